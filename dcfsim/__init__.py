@@ -1,0 +1,38 @@
+"""A Wi-Fi (802.11 DCF) MAC simulator.
+
+Each public name loads its module on first use, so that `dcfsim --help` does not wait for pandas.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from dcfsim.errors import InputError as InputError
+
+if TYPE_CHECKING:
+    from dcfsim.analytic.predict import predict as predict
+    from dcfsim.experiments.compare import compare as compare
+    from dcfsim.experiments.dataset import dataset as dataset
+    from dcfsim.experiments.run import run as run
+    from dcfsim.experiments.validate import validate as validate
+    from dcfsim.phy.airtime import airtime_ns as airtime_ns
+    from dcfsim.scenario.loading import load as load
+
+_HOMES = {
+    "airtime_ns": "dcfsim.phy.airtime",
+    "compare": "dcfsim.experiments.compare",
+    "dataset": "dcfsim.experiments.dataset",
+    "load": "dcfsim.scenario.loading",
+    "predict": "dcfsim.analytic.predict",
+    "run": "dcfsim.experiments.run",
+    "validate": "dcfsim.experiments.validate",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'dcfsim' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return ["InputError", *_HOMES]

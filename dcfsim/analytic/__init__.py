@@ -1,0 +1,1 @@
+"""The analytical model, and the engine built on it."""

@@ -1,0 +1,1 @@
+"""The jobs that users run, each written once over the Engine interface."""

@@ -1,0 +1,1 @@
+"""Timing, airtime and path loss: the one source for both engines."""

@@ -1,0 +1,1 @@
+"""DataFrames to figures and to the HTML page."""

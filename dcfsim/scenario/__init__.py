@@ -1,0 +1,1 @@
+"""The validated, frozen description of a run, and what an engine takes and returns."""

@@ -1,0 +1,1 @@
+"""Who is present, where, and at what rate, step by step."""
