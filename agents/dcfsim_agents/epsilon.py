@@ -1,0 +1,115 @@
+"""ε-greedy, and its textbook improvements as options of one class."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from dcfsim_agents.agent import Agent, Observation
+from dcfsim_agents.checks import AgentError, check_choice, check_flag, check_number
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(eq=False)
+class EpsilonGreedy(Agent):
+    """With probability ε a uniform window, else the first one with the greatest Q.
+
+    `q` and `counts` have one entry per window; with `per_count` they are the current count's.
+    """
+
+    epsilon: float | None = None  # 0.1 on the constant schedule; on the others it starts from 1
+    estimate: Literal["mean", "last"] = "mean"
+    step_size: float | None = None  # Q moves this share of the way to the last reward
+    schedule: Literal["constant", "on-change", "decay"] = "constant"
+    explore_steps: int | None = None  # Ne: 3 on change, 5 with decay
+    per_count: bool = False
+    keep_q: bool = True  # across changes of the station count
+
+    def start(self) -> None:
+        self._check()
+        constant = self.schedule == "constant"
+        self._epsilon = self.epsilon if self.epsilon is not None else 0.1 if constant else 1.0
+        self._explore_steps = self.explore_steps or (3 if self.schedule == "on-change" else 5)
+        self._step_size = self.step_size or (1.0 if self.estimate == "last" else None)
+        self._index = {window: index for index, window in enumerate(self.windows)}
+        self._tables: dict[int | None, tuple[list[float], list[int]]] = {}
+        self._stations: int | None = None
+        self._since_change = 0
+        self._acted = self._learned = False
+        self.q, self.counts = self._blank()
+        self.explored = False
+        self.accumulated_reward = 0.0
+
+    def explore(self) -> int:
+        return self.windows[self.rng.integers(len(self.windows))]
+
+    def exploit(self) -> int:
+        return self.windows[self.q.index(max(self.q))]
+
+    def act(self, observation: Observation) -> int:
+        if observation.stations != self._stations:
+            self._count_changed(observation.stations)
+        epsilon = self._epsilon if self.schedule == "constant" else self._scheduled_epsilon()
+        self._acted = True
+        self.explored = not self._learned or self.rng.random() < epsilon
+        return self.explore() if self.explored else self.exploit()
+
+    def learn(self, observation: Observation, action: int, reward: float) -> None:
+        if observation.stations != self._stations:
+            self._count_changed(observation.stations)
+        index = self._index[action]
+        self.counts[index] += 1
+        self.q[index] += (reward - self.q[index]) * (self._step_size or 1 / self.counts[index])
+        self._since_change += 1
+        self._learned = True
+        if self._acted:  # a warm start's rewards were earned by somebody else
+            self.accumulated_reward += reward
+
+    def log(self) -> dict[str, bool | float]:
+        return {"explored": self.explored, "accumulated_reward": self.accumulated_reward}
+
+    def q_table(self) -> "pd.DataFrame":
+        """Q and the number of plays, by window, and by station count too with `per_count`."""
+        import pandas as pd
+
+        rows = [
+            (stations, *entry)
+            for stations, (q, counts) in (self._tables or {None: (self.q, self.counts)}).items()
+            for entry in zip(self.windows, q, counts, strict=True)
+        ]
+        table = pd.DataFrame(rows, columns=["stations", "cw", "q", "plays"])
+        if not self.per_count:
+            return table.drop(columns="stations")
+        return table.sort_values("stations", kind="stable", ignore_index=True)
+
+    def _scheduled_epsilon(self) -> float:
+        left = 1 - self._since_change / self._explore_steps
+        return self._epsilon * (left if self.schedule == "decay" else left > 0)
+
+    def _count_changed(self, stations: int) -> None:
+        self._stations, self._since_change = stations, 0
+        if self.per_count:
+            self.q, self.counts = self._tables.setdefault(stations, self._blank())
+        elif not self.keep_q:
+            self.q, self.counts = self._blank()
+
+    def _blank(self) -> tuple[list[float], list[int]]:
+        return [0.0] * len(self.windows), [0] * len(self.windows)
+
+    def _check(self) -> None:
+        check_choice("estimate", self.estimate, ("mean", "last"))
+        check_choice("schedule", self.schedule, ("constant", "on-change", "decay"))
+        check_flag("per_count", self.per_count)
+        check_flag("keep_q", self.keep_q)
+        if self.epsilon is not None:
+            check_number("epsilon", self.epsilon, 0, 1)
+        if self.step_size is not None:
+            check_number("step_size", self.step_size, 1e-6, 1)
+            if self.estimate == "mean":
+                raise AgentError('step_size needs estimate = "last", as in epsilon-last.')
+        if self.explore_steps is not None:
+            check_number("explore_steps", self.explore_steps, 1, whole=True)
+            if self.schedule == "constant":
+                raise AgentError('explore_steps needs schedule = "on-change" or "decay".')
+        if self.per_count and not self.keep_q:
+            raise AgentError("per_count keeps a Q-table for each count, so keep_q cannot be false.")
