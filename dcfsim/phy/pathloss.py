@@ -1,0 +1,23 @@
+"""How much power is lost over a distance."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class PathLoss(NamedTuple):
+    """Log-distance loss, plus a loss per metre that stands for the walls on the way."""
+
+    at_1m_db: float
+    exponent: float
+    db_per_m: float = 0.0
+
+    def loss_db(self, distance_m: NDArray[np.float64]) -> NDArray[np.float64]:
+        # The formula holds in the far field only: towards 0 m it would turn into a gain.
+        far_m = np.maximum(distance_m, 1.0)
+        return self.at_1m_db + 10 * self.exponent * np.log10(far_m) + self.db_per_m * far_m
+
+
+# The TMB model of Adame, Carrascosa and Bellalta, for offices at 5 GHz.
+TMB = PathLoss(at_1m_db=54.12, exponent=2.06067, db_per_m=0.770)
