@@ -1,0 +1,33 @@
+"""The results measured with ns-3 3.37 that ship with dcfsim, and the scenario behind each."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from dcfsim.scenario.limits import MAX_RETRY_LIMIT
+from dcfsim.scenario.loading import load
+from dcfsim.scenario.schema import Scenario
+
+
+def ns3_results() -> pd.DataFrame:
+    return pd.read_csv(Path(__file__).with_name("ns3_results.csv"))
+
+
+def scenario_of(row: Mapping[Any, Any]) -> Scenario:
+    shared = {key: row[key] for key in ("payload_bytes", "queue_packets", "frame_error_rate")}
+    shared["load_mbps"] = row["load_per_station_mbps"] or "saturated"
+    second = row["group2_stations"]
+    groups = [{"count": row["stations"] - second, "rate_mbps": row["data_rate_mbps"], **shared}]
+    if second:
+        hidden_from = ["group1"] if row["hidden"] else []
+        groups.append(
+            {"count": second, "rate_mbps": row["group2_rate_mbps"], "hidden_from": hidden_from, **shared}
+        )
+    # ns-3 3.37 never drops a packet for failed RTS attempts, though the standard does.
+    retry_limit = MAX_RETRY_LIMIT if row["rts"] else row["retry_limit"]
+    mac = {"cw_min": row["cw_min"], "cw_max": row["cw_max"], "rts": row["rts"], "retry_limit": retry_limit}
+    return load(
+        {"duration_s": row["duration_s"], "warmup_s": row["warmup_s"], "mac": mac, "stations": groups}
+    )

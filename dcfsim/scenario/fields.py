@@ -1,0 +1,59 @@
+"""The kinds of value that a scenario holds, and the base of its tables."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from dcfsim.scenario.limits import MAX_CW, MAX_DISTANCE_M, MAX_STATIONS, MAX_TIME_S
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def given(self, *keys: str) -> list[str]:
+        return [key for key in keys if getattr(self, key) is not None]
+
+    def allow_one_of(self, *keys: str) -> None:
+        if len(given := self.given(*keys)) > 1:
+            raise ValueError(f"give only one of {' and '.join(given)}")
+
+    def refuse(self, *keys: str, without: str) -> None:
+        """A key that would have no effect is an error."""
+        if given := self.given(*keys):
+            raise ValueError(f"{given[0]} has no effect without {without}")
+
+
+def _number(value: Any) -> Any:
+    # pydantic alone would take true for 1 and "63" for 63.
+    if isinstance(value, str | bytes | bool | np.bool_):
+        raise ValueError(f"must be a number, without quotes, not {value!r}")
+    return value
+
+
+def _flag(value: Any) -> Any:
+    if value not in (True, False):
+        raise ValueError(f"must be true or false, without quotes, not {value!r}")
+    return bool(value)
+
+
+def _keyword(value: Any) -> Any:
+    return value.strip().lower().replace("_", "-").replace(" ", "-") if isinstance(value, str) else value
+
+
+Keyword = BeforeValidator(_keyword)
+Flag = Annotated[bool, BeforeValidator(_flag)]
+Whole = Annotated[int, BeforeValidator(_number)]
+Real = Annotated[float, BeforeValidator(_number)]
+Positive = Annotated[Real, Field(gt=0)]
+Probability = Annotated[Real, Field(ge=0, le=1)]
+Cw = Annotated[Whole, Field(ge=0, le=MAX_CW)]
+Count = Annotated[Whole, Field(ge=0, le=MAX_STATIONS)]
+Seconds = Annotated[Real, Field(ge=0, le=MAX_TIME_S)]
+Span = Annotated[Real, Field(ge=1e-6, le=MAX_TIME_S)]
+Length = Annotated[Real, Field(gt=0, le=MAX_DISTANCE_M)]
+Coordinate = Annotated[Real, Field(ge=-MAX_DISTANCE_M, le=MAX_DISTANCE_M)]
+
+
+def to_ns(seconds: float) -> int:
+    return round(seconds * 1e9)

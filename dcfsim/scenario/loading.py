@@ -1,0 +1,76 @@
+"""Scenarios from files, built-in names and dicts, and back to TOML."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+from pydantic import ValidationError
+
+from dcfsim.errors import InputError, suggest
+from dcfsim.scenario.limits import MAX_FILE_BYTES
+from dcfsim.scenario.messages import explain
+from dcfsim.scenario.overrides import override
+from dcfsim.scenario.schema import FORMAT, Scenario
+
+Source = Scenario | Mapping[str, Any] | str | os.PathLike[str]
+
+
+def load(source: Source, overrides: Mapping[str, Any] | None = None) -> Scenario:
+    """A checked scenario from a path, a built-in name or a dict, with `overrides` such as {"mac.cw": 31}."""
+    if isinstance(source, Scenario):
+        if not overrides:
+            return source
+        source = to_dict(source)
+    if not isinstance(source, Mapping | str | os.PathLike):
+        raise InputError(f"a scenario is a path, a built-in name or a dict, not {source!r:.60}")
+    try:
+        data = source if isinstance(source, Mapping) else _read(os.fspath(source))
+        return _check(override(data, overrides or {}))
+    except InputError as error:
+        raise InputError(f"{'scenario' if isinstance(source, Mapping) else source}: {error}") from None
+
+
+def built_in() -> dict[str, Path]:
+    folder = Path(str(files("dcfsim_scenarios") / "dynamic-wifi.toml")).parent
+    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+
+
+def to_dict(scenario: Scenario) -> dict[str, Any]:
+    """With the defaults filled in, so that it means the same if a default ever changes."""
+    return scenario.model_dump(exclude_none=True)
+
+
+def to_toml(scenario: Scenario) -> str:
+    return tomli_w.dumps(to_dict(scenario)).replace("_mbps = inf\n", '_mbps = "saturated"\n')
+
+
+def _read(name: str) -> dict[str, Any]:
+    path = Path(name)
+    if not path.is_file():
+        names = built_in()
+        if name not in names:
+            raise InputError(f"no such file or built-in scenario. {suggest(name, names)}")
+        path = names[name]
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"the file is larger than the limit of {MAX_FILE_BYTES:,} bytes")
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError("this is not UTF-8 text; save the file as UTF-8") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"not valid TOML: {error}") from None
+    except OSError as error:
+        raise InputError(str(error.strerror)) from None
+
+
+def _check(data: dict[str, Any]) -> Scenario:
+    if data.get("format", FORMAT) != FORMAT:
+        raise InputError(f"format: this version of dcfsim reads format {FORMAT}, not {data['format']!r}")
+    try:
+        return Scenario.model_validate(data)
+    except ValidationError as error:
+        raise InputError(explain(error, Scenario)) from None

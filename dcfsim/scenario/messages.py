@@ -1,0 +1,68 @@
+"""pydantic's findings, as one line that names the key and what is allowed."""
+
+from collections.abc import Iterator
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from dcfsim.errors import suggest
+
+_SHAPES = {
+    "tuple_type": "must be a list",
+    "model_type": "must be a table",
+    "dict_type": "must be a table",
+    "int_from_float": "must be a whole number",
+    "int_type": "must be a whole number",
+    "float_type": "must be a number",
+    "string_type": "must be text in quotes",
+}
+
+
+def table_in(annotation: Any) -> type[BaseModel] | None:
+    """The table that a field holds, perhaps optionally or in a list."""
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(table_in, get_args(annotation))), None)
+
+
+def dotted_keys(table: type[BaseModel], prefix: str = "") -> Iterator[str]:
+    for name, field in table.model_fields.items():
+        yield prefix + name
+        if inner := table_in(field.annotation):
+            yield from dotted_keys(inner, f"{prefix}{name}.")
+
+
+def explain(error: ValidationError, root: type[BaseModel]) -> str:
+    # A misspelt key often causes the other findings, so it comes first.
+    finding = min(error.errors(), key=lambda finding: finding["type"] != "extra_forbidden")
+    key = ".".join(map(str, finding["loc"]))
+    cause = _cause(finding, root)
+    return f"{key}: {cause}" if key else cause
+
+
+def _cause(finding: ErrorDetails, root: type[BaseModel]) -> str:
+    kind = finding["type"]
+    if kind == "extra_forbidden":
+        return _unknown_key([part for part in finding["loc"] if isinstance(part, str)], root)
+    if kind == "value_error":
+        return str(finding["ctx"]["error"])
+    if kind == "missing":
+        return "is missing"
+    if finding["loc"] == ("stations",):
+        return "must be a list of tables: write [[stations]], with double brackets"
+    rule = _SHAPES.get(kind) or finding["msg"].replace("Input should", "must").replace("Tuple", "the list")
+    return f"{rule}, not {finding['input']!r:.60}"
+
+
+def _unknown_key(path: list[str], root: type[BaseModel]) -> str:
+    *parents, name = path
+    table = root
+    for parent in parents:
+        table = table_in(table.model_fields[parent].annotation) or table
+    # In TOML a key that is typed below the wrong header lands in the wrong table.
+    homes = [key.rpartition(".")[0] for key in dotted_keys(root) if key.rpartition(".")[2] == name]
+    if homes:
+        place = f"under [{homes[0]}]" if homes[0] else "at the top of the file, above every [table]"
+        return f"unknown key here; it belongs {place.replace('[stations]', '[[stations]]')}"
+    return f"unknown key. {suggest(name, table.model_fields)}"

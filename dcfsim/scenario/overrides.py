@@ -1,0 +1,76 @@
+"""Changing a scenario's keys by dotted name, as `--set mac.cw=31` and sweeps do."""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from dcfsim.errors import InputError, suggest
+
+# Setting a key removes those that say the same thing another way.
+_RIVALS = {
+    "cw": ("cw_min", "cw_max"),
+    "count": ("schedule", "churn"),
+    "schedule": ("count", "churn"),
+    "churn": ("count", "schedule"),
+    "counts": ("min_count", "max_count"),
+    "min_count": ("counts",),
+    "max_count": ("counts",),
+    "rate_mbps": ("mcs",),
+    "mcs": ("rate_mbps",),
+    "radius_m": ("width_m", "height_m"),
+    "width_m": ("radius_m",),
+    "height_m": ("radius_m",),
+    "movement": ("redraw_probability", "speed_m_s", "pause_s"),
+}
+
+
+def parse_settings(settings: Iterable[str]) -> dict[str, Any]:
+    """`key=value` pairs. A value is read as TOML, or else as bare text."""
+    overrides: dict[str, Any] = {}
+    for setting in settings:
+        key, equals, text = setting.partition("=")
+        if not equals or not key.strip():
+            raise InputError(f"--set {setting}: write KEY=VALUE, such as mac.cw=31")
+        try:
+            overrides[key.strip()] = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            overrides[key.strip()] = text.strip()
+    return overrides
+
+
+def override(data: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """A changed copy. In a list, a number or a group's name picks one table; no pick means all."""
+    changed = dict(data)
+    for key, value in overrides.items():
+        changed = _set(changed, key.split("."), value, key)
+    return changed
+
+
+def _set(node: Any, path: list[str], value: Any, key: str) -> Any:
+    if not path:
+        return value
+    if isinstance(node, list | tuple):
+        return _set_in_list(list(node), path, value, key)
+    if not isinstance(node, Mapping):
+        raise InputError(f"{key}: {path[0]!r} is set inside something that is not a table")
+    head, *rest = path
+    old = node.get(head, [{}] if head == "stations" else {})
+    rivals = () if not rest and old == value else _RIVALS.get(head, ())
+    table = {name: item for name, item in node.items() if name not in rivals}
+    if head in ("cw_min", "cw_max") and "cw" in table:
+        table["cw_min"] = table["cw_max"] = table.pop("cw")
+    table[head] = _set(old, rest, value, key)
+    return table
+
+
+def _set_in_list(items: list[Any], path: list[str], value: Any, key: str) -> list[Any]:
+    head, *rest = path
+    names = [item.get("name") if isinstance(item, Mapping) else None for item in items]
+    picks = {str(name): index for index, name in enumerate(names) if name and rest}
+    picks |= {str(index): index for index in range(len(items))}
+    if head in picks:
+        items[picks[head]] = _set(items[picks[head]], rest, value, key)
+        return items
+    if not items or head.isdecimal() or (rest and head not in ("churn", "schedule")):
+        raise InputError(f"{key}: there is no entry {head!r}. {suggest(head, picks)}")
+    return [_set(item, path, value, key) for item in items]

@@ -1,0 +1,55 @@
+"""The tables that place stations and turn distance into power: [area] and [radio]."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from dcfsim.scenario.fields import Flag, Keyword, Length, Probability, Real, Seconds, Table
+
+Decibels = Annotated[Real, Field(ge=-200, le=200)]
+
+
+class Area(Table):
+    """A disc or a rectangle with the access point at its centre."""
+
+    radius_m: Length | None = None
+    width_m: Length | None = None
+    height_m: Length | None = None
+    movement: Annotated[Literal["still", "redraw", "waypoint"], Keyword] = "still"
+    redraw_probability: Probability | None = None  # per step, for all stations together
+    speed_m_s: Annotated[Real, Field(gt=0, le=1_000)] | None = None
+    pause_s: Seconds | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _movement_defaults(cls, table: object) -> object:
+        if not isinstance(table, dict):
+            return table
+        defaults = {"redraw": {"redraw_probability": 0.1}, "waypoint": {"speed_m_s": 1.0, "pause_s": 0.0}}
+        return defaults.get(str(table.get("movement")).strip().lower(), {}) | table
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.given("radius_m", "width_m", "height_m") not in (["radius_m"], ["width_m", "height_m"]):
+            raise ValueError("give radius_m for a disc, or width_m and height_m for a rectangle")
+        if self.movement != "redraw":
+            self.refuse("redraw_probability", without='movement = "redraw"')
+        if self.movement != "waypoint":
+            self.refuse("speed_m_s", "pause_s", without='movement = "waypoint"')
+        return self
+
+
+class Radio(Table):
+    path_loss: Annotated[Literal["tmb", "log-distance"], Keyword] = "tmb"
+    exponent: Annotated[Real, Field(gt=0, le=10)] | None = None
+    reference_loss_db: Decibels | None = None  # at 1 m
+    shadowing_db: Annotated[Real, Field(ge=0, le=50)] = 0.0  # standard deviation
+    tx_power_dbm: Decibels = 20.0
+    carrier_sense_dbm: Decibels = -82.0
+    hidden_by_position: Flag = False
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.path_loss != "log-distance":
+            self.refuse("exponent", "reference_loss_db", without='path_loss = "log-distance"')
+        return self
