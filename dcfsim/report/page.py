@@ -1,0 +1,169 @@
+"""The one report page, and the way every result shows itself in Jupyter and plots itself.
+
+Matplotlib and Jinja2 are loaded only when a page is drawn, so that a result costs nothing to return.
+"""
+
+import base64
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from numbers import Integral
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from dcfsim.errors import InputError
+from dcfsim.files import write_text
+
+if TYPE_CHECKING:
+    from jinja2 import Template
+    from matplotlib.figure import Figure
+
+MAX_TABLE_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    figure: "Figure"
+    note: str = ""
+    wide: bool = False  # keeps its size and scrolls sideways, instead of shrinking to the screen
+
+    kind: ClassVar = "chart"
+
+    def source(self) -> str:
+        from dcfsim.report.style import svg
+
+        return "data:image/svg+xml;base64," + base64.b64encode(svg(self.figure)).decode()
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    frame: pd.DataFrame  # shown without its index
+    note: str = ""
+
+    kind: ClassVar = "table"
+
+    def numeric(self) -> list[bool]:
+        return [dtype.kind in "iuf" for dtype in self.frame.dtypes]
+
+    def rows(self) -> list[list[str]]:
+        shown = self.frame.head(MAX_TABLE_ROWS)
+        return [[cell(value) for value in row] for row in shown.itertuples(index=False, name=None)]
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Text whose layout matters: rules, code or a scenario."""
+
+    title: str
+    text: str
+    note: str = ""
+
+    kind: ClassVar = "listing"
+
+
+Block = Chart | Table | Listing
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    answer: str  # one sentence
+    blocks: Sequence[Block]
+    command: str = ""  # repeats the result
+
+    def html(self, *, whole: bool = True) -> str:
+        """A document that needs no other file, or else the fragment of it that a notebook embeds."""
+        return _template().render(page=self, whole=whole)
+
+    def write(self, path: Path) -> None:
+        write_text(path, self.html())
+
+    def figure(self, index: int = 0) -> "Figure":
+        charts = [block for block in self.blocks if isinstance(block, Chart)]
+        if not -len(charts) <= index < len(charts):
+            raise InputError(f"There is no figure {index}: this result has {len(charts)}, counted from 0.")
+        return charts[index].figure
+
+
+class Shown(ABC):
+    """A result that has a page."""
+
+    @abstractmethod
+    def page(self) -> Page: ...
+
+    def plot(self, index: int = 0) -> "Figure":
+        """One of the page's figures, by default the first."""
+        return self.page().figure(index)
+
+    def _repr_html_(self) -> str:
+        return self.page().html(whole=False)
+
+
+class ShownFrame(pd.DataFrame):
+    """A result that is a DataFrame and has a page. Whatever is derived from it is a plain DataFrame."""
+
+    _metadata: ClassVar = ["_describe"]
+    _describe: Callable[[pd.DataFrame], Page]
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, describe: Callable[[pd.DataFrame], Page]) -> "ShownFrame":
+        """For the result to be pickled, `describe` must be a module's function or a partial of one."""
+        shown = cls(frame)
+        shown.attrs = frame.attrs
+        shown._describe = describe
+        return shown
+
+    def page(self) -> Page:
+        return self._describe(pd.DataFrame(self).__finalize__(self))
+
+    @property
+    def plot(self) -> Any:
+        """`plot()` or `plot(index)` is a figure of the page. Any other use is pandas' own."""
+        return _Plot(self)
+
+    def _repr_html_(self) -> str:
+        return self.page().html(whole=False)
+
+
+class _Plot:
+    def __init__(self, frame: ShownFrame) -> None:
+        self._frame = frame
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if not kwargs and [type(arg) for arg in args] in ([], [int]):
+            return self._frame.page().figure(*args)
+        return pd.DataFrame(self._frame).plot(*args, **kwargs)
+
+    def __getattr__(self, kind: str) -> Any:
+        return getattr(pd.DataFrame(self._frame).plot, kind)
+
+
+def cell(value: Any) -> str:
+    """A value as a table shows it: four significant digits, and a dash where there is none."""
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if isinstance(value, Integral):
+        return str(value)
+    if value is None or value is pd.NA or (isinstance(value, float) and math.isnan(value)):
+        return "–"
+    if isinstance(value, float | np.floating):
+        return f"{value:.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:.4g}"
+    return str(value)
+
+
+@cache
+def _template() -> "Template":
+    from jinja2 import Environment, StrictUndefined
+
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    return environment.from_string((files("dcfsim.report") / "page.html").read_text(encoding="utf-8"))
