@@ -1,0 +1,182 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import dcfsim
+from dcfsim.world.radio import unheard_pairs
+from dcfsim.world.world import World
+
+CHURN = {"counts": [5, 15, 30, 50], "probability": 0.1, "hold_steps": 21}
+
+
+def networks(steps, *groups, seed=1, **tables):
+    world = World(dcfsim.load({"stations": list(groups), **tables}), seed)
+    return [world.advance() for _ in range(steps)]
+
+
+def counts(steps, *groups, **tables):
+    return [int(network.present.sum()) for network in networks(steps, *groups, **tables)]
+
+
+def paths(steps, count, **tables):
+    """Step by station, as complex numbers."""
+    return np.array([network.position_m @ [1, 1j] for network in networks(steps, {"count": count}, **tables)])
+
+
+def on_a_line(*distances_m, **group):
+    return {"positions_m": [[distance_m, 0] for distance_m in distances_m], **group}
+
+
+def test_a_still_network_is_one_object_with_each_groups_frames():
+    first, second = networks(2, {"count": 2}, {"rate_mbps": 6})
+    assert first is second
+    assert first.group.tolist() == [0, 0, 1]
+    assert first.frames_ns.tolist() == [[248_000, 28_000, 0, 0]] * 2 + [[2_072_000, 44_000, 0, 0]]
+    assert first.active.all() and first.hears is None
+    assert np.isnan(first.position_m).all() and np.isnan(first.rx_power_dbm).all()
+
+
+def test_a_schedule_takes_effect_at_its_step_and_the_last_to_come_are_the_first_to_leave():
+    schedule = [{"at_s": 0, "count": 1}, {"at_s": 0.1, "count": 3}, {"at_s": 0.3, "count": 2}]
+    present = [network.present.tolist() for network in networks(5, {"count": 1}, {"schedule": schedule})]
+    assert present == [[1, 1, 0, 0], [1, 1, 1, 1], [1, 1, 1, 1], [1, 1, 1, 0], [1, 1, 1, 0]]
+
+
+def test_churn_holds_its_first_draw_for_exactly_hold_steps():
+    churn = {"min_count": 0, "max_count": 5000, "probability": 1, "hold_steps": 3}
+    drawn = counts(5, {"churn": churn})
+    assert drawn[0] == drawn[1] == drawn[2] != drawn[3] != drawn[4]
+
+
+def test_churn_redraws_uniformly_at_its_rate():
+    drawn = np.array(counts(20_000, {"churn": CHURN}))
+    assert np.mean(np.diff(drawn) != 0) == pytest.approx(0.1 * 3 / 4, rel=0.1)
+    assert [np.mean(drawn == count) for count in CHURN["counts"]] == pytest.approx([0.25] * 4, abs=0.05)
+
+
+def test_counts_depend_on_the_seed_and_not_on_movement_or_on_another_group():
+    alone = counts(200, {"churn": CHURN})
+    assert alone == counts(200, {"churn": CHURN}, area={"radius_m": 9, "movement": "redraw"})
+    assert alone != counts(200, {"churn": CHURN}, seed=2)
+    assert [2 * count for count in alone] != counts(200, {"churn": CHURN}, {"churn": CHURN})
+
+
+def test_distance_decides_the_rate():
+    # TMB at 20 dBm: -35, -62.4, -76.3, -81.2 and -82.3 dBm.
+    (network,) = networks(1, on_a_line(1, 10, 20, 24, 25))
+    assert network.rx_power_dbm == pytest.approx([-34.89, -62.43, -76.33, -81.04, -82.18], abs=0.01)
+    np.testing.assert_equal(network.rate_mbps, [54, 54, 18, 6, np.nan])
+    assert network.present.all() and network.active.tolist() == [True] * 4 + [False]
+    assert not network.frames_ns[-1].any()
+
+
+def test_a_pinned_rate_needs_its_own_sensitivity_and_exactly_that_is_enough():
+    radio = {"path_loss": "log-distance", "reference_loss_db": 74, "exponent": 2}
+    (network,) = networks(1, on_a_line(1, 10, 10.1, rate_mbps=24), radio=radio)
+    np.testing.assert_equal(network.rate_mbps, [24, 24, np.nan])
+
+
+def test_a_custom_phy_is_never_out_of_range():
+    (network,) = networks(1, on_a_line(1000, rate_mbps=3), phy={"standard": "custom"})
+    assert network.active.all()
+
+
+def test_placement_is_uniform():
+    (disc,) = paths(1, 10_000, area={"radius_m": 10})
+    assert np.quantile(abs(disc), [0.25, 1]) == pytest.approx([5, 10], rel=0.03)
+    assert abs(disc.mean()) < 0.2
+    (rectangle,) = paths(1, 10_000, area={"width_m": 20, "height_m": 4})
+    assert np.quantile(rectangle.real, [0, 0.25, 1]) == pytest.approx([-10, -5, 10], rel=0.05)
+    assert np.quantile(rectangle.imag, [0, 0.25, 1]) == pytest.approx([-2, -1, 2], rel=0.05)
+
+
+def test_redraw_moves_everybody_at_its_rate():
+    path = paths(3000, 3, area={"radius_m": 10, "movement": "redraw", "redraw_probability": 0.2})
+    moved = np.diff(path, axis=0) != 0
+    assert (moved.all(axis=1) == moved.any(axis=1)).all()
+    assert moved.mean() == pytest.approx(0.2, rel=0.1)
+
+
+def test_waypoint_walks_at_its_speed_and_pauses_for_its_share_of_the_time():
+    area = {"radius_m": 10, "movement": "waypoint", "speed_m_s": 2, "pause_s": 3}
+    path = paths(4000, 20, area=area)
+    speed_m_s = abs(np.diff(path, axis=0)) / 0.1
+    walk_s = 128 / (45 * np.pi) * 10 / 2  # the mean distance between two points of a disc
+    assert abs(path).max() <= 10
+    assert speed_m_s.max() == pytest.approx(2)
+    assert speed_m_s.mean() == pytest.approx(2 * walk_s / (walk_s + 3), rel=0.03)
+
+
+def test_a_step_of_a_billion_legs_returns():
+    path = paths(3, 5, step_s=1000, area={"radius_m": 0.001, "movement": "waypoint", "speed_m_s": 1000})
+    assert abs(path).max() <= 0.001 and np.diff(path, axis=0).all()
+
+
+def test_shadowing_has_its_deviation_and_follows_only_those_who_move():
+    tables = {"area": {"radius_m": 500, "movement": "waypoint", "speed_m_s": 50}}
+    groups = on_a_line(7), {"count": 4000}
+    plain, shadowed = (networks(2, *groups, **tables, radio={"shadowing_db": db}) for db in (0, 6))
+    before, after = (a.rx_power_dbm - b.rx_power_dbm for a, b in zip(plain, shadowed, strict=True))
+    assert [before.std(), after.std()] == pytest.approx([6, 6], rel=0.04)
+    assert np.corrcoef(before, after)[0, 1] == pytest.approx(np.exp(-1), abs=0.04)  # after 5 m
+    assert before[0] == after[0] != 0
+
+
+def test_hidden_from_works_both_ways_and_within_a_group():
+    groups = {"name": "a", "count": 2, "hidden_from": ["a", "b"]}, {"name": "b"}, {"name": "c"}
+    (network,) = networks(1, *groups)
+    assert network.hears.tolist() == [[1, 0, 0, 1], [0, 1, 0, 1], [0, 0, 1, 1], [1, 1, 1, 1]]
+
+
+def test_positions_hide_stations_only_when_asked_to_and_are_counted_otherwise():
+    group = on_a_line(-12.4, 12.4, 12.5, 99)  # TMB loses 102 dB over 24.85 m
+    for by_position, pairs in ((False, 1), (True, 0)):
+        scenario = dcfsim.load({"stations": [group], "radio": {"hidden_by_position": by_position}})
+        network = World(scenario, 1).advance()
+        assert unheard_pairs(scenario, network) == pairs
+        assert (network.hears is not None) == by_position
+    assert network.hears[:3, :3].tolist() == [[1, 1, 0], [1, 1, 1], [0, 1, 1]]
+
+
+def test_unheard_pairs_of_a_crowd_that_senses_nothing():
+    tables = {"stations": [{"count": 600}], "area": {"radius_m": 5}, "radio": {"carrier_sense_dbm": 0}}
+    scenario = dcfsim.load(tables)
+    assert unheard_pairs(scenario, World(scenario, 1).advance()) == 600 * 599 // 2
+
+
+@settings(max_examples=60)
+@given(
+    groups=st.lists(
+        st.sampled_from(
+            [
+                {"count": 0},
+                {"count": 3},
+                {"count": 2, "mcs": 3},
+                {"churn": {"counts": [0, 1, 4], "probability": 0.3}},
+                on_a_line(0, 15, 40),
+            ]
+        ),
+        max_size=3,
+    ),
+    movement=st.sampled_from(
+        [{}, {"movement": "redraw"}, {"movement": "waypoint", "speed_m_s": 30, "pause_s": 1}]
+    ),
+    radio=st.fixed_dictionaries(
+        {"hidden_by_position": st.booleans(), "shadowing_db": st.sampled_from([0, 4])}
+    ),
+)
+def test_what_is_unchanged_is_the_same_object(groups, movement, radio):
+    steps = networks(30, *groups, phy={"standard": "ax"}, area={"radius_m": 30, **movement}, radio=radio)
+    for old, new in pairwise(steps):
+        assert (new.active == new.present & new.frames_ns.any(axis=1)).all()
+        assert new.hears is None or (new.hears == new.hears.T).all()
+        for field in ("present", "active", "hears"):
+            a, b = getattr(old, field), getattr(new, field)
+            assert (a is b) == np.array_equal(a, b)
+        assert (old.frames_ns is new.frames_ns) == np.array_equal(
+            old.rate_mbps, new.rate_mbps, equal_nan=True
+        )
+        assert (old is new) == (old.present is new.present and np.array_equal(old.position_m, new.position_m))
