@@ -19,5 +19,5 @@ class PathLoss(NamedTuple):
         return self.at_1m_db + 10 * self.exponent * np.log10(far_m) + self.db_per_m * far_m
 
 
-# The TMB model of Adame, Carrascosa and Bellalta, for offices at 5 GHz.
+# The TMB model, for indoor Wi-Fi at 5 GHz.
 TMB = PathLoss(at_1m_db=54.12, exponent=2.06067, db_per_m=0.770)
