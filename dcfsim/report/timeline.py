@@ -1,0 +1,133 @@
+"""A stretch of a run, with a lane for each node: who counts down, who sends, and what is lost."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from dcfsim.report.style import BLUE, FAINT, GREEN, GREY, INK, ORANGE, SKY, VERMILION, figure
+
+ACCESS_POINT = -1
+_LOST = "lost"
+
+_WIDTH_IN, _TALLEST_IN = 11.0, 16.0
+_LANE_IN = 0.55
+_PLOT_WIDTH_PT = 72 * (_WIDTH_IN - 1.5)  # about what the lanes' names leave
+_LABEL_PT = 10
+_LETTER_PT = 0.72 * _LABEL_PT
+
+
+class _Look(NamedTuple):
+    meaning: str
+    fill: str
+    text: str = INK
+    height: float = 0.62  # in lanes; waiting is drawn lower than sending
+    hatch: str | None = None  # so that a loss also shows in black and white
+
+
+# In the order of drawing: later kinds cover earlier ones.
+_LOOKS = {
+    "NAV": _Look("NAV", FAINT, height=0.3),
+    "backoff": _Look("backoff (slots left)", "white", height=0.3),
+    "RTS": _Look("RTS", ORANGE),
+    "CTS": _Look("CTS", SKY),
+    "DATA": _Look("DATA", BLUE, "white"),
+    "ACK": _Look("ACK", GREEN, "white"),
+    _LOST: _Look("lost frame", VERMILION, "white", hatch="//"),
+}
+
+
+def draw(spans: pd.DataFrame) -> Figure:
+    """Takes `station`, `kind`, `start_ns`, `end_ns`, `lost` and `slots`, and `slot_ns` among the attrs.
+
+    The attrs may also give `from_ns` and `to_ns` to crop at, and `stations` to name idle lanes too.
+    """
+    nodes = sorted({ACCESS_POINT, *spans.attrs.get("stations", ()), *spans.station})
+    height_in = min(1.3 + _LANE_IN * len(nodes), _TALLEST_IN)
+    fig, (axes,) = figure(width_in=_WIDTH_IN, height_in=height_in)
+    lane_pt = 72 * (height_in - 1.3) / len(nodes)
+    _draw_lanes(axes, nodes, lane_pt)
+    from_ns = spans.attrs.get("from_ns", spans.start_ns.min() if len(spans) else 0)
+    to_ns = spans.attrs.get("to_ns", spans.end_ns.max() if len(spans) else 1e6)
+    axes.set_xlim(from_ns / 1e6, to_ns / 1e6)
+
+    bars = spans.assign(
+        floor=np.searchsorted(nodes, spans.station),
+        look=spans.kind.astype(str).mask(spans.lost.astype(bool), _LOST),
+    )
+    keys = [
+        _draw_bars(axes, bars[bars.look == name], look)
+        for name, look in _LOOKS.items()
+        if name in set(bars.look)
+    ]
+    pt_per_ns = _PLOT_WIDTH_PT / (to_ns - from_ns)
+    if spans.attrs["slot_ns"] * pt_per_ns >= 1.5:
+        _draw_slots(axes, bars[bars.kind == "backoff"], spans.attrs["slot_ns"])
+    if lane_pt >= 3 * _LABEL_PT:
+        _label(axes, bars, from_ns, to_ns)
+    if keys:
+        fig.legend(handles=keys, loc="outside upper center", ncols=len(keys), frameon=False, fontsize=12)
+    return fig
+
+
+def _draw_lanes(axes: Axes, nodes: list[int], lane_pt: float) -> None:
+    """Lane i stands on y = i, and y runs downwards."""
+    floors = np.arange(len(nodes))
+    named = slice(None, None, int(np.ceil(_LABEL_PT / lane_pt)))
+    names = ["Access point" if node == ACCESS_POINT else f"Station {node}" for node in nodes]
+    axes.set_yticks(floors[named] - 0.25, names[named], fontsize=min(12, max(0.8 * lane_pt, 7)))
+    axes.hlines(floors, 0, 1, transform=axes.get_yaxis_transform(), color=GREY, linewidth=0.7)
+    axes.set_ylim(len(nodes) - 0.8, -0.85)
+    axes.set_xlabel("Time (ms)", fontsize=12)
+    axes.ticklabel_format(axis="x", style="plain", useOffset=False)
+    axes.tick_params(axis="x", labelsize=12)
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+    axes.grid(False, axis="y")
+
+
+def _draw_bars(axes: Axes, bars: pd.DataFrame, look: _Look) -> Patch:
+    """Returns their entry in the legend."""
+    x_ms = bars[["start_ns", "start_ns", "end_ns", "end_ns"]].to_numpy(float) / 1e6
+    y = bars[["floor"]].to_numpy() - look.height * np.array([0, 1, 1, 0])
+    corners = list(np.stack([x_ms, y], axis=-1))
+    outline = GREY if look.fill in ("white", FAINT) else "white" if look.hatch else look.fill
+    axes.add_collection(
+        PolyCollection(corners, facecolors=look.fill, edgecolors=outline, linewidths=0.6, hatch=look.hatch),
+        autolim=False,
+    )
+    return Patch(facecolor=look.fill, edgecolor=outline, hatch=look.hatch, label=look.meaning)
+
+
+def _draw_slots(axes: Axes, backoffs: pd.DataFrame, slot_ns: int) -> None:
+    edges = [
+        (edge_ns / 1e6, floor)
+        for floor, start_ns, end_ns in zip(backoffs.floor, backoffs.start_ns, backoffs.end_ns, strict=True)
+        for edge_ns in range(start_ns + slot_ns, end_ns, slot_ns)
+    ]
+    x_ms, floors = np.reshape(edges, (-1, 2)).T
+    axes.vlines(x_ms, floors, floors - _LOOKS["backoff"].height, color=GREY, linewidth=0.5)
+
+
+def _label(axes: Axes, bars: pd.DataFrame, from_ns: int, to_ns: int) -> None:
+    """Names each frame that is wide enough, and writes the counter above the start of each backoff."""
+    pt_per_ns = _PLOT_WIDTH_PT / (to_ns - from_ns)
+    slots_fit = bars.attrs["slot_ns"] * pt_per_ns >= 0.5
+    for bar in bars.to_dict("records"):
+        look, kind = _LOOKS[bar["look"]], bar["kind"]
+        start_ns, end_ns = max(bar["start_ns"], from_ns), min(bar["end_ns"], to_ns)
+        if kind == "backoff":
+            if slots_fit and from_ns <= bar["start_ns"] < to_ns:
+                place = start_ns / 1e6, bar["floor"] - look.height - 0.02
+                align = "right" if (end_ns - start_ns) * pt_per_ns < 2 * _LETTER_PT else "left"
+                axes.text(*place, str(int(bar["slots"])), ha=align, va="bottom", size=_LABEL_PT, color=INK)
+        elif (end_ns - start_ns) * pt_per_ns >= len(kind) * _LETTER_PT:
+            place = (start_ns + end_ns) / 2e6, bar["floor"] - look.height / 2
+            plate = {"facecolor": look.fill, "linewidth": 0, "pad": 1} if look.hatch else None
+            axes.text(
+                *place, kind, ha="center", va="center_baseline", size=_LABEL_PT, color=look.text, bbox=plate
+            )

@@ -1,0 +1,54 @@
+import pandas as pd
+import pytest
+
+from dcfsim.report.style import svg
+from dcfsim.report.timeline import draw
+
+# Two stations collide, then station 0 gets through. Times are in µs.
+SPANS = [
+    (0, "backoff", 34, 61, False, 3),
+    (4, "backoff", 34, 61, False, 3),
+    (0, "DATA", 61, 309, True, 0),
+    (4, "DATA", 61, 309, True, 0),
+    (0, "backoff", 388, 406, False, 2),
+    (4, "backoff", 388, 406, False, 17),
+    (0, "DATA", 406, 654, False, 0),
+    (4, "NAV", 654, 698, False, 0),
+    (-1, "ACK", 670, 698, False, 0),
+]
+
+
+def drawn(rows, **attrs):
+    spans = pd.DataFrame(rows, columns=["station", "kind", "start_ns", "end_ns", "lost", "slots"])
+    spans[["start_ns", "end_ns"]] *= 1000
+    spans.attrs = {"slot_ns": 9000, **attrs}
+    return draw(spans)
+
+
+def texts(artists):
+    return [artist.get_text() for artist in artists]
+
+
+def test_each_node_has_a_lane_and_the_legend_lists_what_occurs():
+    fig = drawn(SPANS)
+    assert texts(fig.axes[0].get_yticklabels()) == ["Access point", "Station 0", "Station 4"]
+    assert texts(fig.legends[0].texts) == ["NAV", "backoff (slots left)", "DATA", "ACK", "lost frame"]
+
+
+def test_lost_frames_are_hatched_where_and_when_they_were_sent():
+    (lost,) = [bars for bars in drawn(SPANS).axes[0].collections if bars.get_hatch()]
+    boxes = [path.get_extents() for path in lost.get_paths()]
+    assert [(box.x0, box.x1, box.y1) for box in boxes] == [(0.061, 0.309, 1), (0.061, 0.309, 2)]
+
+
+def test_counters_and_slots_show_only_while_they_can_be_read():
+    near = drawn(SPANS).axes[0]
+    assert [text for text in texts(near.texts) if text.isdigit()] == ["3", "3", "2", "17"]
+    slot_edges_ms = [edge[0, 0] for edge in near.collections[-1].get_segments()]
+    assert slot_edges_ms == pytest.approx([0.043, 0.052, 0.043, 0.052, 0.397, 0.397])
+    far = drawn(SPANS, from_ns=0, to_ns=100_000_000).axes[0]
+    assert far.get_xlim() == (0, 100) and not far.texts
+
+
+def test_a_silent_stretch_shows_its_empty_lanes():
+    assert b"Station 1" in svg(drawn([], stations=[0, 1], from_ns=0, to_ns=1000))
