@@ -85,7 +85,7 @@ def axes_of(table: Mapping[str, Any], prefix: str = "") -> Iterator[Axis]:
                 f"sweep.{key}: give a list such as [15, 63] or a range such as {{ min = 1, max = 50 }}, "
                 f"not {value!r:.40}. Only rows and replications are single numbers."
             )
-        elif any(isinstance(item, Mapping | list | tuple | range | np.ndarray) for item in value.values()):
+        elif value.keys().isdisjoint(Range.model_fields):
             yield from axes_of(value, f"{key}.")
         else:
             yield _range_axis(key, value)
@@ -95,7 +95,7 @@ def _range_axis(key: str, table: Mapping[str, Any]) -> Axis:
     try:
         span = Range.model_validate(table)
     except ValidationError as error:
-        raise InputError(f"sweep.{key}, read as a range: {explain(error, Range)}") from None
+        raise InputError(f"sweep.{key}: {explain(error, Range)}") from None
     # The schema decides, not the spelling: 1 and 1.0 are the same load.
     whole = key.rpartition(".")[2] in _whole_keys()
     if whole and any(number % 1 for number in (span.min, span.max, span.step or 1)):

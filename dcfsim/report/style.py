@@ -24,8 +24,6 @@ COLOUR_MAP = "cividis"
 # Small enough that 10-point text can still be read when a phone scales the figure down.
 WIDTH_IN, HEIGHT_IN = 5.8, 3.4
 
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f]")
-
 
 class PlainFigure(Figure):
     """Draws all text as typed, never as mathtext, and shows itself in Jupyter."""
@@ -38,7 +36,6 @@ class PlainFigure(Figure):
         with mpl.rc_context({"text.parse_math": False, "axes.formatter.use_mathtext": False}):
             for text in self.findobj(Text):
                 text.set_parse_math(False)
-                text.set_text(_CONTROL.sub(" ", text.get_text()))
             super().draw(renderer)
 
     def _repr_png_(self) -> bytes:
@@ -87,7 +84,7 @@ def svg(fig: Figure) -> bytes:
     with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "dcfsim"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         fig.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
-    return buffer.getvalue()
+    return re.sub(rb"[\x00-\x09\x0b-\x1f]", b" ", buffer.getvalue())  # XML forbids control characters
 
 
 def _plain_log_labels(axis: Axis) -> None:
