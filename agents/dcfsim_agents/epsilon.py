@@ -31,10 +31,12 @@ class EpsilonGreedy(Agent):
         self._epsilon = self.epsilon if self.epsilon is not None else 0.1 if constant else 1.0
         self._explore_steps = self.explore_steps or (3 if self.schedule == "on-change" else 5)
         self._step_size = self.step_size or (1.0 if self.estimate == "last" else None)
+        self._windows = self.windows
         self._index = {window: index for index, window in enumerate(self.windows)}
         self._tables: dict[int | None, tuple[list[float], list[int]]] = {}
         self._stations: int | None = None
         self._since_change = 0
+        self._coins: list[float] = []
         self._acted = self._learned = False
         self.q, self.counts = self._blank()
         self.explored = False
@@ -44,14 +46,16 @@ class EpsilonGreedy(Agent):
         return self.windows[self.rng.integers(len(self.windows))]
 
     def exploit(self) -> int:
-        return self.windows[self.q.index(max(self.q))]
+        return self._windows[self.q.index(max(self.q))]
 
     def act(self, observation: Observation) -> int:
         if observation.stations != self._stations:
             self._count_changed(observation.stations)
         epsilon = self._epsilon if self.schedule == "constant" else self._scheduled_epsilon()
+        if not self._coins:  # one draw at a time would cost as much as the rest of the decision
+            self._coins = self.rng.random(256).tolist()[::-1]
         self._acted = True
-        self.explored = not self._learned or self.rng.random() < epsilon
+        self.explored = not self._learned or self._coins.pop() < epsilon
         return self.explore() if self.explored else self.exploit()
 
     def learn(self, observation: Observation, action: int, reward: float) -> None:

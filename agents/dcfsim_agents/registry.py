@@ -6,9 +6,14 @@ from inspect import signature
 from typing import Any
 
 from dcfsim_agents.agent import Agent
+from dcfsim_agents.bandits import Thompson, Ucb
 from dcfsim_agents.baselines import Fixed, Random, Standard
 from dcfsim_agents.checks import AgentError, check_choice
 from dcfsim_agents.epsilon import EpsilonGreedy
+from dcfsim_agents.gp import GaussianProcess
+from dcfsim_agents.idle_sense import IdleSense
+from dcfsim_agents.tracker import Tracker
+from dcfsim_agents.tree import Tree
 
 AGENTS: dict[str, Callable[..., Agent]] = {
     "fixed": Fixed,
@@ -19,6 +24,12 @@ AGENTS: dict[str, Callable[..., Agent]] = {
     "epsilon-on-change": partial(EpsilonGreedy, estimate="last", schedule="on-change"),
     "epsilon-decay": partial(EpsilonGreedy, estimate="last", schedule="decay"),
     "epsilon-per-count": partial(EpsilonGreedy, per_count=True),
+    "ucb": Ucb,
+    "thompson": Thompson,
+    "idle-sense": IdleSense,
+    "gp": GaussianProcess,
+    "tracker": Tracker,
+    "tree": Tree,
 }
 
 
