@@ -1,0 +1,135 @@
+"""Finds a table's columns by name, and reads them as numbers or as categories."""
+
+import re
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from dcfsim_trees.derived import Floats, derived_inputs, sources
+from dcfsim_trees.errors import TreeError
+
+Ints = NDArray[np.intp]
+
+MAX_CATEGORIES = 1000
+_PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_TWO_READINGS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+# Digits with a sign, a currency or a unit around them. 802.11ax is a name.
+_NUMBER_LIKE = re.compile(r"(?!(802\.)?11[a-z]{1,2}$)\W{0,3}\d[\d\W]*([eE][-+]?\d+)?\s*[^\d\s]{0,8}", re.I)
+
+
+class Feature(NamedTuple):
+    name: str
+    # A category's number is its place in this order, so every split is a threshold.
+    categories: tuple[str, ...] | None = None
+    derived: bool = False
+    has_missing: bool = False
+
+
+def plain(name: object) -> str:
+    """A column's name, whatever its letter case and spacing."""
+    return re.sub(r"[\s_-]+", "_", str(name).strip()).casefold()
+
+
+def match(names: Iterable[Any], wanted: str) -> Any | None:
+    names = list(names)
+    found = [name for name in names if name == wanted] or [n for n in names if plain(n) == plain(wanted)]
+    if len(found) > 1:
+        raise TreeError(f"The columns {found[0]!r} and {found[1]!r} could both be {wanted!r}. Rename one.")
+    return found[0] if found else None
+
+
+def column(frame: pd.DataFrame, wanted: str) -> "pd.Series[Any]":
+    if (name := match(frame.columns, wanted)) is not None:
+        return pd.Series(frame[name].array, name=str(name), copy=False)
+    names = {plain(name): str(name) for name in frame.columns}
+    nearest = get_close_matches(plain(wanted), names, n=1)
+    hint = f"Did you mean {names[nearest[0]]!r}? " if nearest else ""
+    raise TreeError(f"There is no column {wanted!r}. {hint}Columns: {listed(list(names.values()))}.")
+
+
+def listed(names: Sequence[str], most: int = 50) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def is_boolean(series: "pd.Series[Any]") -> bool:
+    return pd.api.types.infer_dtype(series) == "boolean"
+
+
+def is_numeric(series: "pd.Series[Any]") -> bool:
+    kinds = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
+    return pd.api.types.infer_dtype(series) in kinds or bool(series.isna().all())
+
+
+def is_text(series: "pd.Series[Any]") -> bool:
+    """Words, as opposed to numbers, be those well written or not."""
+    if is_numeric(series):
+        return False
+    if isinstance(series.dtype, pd.CategoricalDtype) or series.dtype.kind in "mM":
+        return True
+    distinct = series.dropna().unique()[:MAX_CATEGORIES]
+    return 2 * sum(bool(_NUMBER_LIKE.fullmatch(str(value).strip())) for value in distinct) < len(distinct)
+
+
+def numbers(series: "pd.Series[Any]") -> Floats:
+    """NaN where a value is missing."""
+    if is_numeric(series):
+        return np.asarray(series.to_numpy(dtype=np.float64, na_value=np.nan))
+    cells = series.dropna().drop_duplicates().astype(str)
+    if all(_TWO_READINGS.fullmatch(cell) or cell.lstrip("-").isdigit() for cell in cells):
+        odd = cells[[bool(_TWO_READINGS.fullmatch(cell)) for cell in cells]]
+        fault = "may have a decimal mark or a thousands separator. Save it with other decimals, or none"
+    else:
+        odd = cells[[not _PLAIN_NUMBER.fullmatch(cell) for cell in cells]]
+        pointed = odd[[not _PLAIN_NUMBER.fullmatch(cell.replace(",", ".")) for cell in odd]]
+        odd = odd if pointed.empty else pointed
+        fault = "is not a number, or not written like the others. Correct it or leave the cell empty"
+    if odd.empty:
+        odd, fault = cells, "is a number stored as text. Convert the column"
+    raise TreeError(
+        f"Column {series.name!r}, row {odd.index[0] + 1}: {odd.iloc[0]!r} {fault}. "
+        "If the column holds categories, name it as categorical."
+    )
+
+
+def categories(series: "pd.Series[Any]") -> tuple[Ints, list[str]]:
+    """The distinct values as sorted text, and each row's place among them: -1 where it is missing."""
+    codes, distinct = pd.factorize(series)
+    if len(distinct) > MAX_CATEGORIES:
+        raise TreeError(f"Column {series.name!r} has more than the limit of {MAX_CATEGORIES} categories.")
+    # 3 and 3.0 are one category: a single empty cell turns a column of integers into floats.
+    texts = [str(v).removesuffix(".0") if isinstance(v, float) else str(v).strip() for v in distinct]
+    spellings: dict[str, str] = {}
+    for text in texts:
+        if (other := spellings.setdefault(text.casefold(), text)) != text:
+            raise TreeError(f"Column {series.name!r} has both {other!r} and {text!r}. Spell them alike.")
+    names = sorted(spellings.values(), key=str.casefold)
+    return np.array([*map(names.index, texts), -1])[codes], names
+
+
+def category_numbers(series: "pd.Series[Any]", known: Sequence[str]) -> Floats:
+    codes, names = categories(series)
+    places = {name.casefold(): place for place, name in enumerate(known)}
+    if unknown := [name for name in names if name.casefold() not in places]:
+        raise TreeError(
+            f"Column {series.name!r} has {unknown[0]!r}, which the tree never saw. Known: {listed(known)}."
+        )
+    return np.array([*(places[name.casefold()] for name in names), np.nan])[codes]
+
+
+def encode(frame: pd.DataFrame, features: Sequence[Feature]) -> Floats:
+    """One row per feature, one column per row of the table."""
+    needs = dict.fromkeys(need for feature in features if feature.derived for need in sources(feature.name))
+    derived = derived_inputs({need: numbers(column(frame, need)) for need in needs})
+    values = np.empty((len(features), len(frame)))
+    for row, feature in zip(values, features, strict=True):
+        if feature.derived:
+            row[:] = derived[feature.name]
+        elif feature.categories is None:
+            row[:] = numbers(column(frame, feature.name))
+        else:
+            row[:] = category_numbers(column(frame, feature.name), feature.categories)
+    return values

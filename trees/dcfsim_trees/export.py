@@ -1,0 +1,110 @@
+"""A policy tree as C, as Python, and as settings for hostapd."""
+
+import keyword
+import math
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from dcfsim_trees.errors import TreeError
+from dcfsim_trees.tree import Tree
+from dcfsim_trees.wording import condition, leaves, printable
+
+FUNCTION = "choose_cw"
+MAX_EXPONENT = 15
+_C_WORDS = """alignas alignof asm auto bool break case char const constexpr continue default do double else
+    enum errno extern false float for goto if inline int linux long nullptr register restrict return short
+    signed sizeof static static_assert struct switch thread_local true typedef typeof typeof_unqual union unix
+    unsigned void volatile while"""
+_RESERVED = {*_C_WORDS.split(), *keyword.kwlist, FUNCTION}
+
+
+class Syntax(NamedTuple):
+    test: str
+    end: str
+    result: str
+    either: str
+
+
+_C = Syntax("if ({}) {{", "}", "return {};", " || ")
+_PYTHON = Syntax("if {}:", "", "return {}", " or ")
+
+
+def to_c(tree: Tree) -> str:
+    """`int choose_cw(double, ...)`, with one argument for each feature. It needs no header."""
+    names = _arguments(tree)
+    unused = [f"    (void){name};" for place, name in enumerate(names) if place not in tree.used]
+    signature = f"int {FUNCTION}({', '.join(f'double {name}' for name in names)})"
+    comments = [f"// {line}" for line in _comments(tree, names)]
+    return "\n".join([*comments, signature, "{", *unused, *_body(tree, names, _C), "}", ""])
+
+
+def to_python(tree: Tree) -> str:
+    names = _arguments(tree)
+    comments = [f"# {line}" for line in _comments(tree, names)]
+    return "\n".join([*comments, f"def {FUNCTION}({', '.join(names)}):", *_body(tree, names, _PYTHON), ""])
+
+
+def to_hostapd(tree: Tree) -> str:
+    """One pair of settings for each leaf. hostapd takes the exponent n of a window 2^n − 1."""
+    _arguments(tree)
+    lines = [
+        "# hostapd has no conditions: apply the one pair whose condition holds, with wmm_enabled=1.",
+        "# They set the stations' best-effort window; tx_queue_data2_* set the access point's own.",
+        "# DCF waits DIFS, which is wmm_ac_be_aifs=2; hostapd's example file has 3.",
+    ]
+    for leaf in leaves(tree):
+        cw = int(tree.nodes.value[leaf])
+        exponent = cw.bit_length()
+        if cw != 2**exponent - 1 or exponent > MAX_EXPONENT:
+            raise TreeError(
+                f"hostapd takes windows 2^n - 1 for n from 0 to {MAX_EXPONENT}, and {cw} is none."
+            )
+        # hostapd reads a long line in pieces, and would take the second piece for a setting.
+        comment = _pieces(printable(f"if {condition(tree, leaf)}: CW {cw}"))
+        lines += ["", *(f"# {piece}" for piece in comment)]
+        lines += [f"wmm_ac_be_cwmin={exponent}", f"wmm_ac_be_cwmax={exponent}"]
+    return "\n".join([*lines, ""])
+
+
+def _pieces(text: str, length: int = 110) -> list[str]:
+    return [text[start : start + length] for start in range(0, len(text), length)]
+
+
+def _arguments(tree: Tree) -> list[str]:
+    """A name for each feature that is valid in both languages, whatever the column was called."""
+    if tree.kind != "policy":
+        raise TreeError(f"Only a policy tree is exported, and this is a {tree.kind} tree.")
+    names: list[str] = []
+    for feature in tree.features:
+        name = re.sub("[^a-z0-9]+", "_", feature.name.lower()).strip("_")[:60]
+        name = name if name[:1].isalpha() else f"x_{name}"
+        while name in _RESERVED or name in names:
+            name += "_"
+        names.append(name)
+    return names
+
+
+def _comments(tree: Tree, names: list[str]) -> list[str]:
+    lines = [f"The contention window (CWmin = CWmax) to use, by a policy tree of {tree.size + 1} leaves."]
+    lines.append("Pass NaN for a value that is not known.")
+    # Quoted and in ASCII, a column's name can neither end its comment nor continue it on the next line.
+    renamed = ((name, f.name) for name, f in zip(names, tree.features, strict=True) if name != f.name)
+    return lines + [f"{name} is the column {original!a}." for name, original in renamed]
+
+
+def _body(tree: Tree, names: list[str], syntax: Syntax, node: int = 0, depth: int = 1) -> Iterator[str]:
+    indent = "    " * depth
+    split_of = tree.splits.by_node()
+    while (split := split_of[node]) >= 0:
+        name, threshold = names[tree.splits.feature[split]], float(tree.splits.threshold[split])
+        # Only NaN differs from itself.
+        test = f"{name} == {name}" if threshold == math.inf else f"{name} <= {threshold!r}"
+        if tree.splits.missing_left[split]:
+            test += f"{syntax.either}{name} != {name}"
+        yield indent + syntax.test.format(test)
+        yield from _body(tree, names, syntax, 2 * split + 1, depth + 1)
+        if syntax.end:
+            yield indent + syntax.end
+        node = 2 * split + 2
+    yield indent + syntax.result.format(int(tree.nodes.value[node]))

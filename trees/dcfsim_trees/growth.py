@@ -1,0 +1,97 @@
+"""Has scikit-learn grow a tree, best split first, and takes it over."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dcfsim_trees.columns import plain
+from dcfsim_trees.derived import Floats
+from dcfsim_trees.examples import Examples
+from dcfsim_trees.thresholds import between
+from dcfsim_trees.tree import Nodes, Splits, Tree
+
+Ranks = NDArray[np.float32]
+# Ranks above this are no longer whole numbers in single precision.
+MAX_ROWS = 2**24
+
+
+def grow(examples: Examples, max_splits: int | None, max_depth: int | None = None) -> Tree:
+    """scikit-learn works in single precision and takes values within 1e-7 as equal, which would merge
+    timestamps, or powers in watts. So it is given each value's rank, and the thresholds are put back after.
+    """
+    if examples.scale:
+        examples = examples.take(examples.scales > 0)
+    distinct, ranks = _ranked(examples.values)
+    splits = _best_splits(examples, ranks, max_splits, max_depth)
+
+    count = 2 * len(splits.node) + 1
+    # For a left child the greatest rank that it was sent, and for a right child minus the least.
+    edge = np.full(count, -np.inf, np.float32)
+    feature = np.r_[0, splits.feature.repeat(2)]
+    sign = np.resize(np.array([-1, 1], np.float32), count)
+    leaves = np.zeros(len(examples), np.intp)
+    for reached, nodes in splits.walk(ranks):
+        leaves[reached] = nodes
+        rank = ranks.ravel()[feature[nodes] * len(examples) + reached] * sign[nodes]
+        np.fmax.at(edge, nodes, rank)
+    rows = np.bincount(leaves, minlength=count)
+    sums = examples.sums(np.arange(len(examples)), leaves, count)
+    for level in reversed(_levels(splits)):
+        for totals in (rows, sums):
+            totals[splits.node[level]] = totals[2 * level + 1] + totals[2 * level + 2]
+
+    starts = np.cumsum([0, *map(len, distinct)])[splits.feature]
+    table = np.concatenate([*distinct, [np.nan]])
+    low, high = (
+        table[np.where(np.isfinite(side), starts + np.abs(side), -1).astype(np.intp)]
+        for side in (edge[1::2], edge[2::2])
+    )
+    impurity = examples.impurity(sums, rows)
+    splits = splits._replace(threshold=between(low, high), gain=-splits.change(impurity * rows) / rows[0])
+    target = examples.target
+    described = Nodes(rows, examples.best_values(sums), impurity)
+    return Tree(
+        target.kind, target.name, examples.features, splits, described, target.classes, examples.scale
+    )
+
+
+def _levels(splits: Splits) -> list[NDArray[np.intp]]:
+    """The splits at each depth."""
+    split_of = splits.by_node()
+    levels = [split_of[:1]]
+    while len(level := levels[-1][levels[-1] >= 0]):
+        levels[-1:] = [level, split_of[np.r_[2 * level + 1, 2 * level + 2]]]
+    return levels[:-1]
+
+
+def _ranked(values: Floats) -> tuple[list[Floats], Ranks]:
+    ranks = np.empty(values.shape, np.float32)
+    distinct = []
+    for row, feature in zip(ranks, values, strict=True):
+        found, row[:] = np.unique(feature, return_inverse=True)
+        row[np.isnan(feature)] = np.nan
+        distinct.append(found)
+    return distinct, ranks
+
+
+def _best_splits(examples: Examples, ranks: Ranks, max_splits: int | None, max_depth: int | None) -> Splits:
+    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+    leaves = len(examples) if max_splits is None else min(max_splits + 1, len(examples))
+    settings = {"max_leaf_nodes": max(leaves, 2), "max_depth": max_depth, "random_state": 0}
+    # Ties between features then fall the same way, in whatever order the table has its columns.
+    order = np.argsort([plain(feature.name) for feature in examples.features], kind="stable")
+    if examples.target.classes:
+        model = DecisionTreeClassifier(criterion="entropy", **settings)
+        model.fit(ranks[order].T, examples.truth.astype(np.intp))
+    else:
+        # A variance below 2e-16 counts as none, whatever the unit.
+        shares = examples.truth / examples.scales - examples.centre
+        model = DecisionTreeRegressor(**settings)
+        weights = examples.scales**2 if examples.scale else None
+        model.fit(ranks[order].T, shares / (np.abs(shares).max() or 1), sample_weight=weights)
+    grown = model.tree_
+    # With a limit on leaves, scikit-learn numbers the two children as it makes each split.
+    inner = np.flatnonzero(grown.children_left > 0)
+    node = inner[np.argsort(grown.children_left[inner])][: leaves - 1]
+    missing_left = grown.missing_go_to_left[node].astype(bool)
+    return Splits(node, order[grown.feature[node]], grown.threshold[node], missing_left, np.zeros(len(node)))

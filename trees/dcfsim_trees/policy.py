@@ -1,0 +1,187 @@
+"""Learns from step logs which window to pick. Splits are chosen for the reward that they bring."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from dcfsim_trees.columns import Feature, column, encode, is_text, match, numbers, plain
+from dcfsim_trees.derived import Floats
+from dcfsim_trees.errors import TreeError
+from dcfsim_trees.rewards import Bins, Cells, mean_rewards, summarise
+from dcfsim_trees.selection import names_in
+from dcfsim_trees.splitting import group_column
+from dcfsim_trees.targets import finite
+from dcfsim_trees.thresholds import between
+from dcfsim_trees.training import check_whole
+from dcfsim_trees.tree import Nodes, Splits, Tree
+from dcfsim_trees.wording import counted, rounded
+
+MAX_LEAVES = 64
+MAX_WINDOWS = 64
+PREVIOUS = "last_"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PolicyTraining:
+    tree: Tree
+    rewards: pd.DataFrame  # estimated mean reward, node by window; NaN where a window was never played
+    logged_reward: float
+    ranges: dict[str, tuple[float, float]]  # the least and greatest value of each feature in the logs
+    notes: list[str]
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """Rewards are means per step, estimated from the logs that the policy learned from."""
+        tree = self.tree
+        return {
+            "features": [feature.name for feature in tree.features],
+            "steps": int(tree.nodes.rows[0]),
+            "leaves": tree.size + 1,
+            "windows": sorted(set(map(int, tree.nodes.value[tree.splits.by_node() < 0]))),
+            "estimated_reward": float(tree.nodes.measure[0] + tree.splits.gain.sum()),
+            "best_fixed_cw": int(tree.nodes.value[0]),
+            "best_fixed_reward": float(tree.nodes.measure[0]),
+            "logged_reward": self.logged_reward,
+            "notes": self.notes,
+        }
+
+    def answer(self) -> str:
+        found = self.summary
+        return (
+            f"A policy of {counted(found['leaves'], 'leaf', 'leaves')} earns about "
+            f"{rounded(found['estimated_reward'])} a step, against {rounded(found['best_fixed_reward'])} for "
+            f"the best fixed window ({found['best_fixed_cw']}), judging by its {found['steps']:,} logged steps."
+        )
+
+
+def learn_policy(
+    logs: pd.DataFrame,
+    features: Sequence[str] = ("stations",),
+    *,
+    max_leaves: int = 8,
+    action: str = "cw",
+    reward: str = "reward",
+) -> PolicyTraining:
+    """Features must be known before a step. `last_NAME` is the previous step's value of column NAME."""
+    check_whole("The number of leaves", max_leaves, 1, MAX_LEAVES)
+    logs = with_previous(logs, names_in(features))
+    actions, earned = column(logs, action), column(logs, reward)
+    chosen = _features(logs, names_in(features), {actions.name, earned.name})
+    cw, rewards = finite(actions), finite(earned)
+    usable = ~np.isnan(cw) & ~np.isnan(rewards)
+    if plain(action) == "cw" and match(logs.columns, "cw_max") is not None:
+        usable &= ~(numbers(column(logs, "cw_max")) > cw)
+    notes = []
+    if not usable.all():
+        notes.append(f"Steps left out for want of a reward or of one fixed window: {(~usable).sum()}.")
+    values, cw, rewards = encode(logs, chosen)[:, usable], cw[usable], rewards[usable]
+    windows = np.unique(cw)
+    _check_windows(windows, str(actions.name), notes)
+    bins, cells = summarise(values, windows.searchsorted(cw), rewards)
+    splits, nodes = _grow(bins, cells, max_leaves)
+    means = np.array([mean_rewards(node.sums.sum(axis=0)) for node in nodes])
+    steps = np.array([node.steps.sum() for node in nodes], np.intp)
+    described = Nodes(steps, windows[means.argmax(axis=1)], means.max(axis=1))
+    chosen = [f._replace(has_missing=bool(np.isnan(b.least[-1]))) for f, b in zip(chosen, bins, strict=True)]
+    tree = Tree("policy", "cw", tuple(chosen), splits, described)
+    table = pd.DataFrame(means, columns=pd.Index(windows.astype(int), name="cw")).replace(-np.inf, np.nan)
+    ranges = {f.name: (b.least[0], np.fmax.reduce(b.greatest)) for f, b in zip(chosen, bins, strict=True)}
+    return PolicyTraining(tree, table.rename_axis("node"), float(rewards.mean()), ranges, notes)
+
+
+def with_previous(logs: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
+    """Adds those of the `last_NAME` columns that the logs lack. A run's first step has no previous one."""
+    added = {}
+    for name in names:
+        if plain(name).startswith(PREVIOUS) and match(logs.columns, name) is None:
+            values = pd.Series(numbers(column(logs, plain(name).removeprefix(PREVIOUS))))
+            runs = group_column(logs, None)
+            follows = pd.Series(True, values.index)
+            if runs is not None:
+                follows &= pd.Series(pd.factorize(logs[runs])[0]).diff() == 0
+            if match(logs.columns, "step") is not None:
+                follows &= pd.Series(numbers(column(logs, "step"))).diff() == 1
+            added[name] = values.shift().where(follows).to_numpy()
+    return logs.assign(**added) if added else logs
+
+
+def _features(logs: pd.DataFrame, names: list[str], results: set[Any]) -> list[Feature]:
+    if not names:
+        raise TreeError("A policy needs at least one feature.")
+    found = [column(logs, name) for name in names]
+    outcomes = logs.attrs.get("dcfsim", {}).get("outcomes", [])
+    for series in found:
+        if series.name in results or series.name in outcomes:
+            raise TreeError(
+                f"{series.name!r} is not known until the window has been picked. "
+                f"The previous step's value is {PREVIOUS}{series.name}."
+            )
+        if is_text(series):
+            raise TreeError(f"A policy's features are numbers, and column {series.name!r} holds text.")
+    return [Feature(name) for name in dict.fromkeys(str(series.name) for series in found)]
+
+
+def _check_windows(windows: Floats, name: str, notes: list[str]) -> None:
+    if len(windows) < 2:
+        fault = f"The logs have {'only one' if len(windows) else 'no'} value of {name}"
+        raise TreeError(" ".join([f"{fault}, so there is no choice to learn. Log the random agent.", *notes]))
+    if len(odd := windows[(windows < 0) | (windows >= 2**31) | (windows % 1 != 0)]):
+        raise TreeError(f"Column {name!r} has {odd[0]:g}, which is no window.")
+    if len(windows) > MAX_WINDOWS:
+        raise TreeError(f"Column {name!r} has {len(windows)} windows, more than the limit of {MAX_WINDOWS}.")
+
+
+class Cut(NamedTuple):
+    gain: float  # in summed reward
+    feature: int
+    last_left: int  # bins
+    first_right: int
+
+
+def _grow(bins: list[Bins], cells: Cells, max_leaves: int) -> tuple[Splits, list[Cells]]:
+    nodes = [cells]
+    open_cuts = {0: _best_cut(cells)}
+    made: list[tuple[int, Cut]] = []
+    while len(made) + 1 < max_leaves:
+        parent = max(open_cuts, key=lambda node: open_cuts[node].gain)
+        if (cut := open_cuts.pop(parent)).gain <= 0:
+            break
+        made.append((parent, cut))
+        left = nodes[parent].bins[cut.feature] <= cut.last_left
+        for side in (left, ~left):
+            nodes.append(nodes[parent].take(np.flatnonzero(side)))
+            open_cuts[len(nodes) - 1] = _best_cut(nodes[-1])
+    low = np.array([bins[cut.feature].greatest[cut.last_left] for _, cut in made])
+    high = np.array([bins[cut.feature].least[cut.first_right] for _, cut in made])
+    splits = Splits(
+        node=np.array([parent for parent, _ in made], np.intp),
+        feature=np.array([cut.feature for _, cut in made], np.intp),
+        threshold=between(low, high),
+        missing_left=np.zeros(len(made), bool),
+        gain=np.array([cut.gain for _, cut in made]) / cells.steps.sum(),
+    )
+    return splits, nodes
+
+
+def _best_cut(cells: Cells) -> Cut:
+    """The split whose two sides, each with its own best window, earn the most above this node's."""
+    best = Cut(0, 0, 0, 0)
+    flat = cells.sums.reshape(len(cells.steps), -1)
+    for feature, places in enumerate(cells.bins):
+        steps = np.bincount(places, cells.steps)
+        if len(present := np.flatnonzero(steps)) < 2:
+            continue
+        sums: Floats = np.stack([np.bincount(places, part) for part in flat.T], axis=1)[present]
+        sums = sums.reshape(len(present), -1, 2).cumsum(axis=0)
+        steps = steps[present].cumsum()
+        left, right = mean_rewards(sums[:-1]), mean_rewards(sums[-1] - sums[:-1])
+        gain = steps[:-1] * left.max(axis=1) + (steps[-1] - steps[:-1]) * right.max(axis=1)
+        gain -= steps[-1] * mean_rewards(sums[-1]).max()
+        gain[left.argmax(axis=1) == right.argmax(axis=1)] = 0  # any gain there is noise
+        cut = int(gain.argmax())
+        if gain[cut] > best.gain:
+            best = Cut(float(gain[cut]), feature, int(present[cut]), int(present[cut + 1]))
+    return best

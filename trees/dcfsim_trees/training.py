@@ -1,0 +1,242 @@
+"""From a table to a regression or classification tree, sized and scored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from dcfsim_trees.columns import Ints, encode, plain
+from dcfsim_trees.derived import Floats
+from dcfsim_trees.errors import TreeError
+from dcfsim_trees.examples import Examples, with_ordered_categories
+from dcfsim_trees.explanation import Explanation, explain
+from dcfsim_trees.growth import MAX_ROWS, grow
+from dcfsim_trees.scoring import Score, error, score
+from dcfsim_trees.selection import names_in, select_features
+from dcfsim_trees.splitting import folds, group_column, held_out, row_groups
+from dcfsim_trees.targets import Label, Target, choose_target
+from dcfsim_trees.tree import Tree
+from dcfsim_trees.wording import counted, prediction, rounded
+
+TEST_SHARE = 0.2
+MIN_ROWS_TO_TEST = 10
+# How far cross-validation and the curve of error against size look.
+SEARCH_SPLITS = 4095
+# Above this a tree is grown no further than was asked, and one fold is enough to choose its size.
+MANY_ROWS = 100_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Training:
+    tree: Tree
+    train: Score
+    test: Score | None
+    curve: pd.DataFrame  # error by number of splits: on training rows, test rows and in cross-validation
+    notes: list[str]
+    examples: Examples  # the training rows
+    test_rows: Ints  # places in the table; none with a separate test table
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        tree, test = self.tree, self.test
+        measure = "error_percent" if tree.classes else "rmse"
+        summary = {
+            "task": tree.kind,
+            "target": tree.target,
+            "features": [feature.name for feature in tree.features],
+            "splits": tree.size,
+            "train_rows": self.train.rows,
+            "test_rows": test.rows if test else 0,
+            f"train_{measure}": self.train.error,
+            f"test_{measure}": test.error if test else None,
+            f"baseline_{measure}": (test or self.train).baseline,
+            "importances": tree.importances().to_dict(),
+        }
+        if (confusion := (test or self.train).confusion) is not None:
+            summary |= {"classes": list(tree.classes), "confusion": confusion.to_numpy().tolist()}
+        return summary | {"notes": self.notes}
+
+    def answer(self) -> str:
+        tree, scored = self.tree, self.test or self.train
+        where = f"{scored.rows:,} {'test' if self.test else 'training'} rows"
+        opening = f"With {counted(tree.size, 'split')}, the tree"
+        if tree.classes:
+            return (
+                f"{opening} gets {tree.target} wrong on {scored.error:.3g}% of {where}, "
+                f"against {scored.baseline:.3g}% for always saying {prediction(tree, 0)}."
+            )
+        return (
+            f"{opening} predicts {tree.target} with an RMSE of {rounded(scored.error)} on {where}, "
+            f"against {rounded(scored.baseline)} for always predicting the mean."
+        )
+
+    def errors(self) -> pd.DataFrame:
+        measure = "wrong labels (%)" if self.tree.classes else "RMSE"
+        scores = {"training": self.train, "test": self.test}
+        rows = [(name, found.rows, found.error, found.baseline) for name, found in scores.items() if found]
+        return pd.DataFrame(rows, columns=["", "rows", measure, f"baseline {measure}"])
+
+    def confusion(self) -> pd.DataFrame | None:
+        """The test rows' confusion matrix, or else the training rows', laid out to be read."""
+        if (counts := (self.test or self.train).confusion) is None:
+            return None
+        return counts.add_prefix("predicted ").rename(index=str).reset_index()
+
+    def explain(self, node: int = 0) -> Explanation:
+        return explain(self.tree, self.examples, node)
+
+
+def train(
+    frame: pd.DataFrame,
+    target: str,
+    features: Sequence[str] | None = None,
+    *,
+    max_splits: int | Literal["auto"] | None = "auto",
+    max_depth: int | None = None,
+    derived: bool = False,
+    categorical: Sequence[str] = (),
+    task: str | None = None,
+    label: Label | None = None,
+    test: pd.DataFrame | None = None,
+    test_share: float | None = None,
+    group: str | None = None,
+    seed: int = 1,
+) -> Training:
+    """Grow a tree that predicts `target`, and score it on rows that it never saw.
+
+    `max_splits` is a number, None for no limit, or "auto": chosen by cross-validation, unless `max_depth`
+    is given. `test_share` of the rows are held out (0.2; 0 for none), or else the table `test` is used.
+    Rows with one value of `group` stay on one side. `task` is "regression" or "classification": by
+    default text, truth values and 0/1 are classes. `label` says how to work out the target "satisfied".
+    """
+    _check(frame, max_splits, max_depth, test, test_share, seed)
+    aim = choose_target(frame, target, task, label)
+    group = group_column(frame, group)
+    withheld = {aim.name, *([group] if group else []), *(aim.label[:1] if aim.label else [])}
+    named = None if features is None else names_in(features)
+    chosen, notes = select_features(frame, named, withheld, names_in(categorical), derived)
+    if aim.name in (feature.name for feature in chosen):
+        raise TreeError(f"{aim.name!r} is the target, so it cannot be a feature too.")
+
+    table = Examples(aim, tuple(chosen), encode(frame, chosen), aim.read(frame))
+    table, places = _with_target(table, notes)
+    groups = row_groups(frame, group)[places]
+    rng = np.random.default_rng(seed)
+    if test_share is None and test is None:
+        test_share = TEST_SHARE if len(table) >= MIN_ROWS_TO_TEST else 0
+        if not test_share:
+            notes.append(f"With fewer than {MIN_ROWS_TO_TEST} rows none are held out, so there is no test.")
+    held = held_out(groups, test_share, rng) if test_share else np.zeros(len(table), bool)
+    if test_share and not groups.any():
+        notes.append("All rows are of one run or network, so unbroken stretches of it are held out.")
+    table = with_ordered_categories(table, ~held)
+    if derived and _ceiling_helps(aim, table, ~held):
+        table = replace(table, scale="ceiling_mbps")
+    training, testing = table.take(~held), table.take(held)
+    if test is not None:
+        testing = _test_examples(table, test, notes)
+    if (training.truth == training.truth[0]).all():
+        notes.append(f"Every training row has the same {aim.name}, so there is nothing to split.")
+
+    validation = None
+    if max_splits == "auto" and max_depth is None:
+        validation = _cross_validate(training, groups[~held], rng)
+        max_splits = int(validation.argmin())
+        notes.append("The number of splits was chosen by cross-validation on the training rows.")
+    limit = None if max_splits == "auto" else max_splits
+    reach = limit if limit is None or len(training) > MANY_ROWS else max(limit, SEARCH_SPLITS)
+    grown = grow(training, reach, max_depth)
+    tree = grown if limit is None else grown.first(limit)
+    tested = score(tree, testing, training) if len(testing) else None
+    curve = _curve(grown, training, testing, validation)
+    return Training(tree, score(tree, training, training), tested, curve, notes, training, places[held])
+
+
+def _check(
+    frame: pd.DataFrame,
+    max_splits: object,
+    max_depth: int | None,
+    test: pd.DataFrame | None,
+    test_share: float | None,
+    seed: int,
+) -> None:
+    if not 2 <= len(frame) <= MAX_ROWS:
+        raise TreeError(f"A tree needs from 2 to {MAX_ROWS:,} rows, and the table has {len(frame):,}.")
+    if max_splits not in ("auto", None):
+        check_whole("The number of splits", max_splits, 0)
+    if max_depth is not None:
+        check_whole("The depth", max_depth, 1)
+    check_whole("The seed", seed, 0)
+    if test_share is not None and test is not None:
+        raise TreeError("Give a test table or a test share, not both.")
+    if test_share is not None and not 0 <= test_share < 1:
+        raise TreeError(f"The test share is a fraction from 0 to below 1, not {test_share}.")
+
+
+def check_whole(what: str, value: object, least: int, most: int = 2**31 - 2) -> None:
+    if not isinstance(value, Integral) or not least <= int(value) <= most:
+        raise TreeError(f"{what} is a whole number from {least} to {most:,}, not {value!r}.")
+
+
+def _with_target(table: Examples, notes: list[str], least: int = 2) -> tuple[Examples, Ints]:
+    """The rows whose target is known, and their places."""
+    places = np.flatnonzero(~np.isnan(table.truth))
+    if len(places) < least:
+        raise TreeError(f"Too few rows have a value of {table.target.name}: {len(places)}.")
+    if len(places) == len(table):
+        return table, places
+    notes.append(f"Rows left out for want of a value of {table.target.name}: {len(table) - len(places)}.")
+    return table.take(places), places
+
+
+def _test_examples(table: Examples, test: pd.DataFrame, notes: list[str]) -> Examples:
+    try:
+        testing = replace(table, values=encode(test, table.features), truth=table.target.read(test))
+        if not np.isfinite(testing.scales).all():
+            raise TreeError(f"Some rows lack the inputs for {table.scale}.")
+        return _with_target(testing, notes, least=1)[0]
+    except TreeError as fault:
+        raise TreeError(f"In the test table: {fault}") from None
+
+
+def _ceiling_helps(aim: Target, table: Examples, training: NDArray[np.bool_]) -> bool:
+    """A share of the ceiling is far simpler to fit than throughput, if the ceiling suits the network."""
+    names = [feature.name for feature in table.features if feature.derived]
+    if aim.classes or plain(aim.name) != "throughput_mbps" or "ceiling_mbps" not in names:
+        return False
+    ceiling = replace(table, scale="ceiling_mbps").scales
+    if not np.isfinite(ceiling).all() or ceiling.min() < 0:
+        return False
+    ceiling, truth = ceiling[training], table.truth[training]
+    if not ceiling.any() or truth[ceiling == 0].any():
+        return False
+    share = ceiling @ truth / (ceiling @ ceiling)
+    return bool(np.mean((truth - share * ceiling) ** 2) < truth.var())
+
+
+def _cross_validate(training: Examples, groups: Ints, rng: np.random.Generator) -> Floats:
+    """The error at each size. Smaller trees are the beginnings of larger ones, so a fold grows just one."""
+    if len(training) < 2:
+        raise TreeError("One training row is too few to choose a size by. Give the number of splits.")
+    fold = folds(groups, rng)
+    losses, rows, longest = np.zeros(SEARCH_SPLITS + 1), 0, 0
+    for number in range(1 if len(training) > MANY_ROWS else fold.max() + 1):
+        tree = grow(training.take(fold != number), SEARCH_SPLITS)
+        checking = training.take(fold == number)
+        losses += np.pad(checking.losses(tree), (0, SEARCH_SPLITS - tree.size), "edge")
+        rows, longest = rows + len(checking), max(longest, tree.size)
+    return error(training.target.kind, losses[: longest + 1] / rows)
+
+
+def _curve(tree: Tree, training: Examples, testing: Examples, validation: Floats | None) -> pd.DataFrame:
+    curve = pd.DataFrame({"splits": np.arange(tree.size + 1)})
+    for name, examples in (("training", training), ("test", testing)):
+        if len(examples):
+            curve[name] = error(tree.kind, examples.losses(tree) / len(examples))
+    if validation is not None:
+        curve["cross_validation"] = pd.Series(validation)
+    return curve
