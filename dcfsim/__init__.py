@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from dcfsim.experiments.compare import compare as compare
     from dcfsim.experiments.dataset import dataset as dataset
     from dcfsim.experiments.run import run as run
+    from dcfsim.experiments.timeline import timeline as timeline
     from dcfsim.experiments.validate import validate as validate
     from dcfsim.phy.airtime import airtime_ns as airtime_ns
     from dcfsim.scenario.loading import load as load
@@ -24,6 +25,7 @@ _HOMES = {
     "load": "dcfsim.scenario.loading",
     "predict": "dcfsim.analytic.predict",
     "run": "dcfsim.experiments.run",
+    "timeline": "dcfsim.experiments.timeline",
     "validate": "dcfsim.experiments.validate",
 }
 

@@ -88,6 +88,11 @@ class Group(Table):
             return self.count
         return 1 if self.positions_m is None else len(self.positions_m)
 
+    @property
+    def on_share(self) -> float:
+        """The share of time in which packets come. A load is the mean over on and off periods."""
+        return self.on_s / (self.on_s + self.off_s) if self.on_s and self.off_s else 1.0
+
     def packets_per_s(self, load_mbps: float) -> float:
         return load_mbps * 1e6 / (8 * self.payload_bytes)
 

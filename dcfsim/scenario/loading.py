@@ -3,7 +3,6 @@
 import os
 import tomllib
 from collections.abc import Mapping
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ import tomli_w
 from pydantic import ValidationError
 
 from dcfsim.errors import InputError, suggest
+from dcfsim.scenario.catalogue import built_in
 from dcfsim.scenario.limits import MAX_FILE_BYTES
 from dcfsim.scenario.messages import explain
 from dcfsim.scenario.overrides import override
@@ -34,11 +34,6 @@ def load(source: Source, overrides: Mapping[str, Any] | None = None) -> Scenario
         raise InputError(f"{'scenario' if isinstance(source, Mapping) else source}: {error}") from None
 
 
-def built_in() -> dict[str, Path]:
-    folder = Path(str(files("dcfsim_scenarios") / "dynamic-wifi.toml")).parent
-    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
-
-
 def to_dict(scenario: Scenario) -> dict[str, Any]:
     """With the defaults filled in, so that it means the same if a default ever changes."""
     return scenario.model_dump(exclude_none=True)
@@ -58,13 +53,19 @@ def _read(name: str) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"the file is larger than the limit of {MAX_FILE_BYTES:,} bytes")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
         raise InputError("this is not UTF-8 text; save the file as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"not valid TOML: {error}") from None
     except OSError as error:
         raise InputError(str(error.strerror)) from None
+    # The files that a scenario names lie beside it, wherever it is run from.
+    if isinstance(agent := data.get("agent"), dict):
+        for key in ("tree", "warm_start"):
+            if isinstance(agent.get(key), str):
+                agent[key] = str(path.parent.absolute() / agent[key])
+    return data
 
 
 def _check(data: dict[str, Any]) -> Scenario:

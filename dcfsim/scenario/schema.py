@@ -53,6 +53,16 @@ class Scenario(Table):
         return sum(group.max_count for group in self.stations)
 
     @property
+    def peak_packets_per_s(self) -> float:
+        """Offered by all flows that are not saturated, were they all on at once."""
+        return sum(
+            group.max_count * group.packets_per_s(load_mbps) / group.on_share
+            for group in self.stations
+            for load_mbps in (group.load_mbps, group.downlink_mbps)
+            if load_mbps != SATURATED
+        )
+
+    @property
     def group_names(self) -> list[str]:
         return [group.name or f"group{number}" for number, group in enumerate(self.stations, 1)]
 
@@ -93,17 +103,11 @@ class Scenario(Table):
         return self
 
     def _check_sizes(self) -> None:
-        packets_per_s = sum(
-            group.max_count * group.packets_per_s(load)
-            for group in self.stations
-            for load in (group.load_mbps, group.downlink_mbps)
-            if load != SATURATED
-        )
         most_stations = limits.MAX_HIDDEN_STATIONS if self.has_hidden else limits.MAX_STATIONS
         for key, size, limit, what in (
             ("duration_s", self.step_count, limits.MAX_STEPS, "steps of step_s"),
             ("stations.count", self.station_count, most_stations, "stations in all"),
-            ("stations.load_mbps", packets_per_s, limits.MAX_PACKETS_PER_S, "packets a second in all"),
+            ("stations.load_mbps", self.peak_packets_per_s, limits.MAX_PACKETS_PER_S, "packets a second"),
         ):
             if size > limit:
                 raise InputError(f"{key}: this makes {size:,.0f} {what}; the limit is {limit:,}")

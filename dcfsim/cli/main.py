@@ -1,0 +1,60 @@
+"""The `dcfsim` command. Each command imports what it needs when it runs, so `--help` is quick."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from dcfsim.cli.run import run
+from dcfsim.cli.scenarios import scenarios
+from dcfsim.cli.terminal import say, warn
+from dcfsim.cli.timeline import timeline
+from dcfsim.errors import InputError
+
+app = typer.Typer(
+    help="A Wi-Fi (802.11 DCF) MAC simulator. Start with: dcfsim scenarios",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (run, scenarios, timeline):
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        say(f"dcfsim {version('dcfsim')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    """Exits with 2 for bad input, and with 1 when the machine fails us, as with a full disk."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe cannot take every letter
+    try:
+        app()
+    except OSError as error:
+        warn(f"dcfsim: {error}")
+        sys.exit(1)
+    except ValueError as error:
+        from dcfsim_agents import AgentError
+        from dcfsim_trees import TreeError
+
+        if not isinstance(error, InputError | AgentError | TreeError):
+            raise
+        warn(f"dcfsim: {error}")
+        sys.exit(2)

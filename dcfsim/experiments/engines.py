@@ -1,0 +1,23 @@
+"""Engines by name. Each is imported only when it is asked for."""
+
+from dcfsim.errors import InputError, suggest
+from dcfsim.scenario.engine import Engine
+from dcfsim.scenario.schema import Scenario
+
+ENGINES = ("packet", "analytic", "analytic-noise")
+
+
+def check_engine(name: str) -> None:
+    if name not in ENGINES:
+        raise InputError(f"Unknown engine {name!r}. {suggest(str(name), ENGINES)}")
+
+
+def make_engine(scenario: Scenario, name: str, seed: int) -> Engine:
+    check_engine(name)
+    if name == "packet":
+        from dcfsim.packet.engine import PacketEngine
+
+        return PacketEngine(scenario, seed)
+    from dcfsim.analytic.engine import AnalyticEngine
+
+    return AnalyticEngine(scenario, seed, noise=name == "analytic-noise")

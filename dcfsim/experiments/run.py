@@ -1,0 +1,88 @@
+"""`dcfsim.run`: one scenario, one agent, one seed."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import pandas as pd
+
+from dcfsim.errors import InputError
+from dcfsim.experiments.engines import check_engine
+from dcfsim.experiments.episode import Episode
+from dcfsim.experiments.logs import AttemptBlocks, RunTotals, StepLog
+from dcfsim.experiments.players import AgentLike, label, make_agent
+from dcfsim.experiments.result import Result, log_attrs
+from dcfsim.packet.engine import PacketEngine
+from dcfsim.scenario.engine import Measurement
+from dcfsim.scenario.loading import Source, load
+from dcfsim.world.radio import unheard_pairs
+
+
+def run(
+    scenario: Source,
+    agent: AgentLike | None = None,
+    engine: str = "packet",
+    seed: int | None = None,
+    attempts: bool | Callable[[pd.DataFrame], None] = False,
+    script: Mapping[str, Any] | None = None,
+    *,
+    progress: Callable[[float], None] | None = None,
+) -> Result:
+    """Run a scenario, and return its summary and logs.
+
+    `attempts=True` keeps the attempt log; a function is given it block by block instead. `script` gives
+    random draws in advance. `progress` is told the share of the run that is done.
+    """
+    scenario = load(load(scenario), None if seed is None else {"seed": seed})
+    check_engine(engine)
+    if engine != "packet" and (attempts or script is not None):
+        raise InputError(f"Only the packet engine has single attempts to {'log' if attempts else 'script'}.")
+    player = make_agent(scenario, agent, scenario.seed, engine)
+    packet = (
+        PacketEngine(scenario, scenario.seed, script=script, attempts=bool(attempts))
+        if engine == "packet"
+        else None
+    )
+    kept: list[pd.DataFrame] = []
+    blocks = AttemptBlocks(scenario, attempts if callable(attempts) else kept.append)
+    steps, totals = StepLog(counted=bool(packet)), RunTotals(scenario, counted=bool(packet))
+    elapsed_s, unheard, network = 0.0, 0, None
+
+    def on_slice(measurement: Measurement, warming_up: bool) -> None:
+        nonlocal elapsed_s, unheard, network
+        if not warming_up:
+            totals.add(episode.network, measurement)
+        if packet and attempts:
+            blocks.add(packet.take_attempts())
+        if not unheard and episode.network is not network:
+            network = episode.network
+            unheard = unheard_pairs(scenario, network)
+        if progress:
+            elapsed_s += measurement.duration_ns / 1e9
+            progress(elapsed_s / (scenario.warmup_s + scenario.duration_s))
+
+    episode = Episode(scenario, packet or engine, scenario.seed, on_slice=on_slice)
+    for row in episode.rows(player):
+        steps.add(row)
+    if packet and attempts:
+        blocks.add(packet.take_attempts(last=True), last=True)
+
+    summary, stations = totals.finish()
+    logs = {"steps": steps.frame(), "stations": stations}
+    if kept:
+        logs["attempts"] = pd.concat(kept, ignore_index=True)
+    for kind, frame in logs.items():
+        frame.attrs = log_attrs(kind, scenario, frame)
+    summary["mean_reward"] = float(logs["steps"]["reward"].mean())
+    name = scenario.agent.name if agent is None else label(agent)
+    return Result(
+        summary,
+        logs["steps"],
+        stations,
+        logs.get("attempts"),
+        scenario,
+        engine,
+        name,
+        player,
+        bool(unheard),
+        script,
+    )

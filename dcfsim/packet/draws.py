@@ -1,0 +1,48 @@
+"""Backoff counters and frame errors, drawn in blocks because a single NumPy draw is slow."""
+
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dcfsim.scenario.engine import Window
+from dcfsim.scenario.streams import Stream, generator
+
+BLOCK = 1024
+
+
+def stage_windows(window: Window, retry_limit: int) -> list[int]:
+    """The window after 0, 1, 2, ... failures of one packet."""
+    windows = [window.cw_min]
+    while len(windows) < retry_limit:
+        windows.append(min(2 * windows[-1] + 1, window.cw_max))
+    return windows
+
+
+def _endless(block: Callable[[], NDArray[Any]]) -> Iterator[Any]:
+    return chain.from_iterable(iter(lambda: block().tolist(), None))
+
+
+class Draws:
+    def __init__(self, seed: int, retry_limit: int) -> None:
+        backoff_rng = generator(seed, Stream.BACKOFF)
+        error_rng = generator(seed, Stream.FRAME_ERRORS)
+
+        # The caches are bounded because an agent may try every window there is.
+        @lru_cache(maxsize=64)
+        def uniform(cw: int) -> Iterator[int]:
+            return _endless(lambda: backoff_rng.integers(0, cw, BLOCK, np.int32, endpoint=True))
+
+        @lru_cache(maxsize=64)
+        def counters(window: Window) -> list[Iterator[int]]:
+            return [uniform(cw) for cw in stage_windows(window, retry_limit)]
+
+        @lru_cache(maxsize=64)
+        def losses(frame_error_rate: float) -> Iterator[bool]:
+            return _endless(lambda: error_rng.random(BLOCK) < frame_error_rate)
+
+        self.counters = counters
+        self.losses = losses
