@@ -35,8 +35,8 @@ def read_delimited(content: bytes) -> pa.Table:
     samples = {separator: _first_rows(head, separator) for separator in SEPARATORS}
     separator = max(SEPARATORS, key=lambda separator: _usual_width(samples[separator])[1])
     header = _header(samples[separator])
-    body = io.StringIO(head, newline="").readlines()[: header.last_line]
-    columns = _cells(text[sum(map(len, body)) :], separator, header)
+    above = io.StringIO(head, newline="").readlines()[: header.last_line]
+    columns = _without_totals(_cells(text[sum(map(len, above)) :], separator, header))
 
     names = [re.sub(f"^'({FORMULA_START})", r"\1", name) for name in header.cells]
     kept = [i for i, name in enumerate(names) if name or columns[i].null_count < len(columns[i])]
@@ -84,7 +84,24 @@ def _header(rows: list[Row]) -> Row:
         header = max(rows[: rows.index(header)], key=lambda row: sum(map(bool, row.cells)))
     if all(_is_number(cell) for cell in header.cells if cell):
         raise InputError(f"line {header.last_line} holds numbers. Add a row of column names above it.")
-    return Row(header.cells + [""] * (width - len(header.cells)), header.last_line)
+    if max(used, default=0) >= len(header.cells):
+        raise InputError(
+            f"the header on line {header.last_line} has {len(header.cells)} cells, but the rows have "
+            f"{width}. If numbers have decimal commas, separate the cells with semicolons."
+        )
+    cells = header.cells + [""] * (width - len(header.cells))
+    return Row(cells if any(cells[width:]) else cells[:width], header.last_line)
+
+
+def _without_totals(columns: list[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
+    """A spreadsheet's last row may sum up the others, and is then no observation."""
+    for column in columns:
+        if len(column) and (last := column[-1].as_py()) is not None:
+            is_totals = re.fullmatch(r"(grand )?totals?:?|sum:?", last, re.IGNORECASE)
+            if is_totals and pc.sum(pc.equal(column, last)).as_py() == 1:
+                return [column[:-1] for column in columns]
+            break
+    return columns
 
 
 def _is_number(cell: str) -> bool:
@@ -97,7 +114,7 @@ def _cells(body: str, separator: str, header: Row) -> list[pa.ChunkedArray]:
     misfits = []
 
     def skip_if_empty(row: pyarrow.csv.InvalidRow) -> str:
-        if not row.text.replace(separator, "").strip() or row.text.startswith("#"):
+        if not row.text.replace(separator, "").strip() or row.text.startswith(("#", "```")):
             return "skip"
         misfits.append(row)
         return "error"

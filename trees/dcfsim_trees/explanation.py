@@ -26,7 +26,8 @@ class Explanation(NamedTuple):
         terms = " ".join(f"- {n}/{self.rows} log2({n}/{self.rows})" for n in self.counts.values() if n)
         working = f" ({classes}). Entropy = {terms}" if classes else ". Variance"
         unit = "" if not classes else " bit" if self.impurity == 1 else " bits"
-        return f"Node {self.node} ({self.condition if self.node else 'the root'}) has {self.rows} rows{working} = {self.impurity:.4g}{unit}."
+        where = self.condition if self.node else "the root"
+        return f"Node {self.node} ({where}) has {self.rows} rows{working} = {self.impurity:.4g}{unit}."
 
 
 def explain(tree: Tree, examples: Examples, node: int) -> Explanation:

@@ -53,7 +53,7 @@ class PolicyTraining:
         return (
             f"A policy of {counted(found['leaves'], 'leaf', 'leaves')} earns about "
             f"{rounded(found['estimated_reward'])} a step, against {rounded(found['best_fixed_reward'])} for "
-            f"the best fixed window ({found['best_fixed_cw']}), judging by its {found['steps']:,} logged steps."
+            f"the best fixed window ({found['best_fixed_cw']}), by its {found['steps']:,} logged steps."
         )
 
 
@@ -174,8 +174,8 @@ def _best_cut(cells: Cells) -> Cut:
         steps = np.bincount(places, cells.steps)
         if len(present := np.flatnonzero(steps)) < 2:
             continue
-        sums: Floats = np.stack([np.bincount(places, part) for part in flat.T], axis=1)[present]
-        sums = sums.reshape(len(present), -1, 2).cumsum(axis=0)
+        by_bin = np.stack([np.bincount(places, part) for part in flat.T], axis=1, dtype=np.float64)
+        sums = by_bin[present].reshape(len(present), -1, 2).cumsum(axis=0)
         steps = steps[present].cumsum()
         left, right = mean_rewards(sums[:-1]), mean_rewards(sums[-1] - sums[:-1])
         gain = steps[:-1] * left.max(axis=1) + (steps[-1] - steps[:-1]) * right.max(axis=1)

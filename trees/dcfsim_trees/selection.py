@@ -22,7 +22,7 @@ from dcfsim_trees.errors import TreeError
 # For a table that does not say which columns are inputs, such as a dataset saved again by a spreadsheet.
 _OUTCOME = re.compile(
     r"throughput|goodput|reward|satisf|delay|latency|(?<!after_)collision|drop|fairness|success|idle_"
-    r"|utili[sz]ation|_losses|^(rho|offered_mbps|uplink_mbps|delivered|attempts|frame_errors|error_share)$"
+    r"|utili[sz]ation|_losses|^(rho|uplink_mbps|delivered|attempts|frame_errors|error_share)$"
 )
 _ROW_NUMBER = re.compile(r"unnamed:_\d+|index|row|id|seed|replication")
 

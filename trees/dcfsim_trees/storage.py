@@ -96,6 +96,7 @@ def _checked(tree: Tree) -> Tree:
     derived = {feature.name for feature in tree.features if feature.derived}
     _require(tree.kind in MEASURES, f"{tree.kind!r} is no kind of tree")
     _require(all(isinstance(text, str) for text in texts), "a name is not text")
+    _require(all(isinstance(name, str | int | float) for name in tree.classes), "a class has no name")
     _require(all(isinstance(f.derived, bool) for f in tree.features), "'derived' is not true or false")
     _require(derived <= set(FORMULAS) and tree.scale in {None, *derived}, "a derived input is unknown")
     _require(all(len(array) == tree.size for array in splits), "the lists of splits differ in length")
