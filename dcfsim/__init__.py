@@ -14,18 +14,24 @@ if TYPE_CHECKING:
     from dcfsim.experiments.dataset import dataset as dataset
     from dcfsim.experiments.run import run as run
     from dcfsim.experiments.timeline import timeline as timeline
+    from dcfsim.experiments.trees import apply_tree as apply_tree
+    from dcfsim.experiments.trees import train_policy as train_policy
+    from dcfsim.experiments.trees import train_tree as train_tree
     from dcfsim.experiments.validate import validate as validate
     from dcfsim.phy.airtime import airtime_ns as airtime_ns
     from dcfsim.scenario.loading import load as load
 
 _HOMES = {
     "airtime_ns": "dcfsim.phy.airtime",
+    "apply_tree": "dcfsim.experiments.trees",
     "compare": "dcfsim.experiments.compare",
     "dataset": "dcfsim.experiments.dataset",
     "load": "dcfsim.scenario.loading",
     "predict": "dcfsim.analytic.predict",
     "run": "dcfsim.experiments.run",
     "timeline": "dcfsim.experiments.timeline",
+    "train_policy": "dcfsim.experiments.trees",
+    "train_tree": "dcfsim.experiments.trees",
     "validate": "dcfsim.experiments.validate",
 }
 

@@ -6,10 +6,13 @@ from typing import Annotated
 
 import typer
 
+from dcfsim.cli.apply import apply
+from dcfsim.cli.policy import policy
 from dcfsim.cli.run import run
 from dcfsim.cli.scenarios import scenarios
 from dcfsim.cli.terminal import say, warn
 from dcfsim.cli.timeline import timeline
+from dcfsim.cli.tree import tree
 from dcfsim.errors import InputError
 
 app = typer.Typer(
@@ -20,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (run, scenarios, timeline):
+for command in (run, tree, policy, apply, scenarios, timeline):
     app.command()(command)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,13 +10,13 @@ import pandas as pd
 from dcfsim_trees.columns import Feature, column, encode, is_text, match, numbers, plain
 from dcfsim_trees.derived import Floats
 from dcfsim_trees.errors import TreeError
-from dcfsim_trees.rewards import Bins, Cells, mean_rewards, summarise
+from dcfsim_trees.policy_growth import grow
+from dcfsim_trees.rewards import mean_rewards, summarise
 from dcfsim_trees.selection import names_in
 from dcfsim_trees.splitting import group_column
 from dcfsim_trees.targets import finite
-from dcfsim_trees.thresholds import between
 from dcfsim_trees.training import check_whole
-from dcfsim_trees.tree import Nodes, Splits, Tree
+from dcfsim_trees.tree import Nodes, Tree
 from dcfsim_trees.wording import counted, rounded
 
 MAX_LEAVES = 64
@@ -81,8 +81,8 @@ def learn_policy(
     windows = np.unique(cw)
     _check_windows(windows, str(actions.name), notes)
     bins, cells = summarise(values, windows.searchsorted(cw), rewards)
-    splits, nodes = _grow(bins, cells, max_leaves)
-    means = np.array([mean_rewards(node.sums.sum(axis=0)) for node in nodes])
+    splits, nodes = grow(bins, cells, len(windows), max_leaves)
+    means = np.array([mean_rewards(node.sums(0 * node.window, len(windows))[0]) for node in nodes])
     steps = np.array([node.steps.sum() for node in nodes], np.intp)
     described = Nodes(steps, windows[means.argmax(axis=1)], means.max(axis=1))
     chosen = [f._replace(has_missing=bool(np.isnan(b.least[-1]))) for f, b in zip(chosen, bins, strict=True)]
@@ -132,56 +132,3 @@ def _check_windows(windows: Floats, name: str, notes: list[str]) -> None:
         raise TreeError(f"Column {name!r} has {odd[0]:g}, which is no window.")
     if len(windows) > MAX_WINDOWS:
         raise TreeError(f"Column {name!r} has {len(windows)} windows, more than the limit of {MAX_WINDOWS}.")
-
-
-class Cut(NamedTuple):
-    gain: float  # in summed reward
-    feature: int
-    last_left: int  # bins
-    first_right: int
-
-
-def _grow(bins: list[Bins], cells: Cells, max_leaves: int) -> tuple[Splits, list[Cells]]:
-    nodes = [cells]
-    open_cuts = {0: _best_cut(cells)}
-    made: list[tuple[int, Cut]] = []
-    while len(made) + 1 < max_leaves:
-        parent = max(open_cuts, key=lambda node: open_cuts[node].gain)
-        if (cut := open_cuts.pop(parent)).gain <= 0:
-            break
-        made.append((parent, cut))
-        left = nodes[parent].bins[cut.feature] <= cut.last_left
-        for side in (left, ~left):
-            nodes.append(nodes[parent].take(np.flatnonzero(side)))
-            open_cuts[len(nodes) - 1] = _best_cut(nodes[-1])
-    low = np.array([bins[cut.feature].greatest[cut.last_left] for _, cut in made])
-    high = np.array([bins[cut.feature].least[cut.first_right] for _, cut in made])
-    splits = Splits(
-        node=np.array([parent for parent, _ in made], np.intp),
-        feature=np.array([cut.feature for _, cut in made], np.intp),
-        threshold=between(low, high),
-        missing_left=np.zeros(len(made), bool),
-        gain=np.array([cut.gain for _, cut in made]) / cells.steps.sum(),
-    )
-    return splits, nodes
-
-
-def _best_cut(cells: Cells) -> Cut:
-    """The split whose two sides, each with its own best window, earn the most above this node's."""
-    best = Cut(0, 0, 0, 0)
-    flat = cells.sums.reshape(len(cells.steps), -1)
-    for feature, places in enumerate(cells.bins):
-        steps = np.bincount(places, cells.steps)
-        if len(present := np.flatnonzero(steps)) < 2:
-            continue
-        by_bin = np.stack([np.bincount(places, part) for part in flat.T], axis=1, dtype=np.float64)
-        sums = by_bin[present].reshape(len(present), -1, 2).cumsum(axis=0)
-        steps = steps[present].cumsum()
-        left, right = mean_rewards(sums[:-1]), mean_rewards(sums[-1] - sums[:-1])
-        gain = steps[:-1] * left.max(axis=1) + (steps[-1] - steps[:-1]) * right.max(axis=1)
-        gain -= steps[-1] * mean_rewards(sums[-1]).max()
-        gain[left.argmax(axis=1) == right.argmax(axis=1)] = 0  # any gain there is noise
-        cut = int(gain.argmax())
-        if gain[cut] > best.gain:
-            best = Cut(float(gain[cut]), feature, int(present[cut]), int(present[cut + 1]))
-    return best

@@ -14,9 +14,9 @@ from dcfsim_trees.derived import Floats
 
 # The values of a feature that has more are grouped, so that a million steps cost little more than reading.
 MAX_BINS = 1024
-# Random play leaves a window out of so many steps per window about once in 3,000 times.
+# Random play leaves a given window out of so many steps per window about once in 3,000 times.
 ALIKE_STEPS_PER_WINDOW = 8
-MAX_NEIGHBOURHOODS = 1024
+MAX_NEIGHBOURHOODS = 256
 
 
 class Bins(NamedTuple):
@@ -27,49 +27,60 @@ class Bins(NamedTuple):
 
 
 class Cells(NamedTuple):
-    """A cell is the steps that share a bin of every feature."""
+    """A cell is the steps that share a window and a bin of every feature."""
 
     bins: Ints  # feature by cell
-    # Cell by window, then two sums that add up when cells are joined: see `mean_rewards`.
-    sums: Floats
+    window: Ints  # its place among the windows
     steps: Floats
+    weight: Floats  # how many steps the cell stands for
+    earned: Floats  # what those would have earned
 
     def take(self, cells: Ints) -> "Cells":
-        return Cells(self.bins[:, cells], self.sums[cells], self.steps[cells])
+        return Cells._make(array.take(cells, axis=-1) for array in self)
+
+    def sums(self, places: Ints, windows: int) -> Floats:
+        """Place by window by (weight, earned), each cell being added at its place."""
+        keys, size = places * windows + self.window, (int(places.max()) + 1) * windows
+        sums = [np.bincount(keys, part, size) for part in (self.weight, self.earned)]
+        return np.stack(sums, axis=1, dtype=np.float64).reshape(-1, windows, 2)
 
 
 def mean_rewards(sums: Floats) -> Floats:
-    """For each window, from sums of weights and of weighted rewards. -inf where nothing is known."""
+    """For each window; -inf where nothing is known of it."""
     weight, earned = sums[..., 0], sums[..., 1]
     means = np.full(weight.shape, -np.inf)
-    np.divide(earned, weight, out=means, where=weight > 1e-6)
+    np.divide(earned, weight, out=means, where=weight > 0.5)  # a difference of sums may leave dust
     return means
 
 
 def summarise(values: Floats, played: Ints, rewards: Floats) -> tuple[list[Bins], Cells]:
     """`played` is each step's window, as its place among the windows."""
     binned = [_binned(feature) for feature in values]
-    cell = np.zeros(len(played), np.intp)
+    cell = played
     for bins, places in binned:
         cell = _renumbered(cell * len(bins.least) + places)
-    count, windows = int(cell.max()) + 1, int(played.max()) + 1
-    cell_bins = np.empty((len(values), count), np.intp)
-    for row, (_, places) in zip(cell_bins, binned, strict=True):
-        row[cell] = places
-    tried, earned = (
-        np.bincount(cell * windows + played, weights, count * windows).reshape(count, windows)
-        for weights in (np.ones(len(played)), rewards)
-    )
-    steps = tried.sum(axis=1)
+    steps = np.bincount(cell).astype(np.float64)
+    one_step = np.empty(len(steps), np.intp)
+    one_step[cell] = np.arange(len(cell))
+    cell_bins = np.stack([places[one_step] for _, places in binned])
+    cells = Cells(cell_bins, played[one_step], steps, steps, np.bincount(cell, rewards).astype(np.float64))
+
+    windows = int(played.max()) + 1
     badly = rewards.min() - np.ptp(rewards) / 100
-    sums = np.empty((count, windows, 2))
     least_steps = max(ALIKE_STEPS_PER_WINDOW * windows, len(played) // MAX_NEIGHBOURHOODS)
-    for near in _neighbourhoods(cell_bins, steps, least_steps):
-        times = tried[near].sum(axis=0)
-        weight = steps[near].sum() / np.maximum(times, 1)
-        sums[near, :, 0] = np.where(times, tried[near] * weight, steps[near, None])
-        sums[near, :, 1] = np.where(times, earned[near] * weight, steps[near, None] * badly)
-    return [bins for bins, _ in binned], Cells(cell_bins, sums, steps)
+    parts = [part for near in _neighbourhoods(cells, least_steps) for part in _evened(near, windows, badly)]
+    joined = Cells._make(np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True))
+    return [bins for bins, _ in binned], joined
+
+
+def _evened(near: Cells, windows: int, badly: float) -> list[Cells]:
+    times = np.bincount(near.window, near.steps, windows)
+    factor = near.steps.sum() / times[near.window]
+    untried = (
+        Cells(near.bins, np.full_like(near.window, window), 0 * near.steps, near.steps, badly * near.steps)
+        for window in np.flatnonzero(times == 0)
+    )
+    return [near._replace(weight=near.steps * factor, earned=near.earned * factor), *untried]
 
 
 def _binned(feature: Floats) -> tuple[Bins, Ints]:
@@ -86,19 +97,13 @@ def _renumbered(keys: Ints) -> Ints:
     return np.unique(keys, return_inverse=True)[1]
 
 
-def _neighbourhoods(bins: Ints, steps: Floats, least_steps: int) -> list[Ints]:
+def _neighbourhoods(cells: Cells, least_steps: int, turn: int = 0) -> list[Cells]:
     """Halves the cells along each feature in turn, for as long as both halves keep enough steps."""
-    found, waiting = [], [(np.arange(len(steps)), 0)]
-    while waiting:
-        cells, turn = waiting.pop()
-        for feature in np.roll(np.arange(len(bins)), -turn).tolist():
-            places = bins[feature, cells]
-            below = np.bincount(places, steps[cells]).cumsum()
-            smaller = np.minimum(below, below[-1] - below)
-            if smaller.max() >= least_steps:
-                low = places <= smaller.argmax()
-                waiting += [(cells[low], feature + 1), (cells[~low], feature + 1)]
-                break
-        else:
-            found.append(cells)
-    return found
+    for feature in np.roll(np.arange(len(cells.bins)), -turn).tolist():
+        below = np.bincount(cells.bins[feature], cells.steps).cumsum()
+        smaller = np.minimum(below, below[-1] - below)
+        if smaller.max() >= least_steps:
+            low = cells.bins[feature] <= smaller.argmax()
+            halves = (cells.take(np.flatnonzero(half)) for half in (low, ~low))
+            return [near for half in halves for near in _neighbourhoods(half, least_steps, feature + 1)]
+    return [cells]

@@ -1,0 +1,37 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from dcfsim.cli import options
+from dcfsim.cli.terminal import print_json, say
+from dcfsim.cli.tree_options import command_line, names, sign_off
+
+
+def policy(
+    context: typer.Context,
+    logs: Annotated[list[Path], typer.Argument(help="Step logs, or the folders of runs.")],
+    features: Annotated[
+        str, Option(metavar="A,B", help="What is known before a step. last_NAME is the previous step's NAME.")
+    ] = "stations",
+    max_leaves: Annotated[int, Option(help="The most rules that the policy may have.")] = 8,
+    action: Annotated[str, Option(metavar="COLUMN", help="The window that was played.")] = "cw",
+    reward: Annotated[str, Option(metavar="COLUMN", help="What to make greatest.")] = "reward",
+    out: options.OutFolder = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Learn a window policy from step logs, and export it as C, Python and hostapd settings."""
+    from dcfsim.experiments.trees import train_policy
+    from dcfsim.files import output_folder
+
+    folder = output_folder(out, "policy", force)
+    result = train_policy(logs, names(features), max_leaves=max_leaves, action=action, reward=reward)
+    result.command = command_line(context)
+    result.save(folder, force)
+    if as_json:
+        print_json(result.summary)
+    else:
+        say(f"{result.policy.answer()}\n\n{result.exports['rules.txt']}")
+    sign_off(result.policy.notes, folder / "policy.json", as_json)

@@ -1,0 +1,38 @@
+"""What the commands that train trees share."""
+
+import csv
+import shlex
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from dcfsim.cli.terminal import say, warn
+
+_NOT_REPEATED = ("out", "force", "as_json")
+
+
+def names(listed: str) -> list[str]:
+    """a,b or "a, in quotes",b."""
+    cells = next(csv.reader([" ".join(listed.splitlines())], skipinitialspace=True), [])
+    return [cell.strip() for cell in cells if cell.strip()]
+
+
+def command_line(context: typer.Context) -> str:
+    words = ["dcfsim", str(context.info_name)]
+    for parameter in context.command.params:
+        value: Any = context.params[str(parameter.name)]
+        if parameter.name in _NOT_REPEATED or value == parameter.default:
+            continue
+        flag = [parameter.opts[0]] if parameter.param_type_name == "option" else []
+        for item in value if isinstance(value, list | tuple) else [value]:
+            words += flag if item is True else [*flag, str(item)]
+    return shlex.join(words)
+
+
+def sign_off(notes: Iterable[str], saved: Path, as_json: bool) -> None:
+    tell = warn if as_json else say
+    for note in notes:
+        tell(f"Note: {note}")
+    tell(f"Tree:   {saved}\nReport: {saved.with_name('report.html')}")

@@ -1,0 +1,83 @@
+"""Figures of what a tree leans on, how it overfits, and what a policy picks."""
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+
+from dcfsim.report.style import BLUE, COLOUR_MAP, GREY, VERMILION, figure, legend
+from dcfsim.report.tree_diagram import shorten
+from dcfsim_trees.policy import PolicyTraining
+from dcfsim_trees.training import Training
+from dcfsim_trees.tree import Tree
+
+MOST_BARS = 20
+MOST_POINTS = 1000
+CURVE_NAMES = {"training": "training rows", "test": "test rows", "cross_validation": "cross-validation"}
+
+
+def importances(tree: Tree) -> Figure:
+    shares = 100 * tree.importances().head(MOST_BARS)
+    fig, (axes,) = figure(height_in=0.8 + 0.26 * len(shares))
+    bars = axes.barh(range(len(shares)), shares, color=BLUE)
+    axes.bar_label(bars, fmt="%.1f", padding=3, size=9)
+    axes.set_yticks(range(len(shares)), [shorten(name, 30) for name in shares.index])
+    axes.set(xlabel="Share of what the splits gained (%)", xlim=(0, 1.12 * max(shares.max(), 1)))
+    axes.invert_yaxis()
+    axes.grid(axis="y", visible=False)
+    return fig
+
+
+def error_by_size(training: Training) -> Figure:
+    tree, curve = training.tree, training.curve
+    shown = curve.iloc[np.unique(np.geomspace(1, len(curve), MOST_POINTS).round().astype(int) - 1)]
+    fig, (axes,) = figure()
+    for name, label in CURVE_NAMES.items():
+        if name in shown:
+            marker = "o" if len(shown) < 30 else ""
+            dashes = "--" if name == "cross_validation" else "-"
+            axes.plot(shown["splits"], shown[name], marker=marker, markersize=4, ls=dashes, label=label)
+    axes.axvline(tree.size, color=GREY, linestyle=":", label="this tree")
+    if len(curve) > 30:
+        axes.set_xscale("symlog", linthresh=1, linscale=0.3)
+    else:
+        axes.locator_params(axis="x", integer=True)
+    axes.set(xlabel="Splits", ylabel="Wrong labels (%)" if tree.classes else _rmse_label(tree))
+    axes.set_xlim(left=0)
+    axes.set_ylim(bottom=0)
+    legend(axes, columns=4)
+    return fig
+
+
+def _rmse_label(tree: Tree) -> str:
+    return "RMSE (Mb/s)" if tree.target.endswith("_mbps") else f"RMSE of {shorten(tree.target, 25)}"
+
+
+def fitted_curve(training: Training) -> Figure:
+    """A regression on one feature: its staircase over the training rows."""
+    tree, examples = training.tree, training.examples
+    x, y = examples.values[0, :MOST_POINTS], examples.truth[:MOST_POINTS]
+    fig, (axes,) = figure()
+    axes.plot(x, y, "o", markersize=3, color=GREY, alpha=0.6, label="training rows")
+    if np.isfinite(x).any():
+        grid = np.linspace(x[np.isfinite(x)].min(), x[np.isfinite(x)].max(), 2 * MOST_POINTS)
+        axes.plot(grid, tree.evaluate(grid[None]), "-", color=VERMILION, label="the tree")
+    axes.set(xlabel=shorten(tree.features[0].name), ylabel=shorten(tree.target, 35))
+    legend(axes)
+    return fig
+
+
+def leaf_rewards(policy: PolicyTraining, leaves: list[int]) -> Figure:
+    fig, (axes,) = figure()
+    rewards = policy.rewards
+    places = np.arange(rewards.shape[1])
+    shades = colormaps[COLOUR_MAP](np.linspace(0, 0.9, len(leaves)))
+    for leaf, shade in zip(leaves, shades, strict=True):
+        means = rewards.to_numpy()[leaf]
+        axes.plot(places, means, "-", color=shade, label=f"node {leaf}" if len(leaves) <= 12 else None)
+        axes.plot(np.nanargmax(means), np.nanmax(means), "o", color=shade)
+    every = 1 + len(places) // 13
+    axes.set_xticks(places[::every], [str(cw) for cw in rewards.columns[::every]])
+    axes.set(xlabel="Contention window (slots)", ylabel="Mean reward per step")
+    if len(leaves) <= 12:
+        legend(axes, columns=4)
+    return fig
