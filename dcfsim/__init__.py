@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from dcfsim.errors import InputError as InputError
+from dcfsim.experiments.registration import register
 
 if TYPE_CHECKING:
     from dcfsim.analytic.predict import predict as predict
@@ -34,6 +35,8 @@ _HOMES = {
     "train_tree": "dcfsim.experiments.trees",
     "validate": "dcfsim.experiments.validate",
 }
+
+register()
 
 
 def __getattr__(name: str) -> Any:

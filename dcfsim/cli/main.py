@@ -6,7 +6,9 @@ from typing import Annotated
 
 import typer
 
+from dcfsim.cli import classroom
 from dcfsim.cli.apply import apply
+from dcfsim.cli.compare import compare
 from dcfsim.cli.policy import policy
 from dcfsim.cli.run import run
 from dcfsim.cli.scenarios import scenarios
@@ -23,8 +25,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (run, tree, policy, apply, scenarios, timeline):
+for command in (run, compare, tree, policy, apply, scenarios, timeline):
     app.command()(command)
+app.add_typer(classroom.app, name="classroom")
 
 
 def _show_version(wanted: bool) -> None:

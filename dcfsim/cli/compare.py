@@ -1,0 +1,58 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dcfsim.cli import options
+from dcfsim.cli.terminal import print_json, print_table, progress_bar, say, warn
+
+Agents = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--agents",
+        "--agent",
+        metavar="A,B",
+        help="Each is NAME, NAME:KEY=VALUE, or FILE.py:Class. "
+        "By default fixed, random, epsilon-greedy, standard, gp and oracle.",
+    ),
+]
+
+
+def compare(
+    scenario: options.ScenarioName,
+    agents: Agents = None,
+    seeds: Annotated[int, typer.Option("--seeds", help="How many seeds, counting up from --seed.")] = 8,
+    seed: options.Seed = None,
+    engine: options.EngineName = "packet",
+    settings: options.Settings = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+    out: options.OutFolder = None,
+    table_format: options.TableFormat = "parquet",
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Compare agents with each other and with the oracle."""
+    loaded = options.load_scenario(scenario, settings, seed)
+
+    from dcfsim.experiments import compare as experiment
+    from dcfsim.experiments.result import check_table_format
+    from dcfsim.files import output_folder
+
+    check_table_format(table_format)
+    folder = output_folder(out, f"compare-{Path(scenario).stem}", force)
+    named = ",".join(agents) if agents else None
+    with progress_bar("Playing") as progress:
+        table = experiment.compare(
+            loaded, named, seeds, engine, jobs=jobs, scheduler=scheduler, progress=progress
+        )
+    table.save(folder, table_format, force=True)
+
+    if as_json:
+        print_json(table.to_dict("records"))
+    else:
+        say(f"{table.answer}\n")
+        print_table(table.readable())
+        say()
+    tell = warn if as_json else say
+    tell(f"Tables: {folder}\nFigure: {folder / 'compare.png'}\nReport: {folder / 'report.html'}")

@@ -1,0 +1,205 @@
+"""From what a user calls an agent to one that is ready to play."""
+
+import json
+import re
+import runpy
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from inspect import signature
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dcfsim.errors import InputError, suggest
+from dcfsim.experiments.oracle import Oracle
+from dcfsim.scenario.schema import Scenario
+from dcfsim.scenario.streams import Stream, generator
+from dcfsim_agents import AGENTS, WINDOWS, Agent
+from dcfsim_agents.checks import check_windows
+from dcfsim_agents.registry import build
+
+# "gp", "epsilon-greedy:epsilon=0.2", "mine.py:Mine", {"name": "gp", ...}, an Agent, or its class.
+AgentLike = str | Mapping[str, Any] | Agent | type[Agent]
+BUILT_IN: dict[str, Callable[..., Agent]] = {**AGENTS, "oracle": Oracle}
+
+
+class _Request(NamedTuple):
+    name: str
+    kind: Callable[..., Agent] | Agent
+    parameters: dict[str, Any]
+
+    def takes(self, key: str) -> bool:
+        if isinstance(self.kind, Agent):
+            return False
+        if key == "warm_start":
+            return _learns(getattr(self.kind, "func", self.kind))
+        return any(key == p.name or p.kind is p.VAR_KEYWORD for p in signature(self.kind).parameters.values())
+
+
+def make_agent(scenario: Scenario, agent: AgentLike | None, seed: int, engine: str) -> Agent | None:
+    """An object is reset and played in place, so that its owner can read what it learned."""
+    chosen = scenario.agent.name if agent is None else agent
+    agents = build_agents(scenario, [] if chosen is None else [chosen])
+    return begin(agents[0], scenario, seed, engine) if agents else None
+
+
+def begin(agent: Agent, scenario: Scenario, seed: int, engine: str) -> Agent:
+    if isinstance(agent, Oracle):
+        agent.watch(scenario, seed, engine)
+    return agent.reset(generator(seed, Stream.AGENT), allowed_windows(scenario))
+
+
+def allowed_windows(scenario: Scenario) -> tuple[int, ...]:
+    return check_windows(scenario.agent.windows or WINDOWS)
+
+
+def build_agents(scenario: Scenario, agents: Sequence[AgentLike]) -> list[Agent]:
+    """The parameters in [agent] are for the agent that it names; if it names none, for each that has them."""
+    allowed_windows(scenario)
+    shared = dict(scenario.agent.model_extra or {})
+    if (name := scenario.agent.name) is not None and _is_file(name):
+        raise InputError(
+            f"agent.name: a scenario never runs code. Give {name!r} with --agent, or as agent= in Python."
+        )
+    requests = [_request(agent) for agent in agents]
+    if name is not None:
+        owner = _request(name)
+        if all(request.name != owner.name for request in requests):
+            _build(scenario, owner, shared)  # a mistake is reported even while another agent plays
+        shared |= owner.parameters
+        return [_build(scenario, each, shared if each.name == owner.name else {}) for each in requests]
+    for key in shared:
+        if not any(request.takes(key) for request in requests):
+            raise InputError(f"agent.{key}: {_nobody_takes(key, requests)}")
+    return [
+        _build(scenario, request, {key: value for key, value in shared.items() if request.takes(key)})
+        for request in requests
+    ]
+
+
+def label(agent: AgentLike) -> str:
+    """What tables and figures call it."""
+    if isinstance(agent, str):
+        return agent.strip()
+    if isinstance(agent, Mapping):
+        settings = (f"{key}={_short(value)}" for key, value in agent.items() if key != "name")
+        return ":".join([str(agent.get("name")), *settings])
+    return agent.__name__ if isinstance(agent, type) else type(agent).__name__
+
+
+def _short(value: object) -> object:
+    return value if isinstance(value, str | int | float | Path) else type(value).__name__
+
+
+def _nobody_takes(key: str, requests: Sequence[_Request]) -> str:
+    if not requests:
+        return "a parameter needs an agent; set agent.name or give --agent."
+    kinds = [request.kind for request in requests if not isinstance(request.kind, Agent)]
+    known = ["name", "reward", "windows", *(name for kind in kinds for name in signature(kind).parameters)]
+    names = " or ".join(request.name for request in requests)
+    return f"{names} cannot be given this parameter. {suggest(key, dict.fromkeys(known))}"
+
+
+def _request(agent: AgentLike) -> _Request:
+    if isinstance(agent, Agent) or (isinstance(agent, type) and issubclass(agent, Agent)):
+        return _Request(label(agent), agent, {})
+    if isinstance(agent, Mapping) and isinstance(agent.get("name"), str):
+        named = _request(agent["name"])
+        named.parameters.update({key: value for key, value in agent.items() if key != "name"})
+        return named
+    if not isinstance(agent, str):
+        raise InputError(
+            f"An agent is a name, a dict with a name, or a subclass of dcfsim_agents.Agent, not {agent!r}."
+        )
+    # Only a colon before "key=" separates: paths hold colons too.
+    name, *settings = (part.strip() for part in re.split(r":(?=\s*[\w-]+\s*=)", agent))
+    parameters: dict[str, Any] = {}
+    for setting in settings:
+        key, _, value = (part.strip() for part in setting.partition("="))
+        if (key := key.replace("-", "_")) in parameters:
+            raise InputError(f"{agent!r} sets {key} twice.")
+        parameters[key] = _value(value)
+    if _is_file(name):
+        return _Request(name, load_class(name), parameters)
+    canonical = re.sub(r"[\s_]+", "-", name.lower())
+    if canonical not in BUILT_IN:
+        raise InputError(
+            f"Unknown agent {name!r}. {suggest(name, BUILT_IN)} "
+            "Parameters are written NAME:KEY=VALUE, and your own agent FILE.py:Class."
+        )
+    return _Request(canonical, BUILT_IN[canonical], parameters)
+
+
+def _value(text: str) -> Any:
+    try:
+        return json.loads(text.lower() if text in ("True", "False") else re.sub(r"^\.(?=\d+$)", "0.", text))
+    except ValueError:
+        return text
+
+
+def _is_file(name: str) -> bool:
+    return re.search(r"\.py(:|$)", name.strip()) is not None
+
+
+def _learns(kind: Any) -> bool:
+    return bool(kind.learn is not Agent.learn)
+
+
+def _build(scenario: Scenario, request: _Request, shared: Mapping[str, Any]) -> Agent:
+    if isinstance(request.kind, Agent):
+        return request.kind
+    parameters = {**shared, **request.parameters}
+    log = parameters.pop("warm_start", None)
+    if request.name == "fixed" and scenario.mac.cw is not None:
+        parameters.setdefault("cw", scenario.mac.cw)
+    if request.name == "tree" and "tree" in parameters:
+        parameters["tree"] = _predictor(parameters["tree"], allowed_windows(scenario))
+    agent = build(request.kind, request.name, parameters).reset(windows=allowed_windows(scenario))
+    if log is not None:
+        agent.warm_start(_step_log(log))
+    return agent
+
+
+def _predictor(tree: Any, windows: tuple[int, ...]) -> Any:
+    import dcfsim_trees
+
+    if callable(tree):
+        return tree
+    return dcfsim_trees.Chooser(dcfsim_trees.load(tree) if isinstance(tree, str | Path) else tree, windows)
+
+
+def _step_log(log: Any) -> Any:
+    import pandas as pd
+
+    from dcfsim.tables import read_table
+
+    if isinstance(log, str | Path):
+        return read_table(Path(log))
+    if not isinstance(log, pd.DataFrame):
+        raise InputError(f"warm_start must be a step log or the path of one, not {log!r}.")
+    return log
+
+
+def load_class(reference: str) -> type[Agent]:
+    """`reference` is FILE.py:Class; the class may be left out if the file defines only one agent."""
+    if not _is_file(reference):
+        raise InputError(f"An agent's file is given as FILE.py or FILE.py:Class, not {reference!r}.")
+    stem, _, rest = reference.rpartition(".py")
+    path, name = Path(f"{stem}.py").expanduser(), rest.removeprefix(":").strip()
+    if not path.is_file():
+        raise InputError(f"There is no file {str(path)!r}, for the agent {reference!r}.")
+    if (folder := str(path.resolve().parent)) not in sys.path:
+        sys.path.append(folder)  # for the modules beside it; last, so that it hides no library
+    try:
+        # Under a name that no process can import, the class is sent to workers whole.
+        names = runpy.run_path(str(path), run_name="<agent>")
+    except SyntaxError as error:
+        raise InputError(f"{error.filename or path}, line {error.lineno}: {error.msg}") from None
+    classes = {key: kind for key, kind in names.items() if isinstance(kind, type) and issubclass(kind, Agent)}
+    own = [key for key, kind in classes.items() if kind.__module__ == "<agent>"]
+    if not name and len(own) == 1:
+        return classes[own[0]]
+    if name in classes:
+        return classes[name]
+    if name in names:
+        raise InputError(f"{name} in {path} must be a subclass of dcfsim_agents.Agent.")
+    raise InputError(f"Name an agent class of {path} as {path}:Class. {suggest(name, own)}")
