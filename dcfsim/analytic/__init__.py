@@ -1,1 +1,1 @@
-"""The analytical model, and the engine built on it."""
+"""The analytical model: means from equations, with no simulation. docs/model.md derives it."""

@@ -1,0 +1,58 @@
+"""One packet's way through the backoff stages, given how often its attempts collide."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dcfsim.analytic.crowd import Crowd, ratio, total
+from dcfsim.scenario.engine import Floats
+
+
+class Stages(NamedTuple):
+    """By attempt, kind and network."""
+
+    reached: Floats  # the probability that a packet makes this attempt
+    at_once: Floats  # that the attempt follows the sender's last with no idle slot between
+    collides: Floats
+    drop: Floats  # this and the rest by kind and network
+    slots: Floats  # counted, per packet
+    again: Floats  # the probability of drawing 0 after a failure
+
+
+def stages(crowd: Crowd, after_slot: Floats, at_once: Floats, backlogged: Floats) -> Stages:
+    """`after_slot` and `at_once` are the collision probabilities of the two sorts of attempt."""
+    zero = 1 / (crowd.stage_cw + 1)
+    after_drop = zero[0] * backlogged
+    zero[0] = after_drop * ~crowd.in_lockstep
+    collides = after_slot + zero * (at_once - after_slot)
+    intact = 1 - crowd.error_rate
+    fails = 1 - intact * (1 - collides)
+    reached = np.empty_like(fails)
+    retries_fail = np.ones_like(intact)
+    for stage in range(1, len(fails)):
+        reached[stage] = retries_fail
+        retries_fail = retries_fail * np.where(crowd.stage_used[stage], fails[stage], 1)
+
+    # A first attempt at once has rivals only if the packet before it was dropped, not delivered.
+    first_alone = (1 - zero[0]) * after_slot
+    drop = ratio(
+        (1 - intact * (1 - first_alone)) * retries_fail, 1 - intact * zero[0] * at_once * retries_fail
+    ).clip(0, 1)
+    collides[0] = first_alone + zero[0] * at_once * drop
+    reached[1:] *= (1 - intact * (1 - collides[0])) * crowd.stage_used[1:]
+    reached[0] = 1
+    retries = reached[1:]
+    again = ratio(total(retries * zero[1:], 0) + drop * after_drop, total(retries, 0) + drop)
+    return Stages(reached, zero, collides, drop, total(reached * crowd.stage_cw, 0) / 2, again)
+
+
+def slot_moments(crowd: Crowd, packet: Stages) -> tuple[Floats, Floats]:
+    """Of the slots that a packet counts: their squared coefficient of variation, and their mean over
+    delivered packets as a share of that over all."""
+    cw, slots = crowd.stage_cw, packet.slots
+    so_far = (cw / 2).cumsum(axis=0)
+    square = total(packet.reached * (cw * (2 * cw + 1) / 6 + cw * (so_far - cw / 2)), 0)
+    delivered = packet.reached * (1 - packet.collides)
+    return np.maximum(square / slots**2 - 1, 0), ratio(
+        total(delivered * so_far, 0), total(delivered, 0) * slots
+    )

@@ -1,0 +1,54 @@
+"""Bianchi's model (2000), as courses teach it.
+
+Every contender is saturated and never drops a packet, and a busy period counts as one slot of backoff.
+"""
+
+import numpy as np
+
+from dcfsim.analytic.crowd import Crowd, ratio, total
+from dcfsim.analytic.iteration import fixed_point
+from dcfsim.analytic.rounds import ALMOST_ONE, one_round
+from dcfsim.analytic.waiting import Contention
+from dcfsim.errors import InputError
+from dcfsim.scenario.engine import Floats
+from dcfsim.scenario.limits import MAX_CW
+
+RARE = 1e-30  # keeps the counts per idle slot and per packet finite when the channel has collapsed
+
+
+def contend(crowd: Crowd, jammed: bool) -> Contention:
+    if crowd.loaded.any():
+        raise InputError("Bianchi's model knows only saturated stations: leave out load_mbps.")
+    sends = _sends(crowd, fixed_point(_update, crowd, np.zeros((1, *crowd.count.shape)), 1e-10)[0])
+    slot = one_round(crowd, sends)
+    idle = np.maximum(np.exp(total(slot.silent)), RARE)
+    alone = np.minimum(idle / (1 - sends), 1)
+    attempts = 1 / np.maximum(alone * (1 - crowd.error_rate), RARE)
+    packets, ones = sends / idle / attempts, np.ones_like(sends)
+    return Contention(
+        packets=packets,
+        lone=attempts * alone,
+        collided=attempts * slot.rivals,
+        drop=0 * ones,
+        slots=1 / packets,
+        variation=ones,
+        delivered_slots=ones,
+        longest=ratio(slot.longest, total(crowd.count * sends * slot.rivals)),
+        counting=ones,
+    )
+
+
+def _sends(crowd: Crowd, collides: Floats) -> Floats:
+    """τ: one attempt for every (mean backoff + 1) slots."""
+    fails = 1 - (1 - collides) * (1 - crowd.error_rate)
+    cw = mean_cw = crowd.cw_min
+    reached = np.ones_like(fails)
+    for _ in range(MAX_CW.bit_length()):
+        doubled = np.minimum(2 * cw + 1, crowd.cw_max)
+        reached = reached * fails
+        cw, mean_cw = doubled, mean_cw + reached * (doubled - cw)
+    return np.minimum(2 / (mean_cw + 2), ALMOST_ONE)
+
+
+def _update(crowd: Crowd, state: Floats) -> Floats:
+    return one_round(crowd, _sends(crowd, state[0])).rivals[None]

@@ -1,0 +1,171 @@
+"""Identical saturated stations at a small fixed window, where the colliders' pause shapes everything.
+
+A cascade is a run of busy periods with no idle slot between them. Between cascades the state is the
+number of stations known to hold a fresh counter: the last colliders, who pause, or the last winner and
+those whom it released. The other counters are taken as independent, with a distribution for each state
+that is solved for as a fixed point.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dcfsim.analytic.crowd import ratio
+from dcfsim.scenario.engine import Bools, Floats, Ints
+
+GRID_STEP = 0.15  # of a group's size; a size between two grid points is shared out, which keeps its mean
+NEGLIGIBLE = 1e-8
+TOLERANCE = 1e-4
+MOST_STEPS = 200
+
+
+class PerSlot(NamedTuple):
+    lone: float  # attempts that do not collide
+    collisions: float
+    attempts: float
+
+
+def needs_chain(stations: Floats, cw: Floats) -> Bools:
+    """Elsewhere few stations are paused at a time, and treating them as independent is as good."""
+    return (stations > 1) & (cw > 0) & ((cw < 16) | (stations > 2 * cw))
+
+
+@lru_cache(maxsize=4096)
+def per_idle_slot(stations: int, cw: int, pause_slots: float) -> PerSlot:
+    grid = _Grid(stations, cw)
+    cascades = _cascades(grid, cw)
+    gap = _Gap(grid, cw, pause_slots)
+    # To start with, a renewal process seen at a random slot: counters grow rarer towards the window.
+    counters = np.tile(np.append(0, np.arange(cw, 0, -1)) / (cw * (cw + 1) / 2), (len(grid.fresh), 1))
+    rates = np.zeros(len(PerSlot._fields))
+    for step in range(MOST_STEPS):
+        senders = gap.senders(counters)
+        outcome = gap.through(cascades, senders).sum(axis=1)
+        share = _stationary(outcome[:, : len(grid.fresh)])
+        idle_slots = share @ senders.sum(axis=2) @ gap.slots
+        before, rates = rates, share @ outcome[:, len(grid.fresh) :] / idle_slots
+        if np.abs(rates - before).max() < TOLERANCE * rates[0]:
+            break
+        counters += (gap.next_counters(counters, share, senders, cascades) - counters) / (1 + step / 10)
+    return PerSlot(*rates)
+
+
+class _Grid:
+    """The sizes that a group of senders may have: all of them near none and near everybody."""
+
+    def __init__(self, stations: int, cw: int) -> None:
+        likely = stations * 2 / cw
+        self.stations = stations
+        self.largest = min(stations, int(likely + 6 * likely**0.5 + 6))
+        sizes = [0]
+        while (size := sizes[-1]) < self.largest:
+            room = min(size, stations - size) if cw == 1 or stations < 20 else size
+            sizes.append(min(size + max(1, int(GRID_STEP * room)), self.largest))
+        self.sizes: Ints = np.array(sizes)
+        # The states: first those after a collision, then those after a success.
+        self.fresh: Ints = np.append(sizes, np.minimum(self.sizes + 1, stations))
+        every = np.arange(self.largest + 1)
+        self._onto = np.array([np.interp(every, sizes, row) for row in np.eye(len(sizes))]).T
+        self.roots = np.exp(-2j * np.pi * every[: len(every) // 2 + 1] / len(every))
+
+    def distribution(self, generating: NDArray[np.complex128]) -> Floats:
+        """From a probability generating function at `roots`, along the last axis."""
+        chances: Floats = np.fft.irfft(generating, self.largest + 1).clip(0) @ self._onto
+        return chances
+
+
+def _cascades(grid: _Grid, cw: int) -> Floats:
+    """[released, senders]: the state in which the cascade ends, then its `PerSlot` counts.
+
+    The senders' busy period releases the paused stations. Those that drew 0 send next, as does a lone
+    sender that draws 0, and release in turn whom that busy period paused.
+    """
+    sizes = grid.sizes
+    zero = (cw + grid.roots) / (cw + 1)
+    after_collision = grid.distribution(zero ** sizes[:, None])
+    after_success = grid.distribution(zero ** (sizes[:, None] + 1))
+    count = len(sizes)
+    first = np.zeros((count, count, 2 * count + len(PerSlot._fields)))
+    first[:, 2:, 2:count] = after_collision[:, 0, None, None] * np.eye(count - 2)
+    first[:, 1, count : 2 * count] = np.diag(after_success[:, 0])
+    first[..., 2 * count :] = np.transpose([sizes == 1, sizes > 1, sizes])
+    whole: Floats = first
+    while whole[:, 1:, : 2 * count].sum(axis=2).min() < 1 - NEGLIGIBLE:
+        onward = np.tensordot(after_collision, whole, (1, 1))
+        onward[:, 0], onward[:, 1] = 0, after_success @ whole[0]
+        whole = first + onward
+    return whole
+
+
+class _Gap:
+    """The idle time between two cascades, by state and by each instant at which somebody may send."""
+
+    def __init__(self, grid: _Grid, cw: int, pause_slots: float) -> None:
+        on_time, late = np.arange(1, cw + 1), pause_slots + np.arange(cw + 1)
+        slots = np.union1d(on_time, late)
+        nobody_yet = np.maximum(1 - (slots - 2) / cw, 0) ** max(grid.stations - grid.largest - 1, 0)
+        self.grid, self.cw = grid, cw
+        self.slots = slots[nobody_yet > NEGLIGIBLE]
+        self.counted = np.minimum(self.slots, cw).astype(int)
+        self.on_time = np.isin(self.slots, on_time)
+        self.others = grid.stations - grid.fresh
+
+        # A paused counter is uniform on 0..CW. After a success it is on 1..CW, or the cascade had gone on.
+        winner = np.arange(len(grid.fresh))[:, None] >= len(grid.sizes)
+        values = np.where(winner, cw, cw + 1)
+        passed = np.where(winner, self.counted, np.searchsorted(late, self.slots, "right"))
+        sends = np.where(winner, self.on_time, np.isin(self.slots, late)) / values
+        self.paused = passed == 0
+        self.fresh_left = 1 - passed / values
+        self.fresh_counters = (np.arange(cw + 1) <= (values - passed)[..., None]) / values[..., None]
+        self.fresh_counters[..., 0] = 0
+        self._fresh = (self.fresh_left[..., None] + sends[..., None] * grid.roots) ** grid.fresh[
+            :, None, None
+        ]
+
+    def senders(self, counters: Floats) -> Floats:
+        """[state, instant, senders]: the probability that so many are the first to send, and then."""
+        sends = counters[:, self.counted] * self.on_time
+        other = self._left(counters)[..., None] + sends[..., None] * self.grid.roots
+        first = self.grid.distribution(other ** self.others[:, None, None] * self._fresh)
+        first[..., 0] = 0
+        return first
+
+    def through(self, cascades: Floats, senders: Floats) -> Floats:
+        """Senders that come before a pause has ended release those in it."""
+        outcome: Floats = senders @ cascades[0]
+        early = self.paused[0].sum()
+        outcome[: len(cascades), :early] = senders[: len(cascades), :early] @ cascades
+        return outcome
+
+    def next_counters(self, counters: Floats, share: Floats, senders: Floats, cascades: Floats) -> Floats:
+        """Whoever counted and stayed silent has a lower counter. All others have drawn anew."""
+        states, cw = len(share), self.cw
+        fresh = self.grid.fresh[:, None] * ~self.paused
+        silent = np.maximum((self.others[:, None] + fresh)[..., None] - self.grid.sizes, 0)
+        flow = share[:, None, None] * self.through(cascades[..., :states], senders * silent)
+        kept = flow.sum(axis=(0, 1))
+        drawn = np.maximum(share * self.others - kept, NEGLIGIBLE**2)
+        flow *= ratio(1, self.others[:, None] * self._left(counters) + fresh * self.fresh_left)[..., None]
+
+        after = np.zeros((states, 2 * cw + 1))
+        after[:, : cw + 1] = np.tensordot(flow * fresh[..., None], self.fresh_counters, ((0, 1), (0, 1)))
+        carried = (flow * self.others[:, None, None]).reshape(-1, states)
+        # Counting only lowers a counter, so each new share can be used as soon as it is known.
+        for value in range(cw, 0, -1):
+            arriving = after[:, value] + drawn / cw + after[:, value + self.counted].ravel() @ carried
+            after[:, value] = arriving / (kept + drawn)
+        return after[:, : cw + 1] / after.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
+
+    def _left(self, counters: Floats) -> Floats:
+        left: Floats = np.maximum(1 - counters.cumsum(axis=1)[:, self.counted], 0)
+        return left
+
+
+def _stationary(moves: Floats) -> Floats:
+    balance = moves.T - np.eye(len(moves))
+    balance[1] = 1  # one balance follows from the others, so it makes room for the sum of the shares
+    share: Floats = np.linalg.solve(balance, np.eye(len(moves))[1]).clip(0)
+    return share

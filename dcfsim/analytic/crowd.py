@@ -1,0 +1,167 @@
+"""What the model is given: many networks side by side, each a few kinds of identical contenders."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dcfsim.phy.timing import Timing
+from dcfsim.scenario.engine import Bools, Floats, Ints
+
+TINY = 1e-100  # a floor under divisors that may vanish
+# A window of 0 never counts a slot, and the model counts per slot: it takes that window as a limit.
+LEAST_CW = 1e-6
+
+
+class Rules(NamedTuple):
+    """What all contenders of a network share."""
+
+    slot_ns: Any
+    sense_ns: Any
+    difs_ns: Any
+    collision_gap_ns: Any  # from the end of a collision to the bystanders' first slot
+    pause_ns: Any  # how much longer a collider waits, from its own frame's end
+    retry_limit: Any
+
+    @classmethod
+    def of(cls, timing: Timing, after_collision: str, retry_limit: Any) -> Self:
+        gap_ns = timing.eifs_ns if after_collision == "eifs" else timing.difs_ns
+        pause_ns = timing.timeout_ns if after_collision == "ack-timeout" else 0
+        return cls(timing.slot_ns, timing.sense_ns, timing.difs_ns, gap_ns, pause_ns, retry_limit)
+
+
+class Kind(NamedTuple):
+    """`count` contenders that are alike in every other field."""
+
+    first_ns: Any  # the frame that can collide
+    data_end_ns: Any
+    success_ns: Any
+    error_rate: Any
+    arrivals_per_ns: Any  # infinite if saturated
+    queue_packets: Any
+    count: Any  # type: ignore[assignment]
+    cw_min: Any
+    cw_max: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """Arrays whose last axis is the network. Those with two axes have the kind first."""
+
+    def arrays(self) -> list[Floats]:
+        return [getattr(self, name) for name in self.__dataclass_fields__]
+
+    def take(self, networks: Ints) -> Self:
+        return type(self)(*[array.take(networks, axis=-1) for array in self.arrays()])
+
+    def put(self, networks: Ints, part: Self) -> None:
+        for array, values in zip(self.arrays(), part.arrays(), strict=True):
+            array[(*map(slice, values.shape[:-1]), networks)] = values
+
+
+@dataclass(frozen=True, eq=False)
+class Crowd(Columns):
+    """The fields of `Kind`, then those of `Rules`. A network with fewer kinds ends in counts of 0."""
+
+    first_ns: Floats
+    data_end_ns: Floats
+    success_ns: Floats
+    error_rate: Floats
+    arrivals_per_ns: Floats
+    queue_packets: Floats
+    count: Floats
+    cw_min: Floats
+    cw_max: Floats
+    slot_ns: Floats
+    sense_ns: Floats
+    difs_ns: Floats
+    collision_gap_ns: Floats
+    pause_ns: Floats
+    retry_limit: Floats
+
+    @classmethod
+    def of(cls, kinds: ArrayLike, rules: ArrayLike) -> Self:
+        """From arrays of (field of Kind, kind, network) and (field of Rules, network)."""
+        return cls(*np.ascontiguousarray(kinds, float), *np.ascontiguousarray(rules, float))
+
+    def saturated(self) -> Self:
+        return replace(self, arrivals_per_ns=np.full_like(self.count, np.inf))
+
+    def chunks(self, cells: int = 4096) -> Iterator[tuple[Ints, Self]]:
+        """Networks of like shape together: the arrays then fit the cache and hold little padding."""
+        kinds = (np.arange(1, len(self.count) + 1)[:, None] * (self.count > 0)).max(axis=0, initial=1)
+        order = np.lexsort((-kinds, self.rounds > 2, self.retry_limit > 16))
+        start = 0
+        while start < len(order):
+            networks = order[start : start + max(1, cells // kinds[order[start]])]
+            part, used = self.take(networks), kinds[networks].max()
+            yield networks, replace(part, **{name: getattr(part, name)[:used] for name in Kind._fields})
+            start += len(networks)
+
+    @cached_property
+    def loaded(self) -> Bools:
+        return np.isfinite(self.arrivals_per_ns) & (self.count > 0)
+
+    @cached_property
+    def pause_slots(self) -> Floats:
+        """Rounded where the paused stations' slots begin too near the others' to be told apart."""
+        slots = self.pause_ns / self.slot_ns
+        return np.where(np.abs(slots - slots.round()) * self.slot_ns <= self.sense_ns, slots.round(), slots)
+
+    @cached_property
+    def stage_used(self) -> Bools:
+        """By attempt of a packet: whether the retry limit allows it."""
+        return np.arange(max(self.retry_limit.max(), 2))[:, None, None] < self.retry_limit
+
+    @cached_property
+    def stage_cw(self) -> Floats:
+        doubling = 2.0 ** np.minimum(np.arange(len(self.stage_used))[:, None, None], self.retry_limit - 1)
+        cw: Floats = np.minimum((self.cw_min + 1) * doubling - 1, self.cw_max)
+        return np.maximum(cw, LEAST_CW)
+
+    @cached_property
+    def in_lockstep(self) -> Bools:
+        """Those that only ever draw 0, if there are several: they never fall out of step."""
+        always_zero = self.stage_cw[-1] < 1
+        return always_zero & (total(self.count * always_zero) > 1)  # type: ignore[no-any-return]
+
+    @cached_property
+    def rounds(self) -> Floats:
+        """Back-to-back rounds until hardly anybody is left, each thinning the last by the window."""
+        window = np.maximum(self.cw_min + 1, 2)
+        senders = total(self.count * 2 / window)
+        thinning = np.where(self.count > 0, window, np.inf).min(axis=0)
+        rounds: Floats = 1 + np.ceil(np.log(np.maximum(senders / 0.03, 1)) / np.log(thinning))
+        return rounds
+
+    @cached_property
+    def outlasts(self) -> Floats:
+        """[i, j]: the share of its pause that kind i spends waiting for kind j's frame to end anyway."""
+        longer_ns = self.first_ns[None] - self.first_ns[:, None]
+        return np.clip(longer_ns / np.maximum(self.pause_ns, 1), 0, 1)
+
+    @cached_property
+    def longest_first(self) -> Ints:
+        """Indices into the flattened (kind, network) axes."""
+        networks = self.count.shape[1]
+        return np.argsort(-self.first_ns, axis=0, kind="stable") * networks + np.arange(networks)
+
+    @cached_property
+    def ranks(self) -> Ints:
+        """The indices that undo `longest_first`."""
+        return np.argsort(self.longest_first, axis=None).reshape(self.count.shape)
+
+
+def total(values: Floats, axis: int = -2) -> Floats:
+    """A sum over kinds, always in order, so that a network's result does not depend on its neighbours."""
+    if values.shape[-1] > 1:
+        return np.add.reduce(values, axis)  # type: ignore[no-any-return]
+    return values.cumsum(axis).take(-1, axis)
+
+
+def ratio(top: Any, bottom: Any) -> Any:
+    """For a divisor that vanishes only together with what it divides."""
+    return top / np.maximum(bottom, TINY)

@@ -1,0 +1,61 @@
+"""A contender's queue, and how Poisson traffic shares the channel."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dcfsim.analytic.crowd import Crowd, ratio, total
+from dcfsim.scenario.engine import Floats
+
+# Stands for the infinite load of a saturated contender, so that the same arithmetic serves it.
+FLOOD_PER_NS = 1e3
+
+
+def demand_per_ns(crowd: Crowd) -> Floats:
+    return crowd.arrivals_per_ns.clip(1e-30, FLOOD_PER_NS)
+
+
+def share_channel(crowd: Crowd, busy_ns: Floats, slots: Floats) -> Floats:
+    """The share of idle slots that each contender counts, 1 if it always has a packet.
+
+    A packet takes `slots` of them, and `busy_ns` of the channel. The time per idle slot solves
+    T = slot + Σ busy · min(arrivals · T, 1 / slots): start with everybody saturated and let go, in
+    turn, those who have too few arrivals for that.
+    """
+    demand, cost_ns = demand_per_ns(crowd), crowd.count * busy_ns
+    free = np.zeros(busy_ns.shape, bool)
+    while True:
+        slot_ns = ratio(crowd.slot_ns + total(~free * cost_ns / slots), 1 - total(free * cost_ns * demand))
+        counting = demand * slot_ns * slots
+        released = crowd.loaded & (counting < 1) & ~free
+        if not released.any():
+            return np.where(free, np.minimum(counting, 1), 1.0)
+        free |= released
+
+
+class Queue(NamedTuple):
+    occupied: Floats  # the probability of holding a packet
+    admitted: Floats  # the share of arrivals that find room
+    packets: Floats  # the mean number held, while there is one
+
+
+def queue(first_load: Floats, load: Floats, variation: Floats, size: Floats) -> Queue:
+    """M/G/1/K by its first two moments. A load is the arrival rate times a mean service time: that of
+    a packet which finds the queue empty, and that of the others. `variation` is the squared coefficient.
+
+    Waiting packets are geometric in number, as with exponential service, on a scale that gives
+    the Pollaczek–Khinchine mean.
+    """
+    scale = (1 + variation) / 2
+    places = 1 + (size - 1) / scale
+    decay = np.maximum(np.abs(np.log(load)), 1e-7)
+    whole = np.minimum(places * decay, 200)
+    likely_end = np.expm1(-decay) / np.expm1(-whole)
+    other_end = likely_end * np.exp(decay - whole)
+    from_likely_end = 1 / np.expm1(decay) - places / np.expm1(whole)
+
+    filling = load > 1
+    occupied = first_load / (first_load + np.where(filling, other_end, likely_end))
+    full = occupied * np.where(filling, likely_end, other_end)
+    waiting = np.where(filling, places - 1 - from_likely_end, from_likely_end)
+    return Queue(occupied, 1 - full, 1 + scale * np.maximum(waiting, 0))

@@ -1,0 +1,34 @@
+"""What the model cannot describe."""
+
+from dcfsim.errors import InputError
+from dcfsim.scenario.group import SATURATED
+from dcfsim.scenario.schema import Scenario
+
+# The access point's queues are modelled as one, which hides what a short one loses by itself.
+LEAST_DOWNLINK_QUEUE = 10
+
+
+def refusal(scenario: Scenario) -> str | None:
+    """Why the model cannot run this scenario; None if it can."""
+    if scenario.radio.hidden_by_position:
+        return _cannot("radio.hidden_by_position", "hidden stations")
+    if scenario.mac.on_window_change == "keep":
+        return _cannot("mac.on_window_change", 'counters that "keep" running when the window changes')
+    for number, group in enumerate(scenario.stations):
+        if group.hidden_from:
+            return _cannot(f"stations.{number}.hidden_from", "hidden stations")
+        if group.traffic in ("constant", "on-off"):
+            return _cannot(f"stations.{number}.traffic", f'"{group.traffic}" traffic')
+        if 0 < group.downlink_mbps < SATURATED and group.queue_packets < LEAST_DOWNLINK_QUEUE:
+            what = f"downlink queues of fewer than {LEAST_DOWNLINK_QUEUE} packets"
+            return _cannot(f"stations.{number}.queue_packets", what)
+    return None
+
+
+def check(scenario: Scenario) -> None:
+    if reason := refusal(scenario):
+        raise InputError(reason)
+
+
+def _cannot(key: str, what: str) -> str:
+    return f"{key}: the analytical model does not cover {what}. Use the packet engine."

@@ -1,0 +1,116 @@
+"""The one way into the model: networks in, their steady rates out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dcfsim.analytic import bianchi, contention
+from dcfsim.analytic.crowd import Columns, Crowd, total
+from dcfsim.analytic.waiting import Contention, busy_times, waits
+from dcfsim.errors import InputError, suggest
+from dcfsim.scenario.engine import Floats, Ints
+
+Model = Callable[[Crowd, bool], Contention]
+MODELS: dict[str, Model] = {"dcfsim": contention.contend, "bianchi": bianchi.contend}
+
+
+@dataclass(frozen=True, eq=False)
+class Rates(Columns):
+    """By kind and network, for one contender. Counts are per nanosecond."""
+
+    delivered: Floats
+    failed: Floats
+    retry_drops: Floats
+    access_ns: Floats
+    delay_ns: Floats  # access and queueing
+    held: Floats  # packets in the queue
+    overloaded: Floats  # 1 if packets come faster than it can send them, else 0
+    variation: Floats  # the variance of its count of packets over their mean, if overloaded
+    # By network.
+    collisions: Floats
+    frame_errors: Floats
+    idle_slots: Floats
+    success_share: Floats
+    collision_share: Floats
+    error_share: Floats
+
+
+RATES_BY_KIND = 8
+
+
+def model_named(name: str) -> Model:
+    key = str(name).strip().lower()
+    if key not in MODELS:
+        raise InputError(f"model: there is no {name!r}. {suggest(key, MODELS)}")
+    return MODELS[key]
+
+
+def solve(crowd: Crowd, model: Model = contention.contend, jammed: bool = False) -> Rates:
+    """A loaded network may have two steady states: this is the free one, unless `jammed`."""
+    shared = _shared_contention(crowd, model)
+    by_kind = np.zeros((RATES_BY_KIND, *crowd.count.shape))
+    rates = Rates(*by_kind, *np.zeros((len(fields(Rates)) - RATES_BY_KIND, by_kind.shape[-1])))
+    for networks, part in crowd.chunks():
+        solved = shared[0].take(shared[1][networks]) if shared else model(part, jammed)
+        rates.put(networks, _rates(part, solved))
+    return rates
+
+
+def _shared_contention(crowd: Crowd, model: Model) -> tuple[Contention, Ints] | None:
+    """Among identical saturated stations, counts per idle slot do not depend on the frames: so solve
+    each distinct case once. Returns the cases, and that of each network."""
+    kinds, networks = crowd.count.shape
+    if kinds > 1 or networks < 1000 or crowd.loaded.any():
+        return None
+    first, case = distinct(
+        *crowd.count, *crowd.cw_min, *crowd.cw_max, *crowd.error_rate, crowd.retry_limit, crowd.pause_slots
+    )
+    cases = crowd.take(first)
+    solved = Contention(*np.zeros((len(fields(Contention)), 1, len(first))))
+    for at, part in cases.chunks():
+        solved.put(at, model(part, False))
+    return solved, case
+
+
+def distinct(*columns: NDArray[Any]) -> tuple[Ints, Ints]:
+    """One row of each distinct combination of values, and for every row the number of its combination."""
+    import pandas as pd  # its hash table is ten times as fast as sorting, but a run does not need it
+
+    rows = len(columns[0])
+    case = np.zeros(rows, np.int64)
+    for column in columns:
+        if (column != column[0]).any():
+            codes, values = pd.factorize(column)
+            case = pd.factorize(case * len(values) + codes)[0]
+    examples = np.empty(case.max() + 1, np.int64)
+    examples[case] = np.arange(rows)
+    return examples, case
+
+
+def _rates(crowd: Crowd, c: Contention) -> Rates:
+    busy_ns = busy_times(crowd, c.lone, c.collided, c.longest)
+    idle_slots = 1 / (crowd.slot_ns + total(crowd.count * c.packets * busy_ns))
+    packets = np.minimum(c.packets * idle_slots, crowd.arrivals_per_ns)
+    errors = packets * c.lone * crowd.error_rate
+    delivered = packets * c.lone - errors
+    collisions = c.longest * total(crowd.count * packets * c.collided)
+    wait = waits(crowd, c)
+    return Rates(
+        delivered=delivered,
+        failed=packets * c.collided + errors,
+        retry_drops=packets * c.drop,
+        access_ns=wait.access_ns,
+        delay_ns=wait.delay_ns,
+        held=np.minimum(wait.held, crowd.queue_packets),
+        overloaded=np.asarray(c.counting >= 1, float),
+        variation=c.variation,
+        collisions=total(collisions),
+        frame_errors=total(crowd.count * errors),
+        idle_slots=idle_slots,
+        success_share=total(crowd.count * delivered * crowd.success_ns),
+        collision_share=total(collisions * crowd.first_ns),
+        error_share=total(crowd.count * errors * crowd.data_end_ns),
+    )

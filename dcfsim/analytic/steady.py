@@ -1,0 +1,75 @@
+"""The steady rates of a network's flows, remembered for networks that come again."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dcfsim.analytic.crowd import Crowd, Kind, Rules
+from dcfsim.analytic.layout import Layout
+from dcfsim.analytic.solver import RATES_BY_KIND, Model, solve
+from dcfsim.scenario.engine import Floats, Windows
+
+MOST_REMEMBERED = 8192
+MIX_TOLERANCE = 1e-3
+MOST_MIXES = 30
+
+
+class Steady(NamedTuple):
+    flows: Floats  # the fields of `Rates` that go by kind, then arrivals per ns and queue size, by flow
+    channel: Floats  # the other fields of `Rates`
+
+
+_Case = tuple[Model, bool, Rules, tuple[tuple[Any, ...], ...]]
+_remembered: dict[_Case, tuple[Floats, Floats]] = {}
+
+
+def steady(cases: Sequence[tuple[Layout, Windows]], model: Model, jammed: bool = False) -> list[Steady]:
+    """The frames of an overloaded access point depend on whom it serves, which depends on how many it
+    can: such networks are solved again until that mix has settled."""
+    results: dict[int, Steady] = {}
+    mixes = {at: layout.downlink.first_mix() for at, (layout, _) in enumerate(cases) if layout.downlink}
+    pending: Sequence[int] = range(len(cases))
+    for _ in range(MOST_MIXES):
+        keys = [(model, jammed, cases[at][0].rules, _kinds(*cases[at], mixes.get(at))) for at in pending]
+        unsettled = []
+        for at, (by_kind, channel) in zip(pending, _solved(keys), strict=True):
+            layout = cases[at][0]
+            if layout.downlink:
+                split = layout.downlink.split(by_kind[:, -2], layout.rules.retry_limit)
+                by_kind = np.hstack([by_kind[:, :-2], split, by_kind[:, -1:]])
+                before, mixes[at] = mixes[at], layout.downlink.mix(split[0] + split[2])
+                if np.abs(mixes[at] - before).max() > MIX_TOLERANCE * before.max():
+                    unsettled.append(at)
+            results[at] = Steady(np.concatenate([by_kind, layout.offer]).take(layout.kind_of, 1), channel)
+        if not (pending := unsettled):
+            break
+    return [results[at] for at in range(len(cases))]
+
+
+def _kinds(layout: Layout, windows: Windows, mix: Floats | None) -> tuple[tuple[Any, ...], ...]:
+    kinds = layout.uplink(windows)
+    if layout.downlink and mix is not None:
+        return (*kinds, layout.downlink.contender(mix, windows[-1], layout.rules.retry_limit))
+    return kinds
+
+
+def _solved(keys: list[_Case]) -> list[tuple[Floats, Floats]]:
+    """The rates by kind, with a column of zeros for silent flows last, and those of the channel."""
+    found = {key: _remembered.get(key) for key in keys}
+    if missing := [key for key, rates in found.items() if rates is None]:
+        nobody = Kind(1, 1, 1, 0, np.inf, 1, 0, 1, 1)
+        most = max(1, *(len(kinds) for *_, kinds in missing))
+        table = np.full((len(missing), most + 1, len(nobody)), nobody)
+        used = np.arange(most + 1) < np.array([[len(kinds)] for *_, kinds in missing])
+        table[used] = np.reshape([kind for *_, kinds in missing for kind in kinds], (-1, len(nobody)))
+        crowd = Crowd.of(table.T, np.transpose([rules for *_, rules, _ in missing]))
+        rates = solve(crowd, *missing[0][:2])
+        columns = rates.arrays()
+        by_kind = (np.array(columns[:RATES_BY_KIND]) * used.T).transpose(2, 0, 1)
+        channels = np.transpose(columns[RATES_BY_KIND:])
+        if len(_remembered) > MOST_REMEMBERED:
+            _remembered.clear()
+        for key, kinds, channel in zip(missing, by_kind, channels, strict=True):
+            found[key] = _remembered[key] = kinds[:, : len(key[-1]) + 1], channel
+    return [found[key] for key in keys]  # type: ignore[misc]

@@ -1,0 +1,153 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from dcfsim.cli import options
+from dcfsim.cli.terminal import print_json, print_table, say, warn
+from dcfsim.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_SHOWN = 100
+
+
+def _values(text: str) -> Any:
+    return typer.Option(metavar="VALUES", help=text)
+
+
+def predict(
+    scenario: Annotated[
+        str | None, typer.Argument(metavar="[SCENARIO]", help="A still network to start from.")
+    ] = None,
+    stations: Annotated[str | None, _values("How many stations.")] = None,
+    cw: Annotated[str | None, _values("A fixed window.")] = None,
+    cw_min: Annotated[str | None, _values("Exponential backoff from here,")] = None,
+    cw_max: Annotated[str | None, _values("up to here. By default the standard's.")] = None,
+    payload_bytes: Annotated[str | None, _values("By default 1500.")] = None,
+    rate_mbps: Annotated[str | None, _values("By default the fastest.")] = None,
+    mcs: Annotated[str | None, _values("Instead of a rate.")] = None,
+    load_mbps: Annotated[str | None, _values("Poisson, per station. By default saturated.")] = None,
+    frame_error_rate: Annotated[str | None, _values("By default 0.")] = None,
+    retry_limit: Annotated[str | None, _values("Attempts in all. By default 7.")] = None,
+    standard: Annotated[str | None, _values("By default 802.11a.")] = None,
+    after_collision: Annotated[str | None, _values("ack-timeout, difs or eifs.")] = None,
+    rts: Annotated[bool | None, typer.Option("--rts/--no-rts", help="Use RTS/CTS.")] = None,
+    groups: Annotated[
+        list[str] | None,
+        typer.Option("--group", metavar="KEYS", help="Such as 'count=2 rate_mbps=6', once for each group."),
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUES", help="Any other key, such as width_mhz=20,40."),
+    ] = None,
+    model: Annotated[str, typer.Option("--model", help="dcfsim, or bianchi.")] = "dcfsim",
+    out: Annotated[Path | None, typer.Option("--out", help="Write the table: .csv or .parquet.")] = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Throughput, collisions, delay and the best window, from the analytical model.
+
+    VALUES is one value, a list such as 15,63,255, or a range such as 1..50. Every combination gets a row.
+    """
+    from dcfsim.analytic.predict import predict as solve
+    from dcfsim.files import output_file
+    from dcfsim.tables import is_parquet, sidecar, write_table
+
+    if out:
+        for path in [out] if is_parquet(out) else [out, sidecar(out)]:
+            output_file(path, force)
+    texts = {
+        "stations": stations,
+        "cw": cw,
+        "cw_min": cw_min,
+        "cw_max": cw_max,
+        "payload_bytes": payload_bytes,
+        "rate_mbps": rate_mbps,
+        "mcs": mcs,
+        "load_mbps": load_mbps,
+        "frame_error_rate": frame_error_rate,
+        "retry_limit": retry_limit,
+        "standard": standard,
+        "after_collision": after_collision,
+        "rts": None if rts is None else str(rts),
+    }
+    given = [f"{key}={text}" for key, text in texts.items() if text is not None]
+    # With a scenario a dotted key is one of its own, as in every other command.
+    dotted = [text for text in settings or [] if scenario and "." in text.partition("=")[0]]
+    keys = _parsed(given + [text for text in settings or [] if text not in dotted])
+    if groups and "stations" in keys:
+        raise InputError("give only one of --stations and --group")
+    tables = [_parsed(group.split()) for group in groups or []]
+    _make_grid([*tables, keys])
+    source = options.load_scenario(scenario, dotted) if scenario else None
+    table = solve(source, model=model, **keys, **({"stations": tables} if tables else {}))
+
+    if out:
+        write_table(table, out)
+    if as_json:
+        records = table.to_dict("records")
+        print_json(records[0] if len(records) == 1 else records)
+    else:
+        _show(table)
+    if out:
+        (warn if as_json else say)(f"Table: {out}")
+
+
+def _parsed(settings: list[str]) -> dict[str, Any]:
+    keys: dict[str, Any] = {}
+    for setting in settings:
+        path, equals, text = setting.partition("=")
+        key = path.strip().rpartition(".")[2]
+        if not equals or key in ("model", "scenario"):
+            raise InputError(f"{setting!r} must be a scenario's KEY=VALUES, such as width_mhz=20,40")
+        if key in keys:
+            raise InputError(f"{key} is given twice")
+        keys[key] = (
+            text if key == "name" else [v for item in text.split(",") for v in _items(key, item.strip())]
+        )
+    return keys
+
+
+def _items(key: str, text: str) -> list[Any]:
+    from dcfsim.scenario.limits import MAX_CW
+
+    first, dots, last = text.partition("..")
+    if dots:
+        if not (first.isdecimal() and last.isdecimal() and 0 <= float(last) - float(first) <= MAX_CW):
+            raise InputError(
+                f"{key}: {text!r} must be a rising range of at most {MAX_CW + 1:,} whole numbers"
+            )
+        return list(range(int(first), int(last) + 1))
+    try:
+        return [int(text) if text.isdecimal() else float(text)]
+    except ValueError:
+        return [{"true": True, "false": False}.get(text.lower(), text)]
+
+
+def _make_grid(tables: list[dict[str, Any]]) -> None:
+    """Each list gets an axis of its own, so that broadcasting gives every combination."""
+    import numpy as np
+
+    axes = 0
+    for table in reversed(tables):
+        for key, values in reversed(table.items()):
+            if key != "name":
+                table[key] = np.array(values, object).reshape(-1, *[1] * axes * (len(values) > 1))
+                axes += len(values) > 1
+
+
+def _show(table: "pd.DataFrame") -> None:
+    if len(table) == 1:
+        print_table(table.astype(object).iloc[0].dropna().reset_index(), header=False)
+    else:
+        varied = [key for key in table.attrs["dcfsim"]["inputs"] if table[key].nunique() > 1]
+        loaded = table["mean_delay_ms"].notna().any()
+        delay = ["mean_delay_ms", "bistable"] if loaded else ["mean_access_delay_ms"]
+        print_table(
+            table[[*varied, "throughput_mbps", "collision_probability", *delay, "best_cw"]].head(MOST_SHOWN)
+        )
+        say(f"\n{len(table):,} rows. --json and --out give all rows and columns.")
+    if table["bistable"].any():
+        say("Bistable: the load is carried from empty queues, but a burst can jam the network for good.")
