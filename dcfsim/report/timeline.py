@@ -17,6 +17,7 @@ _LOST = "lost"
 _WIDTH_IN, _TALLEST_IN = 11.0, 16.0
 _LANE_IN = 0.55
 _PLOT_WIDTH_PT = 72 * (_WIDTH_IN - 1.5)  # about what the lanes' names leave
+_NARROWEST_SLOT_PT = 1.5
 _LABEL_PT = 10
 _LETTER_PT = 0.72 * _LABEL_PT
 
@@ -51,10 +52,12 @@ def draw(spans: pd.DataFrame) -> Figure:
     fig, (axes,) = figure(width_in=_WIDTH_IN, height_in=height_in)
     lane_pt = 72 * (height_in - 1.3) / len(nodes)
     _draw_lanes(axes, nodes, lane_pt)
+    slot_ns = spans.attrs["slot_ns"]
     from_ns = spans.attrs.get("from_ns", spans.start_ns.min() if len(spans) else 0)
     to_ns = spans.attrs.get("to_ns", spans.end_ns.max() if len(spans) else 1e6)
     axes.set_xlim(from_ns / 1e6, to_ns / 1e6)
 
+    spans = _join_navs(spans)
     bars = spans.assign(
         floor=np.searchsorted(nodes, spans.station),
         look=spans.kind.astype(str).mask(spans.lost.astype(bool), _LOST),
@@ -64,14 +67,24 @@ def draw(spans: pd.DataFrame) -> Figure:
         for name, look in _LOOKS.items()
         if name in set(bars.look)
     ]
-    pt_per_ns = _PLOT_WIDTH_PT / (to_ns - from_ns)
-    if spans.attrs["slot_ns"] * pt_per_ns >= 1.5:
-        _draw_slots(axes, bars[bars.kind == "backoff"], spans.attrs["slot_ns"])
+    backoffs = bars.kind == "backoff"
+    slots_show = slot_ns * _PLOT_WIDTH_PT / (to_ns - from_ns) >= _NARROWEST_SLOT_PT
+    if slots_show:
+        _draw_slots(axes, bars[backoffs], slot_ns)
     if lane_pt >= 3 * _LABEL_PT:
-        _label(axes, bars, from_ns, to_ns)
+        _label(axes, bars if slots_show else bars[~backoffs], from_ns, to_ns)
     if keys:
         fig.legend(handles=keys, loc="outside upper center", ncols=len(keys), frameon=False, fontsize=12)
     return fig
+
+
+def _join_navs(spans: pd.DataFrame) -> pd.DataFrame:
+    """The RTS, the CTS and the DATA of an exchange each set the NAV, but a node waits only once."""
+    navs = spans[spans.kind == "NAV"].sort_values(["station", "start_ns"])
+    held_until_ns = navs.groupby("station").end_ns.cummax()
+    first = ~(navs.start_ns <= held_until_ns.groupby(navs.station).shift())
+    joined = navs[first].assign(end_ns=navs.end_ns.groupby(first.cumsum()).max().to_numpy())
+    return pd.concat([joined, spans[spans.kind != "NAV"]])
 
 
 def _draw_lanes(axes: Axes, nodes: list[int], lane_pt: float) -> None:
@@ -116,12 +129,12 @@ def _draw_slots(axes: Axes, backoffs: pd.DataFrame, slot_ns: int) -> None:
 def _label(axes: Axes, bars: pd.DataFrame, from_ns: int, to_ns: int) -> None:
     """Names each frame that is wide enough, and writes the counter above the start of each backoff."""
     pt_per_ns = _PLOT_WIDTH_PT / (to_ns - from_ns)
-    slots_fit = bars.attrs["slot_ns"] * pt_per_ns >= 0.5
-    for bar in bars.to_dict("records"):
+    legible = (bars.kind == "backoff") | ((bars.end_ns - bars.start_ns) * pt_per_ns >= _LETTER_PT)
+    for bar in bars[legible].to_dict("records"):
         look, kind = _LOOKS[bar["look"]], bar["kind"]
         start_ns, end_ns = max(bar["start_ns"], from_ns), min(bar["end_ns"], to_ns)
         if kind == "backoff":
-            if slots_fit and from_ns <= bar["start_ns"] < to_ns:
+            if from_ns <= bar["start_ns"] < to_ns:
                 place = start_ns / 1e6, bar["floor"] - look.height - 0.02
                 align = "right" if (end_ns - start_ns) * pt_per_ns < 2 * _LETTER_PT else "left"
                 axes.text(*place, str(int(bar["slots"])), ha=align, va="bottom", size=_LABEL_PT, color=INK)

@@ -20,7 +20,7 @@ SPANS = [
 
 def drawn(rows, **attrs):
     spans = pd.DataFrame(rows, columns=["station", "kind", "start_ns", "end_ns", "lost", "slots"])
-    spans[["start_ns", "end_ns"]] *= 1000
+    spans[["start_ns", "end_ns"]] = 1000 * spans[["start_ns", "end_ns"]].astype(int)
     spans.attrs = {"slot_ns": 9000, **attrs}
     return draw(spans)
 
@@ -52,3 +52,10 @@ def test_counters_and_slots_show_only_while_they_can_be_read():
 
 def test_a_silent_stretch_shows_its_empty_lanes():
     assert b"Station 1" in svg(drawn([], stations=[0, 1], from_ns=0, to_ns=1000))
+
+
+def test_a_nav_that_is_set_again_is_one_bar():
+    times = [(0, 10, 400), (0, 50, 100), (0, 300, 420), (0, 500, 600), (1, 50, 400)]
+    axes = drawn([(station, "NAV", start, end, False, 0) for station, start, end in times]).axes[0]
+    boxes = [path.get_extents() for path in axes.collections[1].get_paths()]
+    assert [(box.x0, box.x1, box.y1) for box in boxes] == [(0.01, 0.42, 1), (0.5, 0.6, 1), (0.05, 0.4, 2)]
