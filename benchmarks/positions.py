@@ -1,0 +1,123 @@
+"""Standards and positions: accuracy, learning and cost.
+
+    python benchmarks/positions.py [--bianchi FILE.csv] [--seeds N] [--only PART]
+
+FILE.csv holds the tables of ns-3's src/wifi/examples/wifi-bianchi.cc, one row per point. They are under
+the GPL, and so not part of this project.
+"""
+
+import argparse
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+import dcfsim
+from dcfsim.scenario.schema import Scenario
+
+# What was measured, the figure, the target, and whether it is met.
+Figures = Iterator[tuple[str, str, str, bool]]
+
+WINDOWS = (15, 31, 63, 127, 255, 511, 1023)
+BIANCHI_ROUNDS = 100_000  # a point; leaves a sampling error of about 0.15%
+
+
+def bianchi(path: Path) -> Figures:
+    rows = pd.read_csv(path).query(
+        "collision_wait == 'difs' and n <= 20 and standard in ['11b', '11a', '11g']"
+    )
+    for standard, points in rows.groupby("standard", sort=False):
+        errors = [_bianchi_error(point) for point in points.to_dict("records")]
+        worst = max(errors, key=abs)
+        what = f"{standard} against ns-3's Bianchi tables, worst of {len(errors)}"
+        yield what, f"{worst:+.2%}", "within 2%", abs(worst) <= 0.02
+
+
+def _bianchi_error(point: dict) -> float:
+    phy = {key: point[key] for key in ("standard", "slot_us", "sifs_us", "difs_us", "overhead_bytes")}
+    scenario = {
+        "duration_s": BIANCHI_ROUNDS * (point["t_data_us"] + point["t_ack_us"] + point["difs_us"]) / 1e6,
+        "warmup_s": 5,
+        "step_s": 5,
+        "phy": phy | {"control_rate_mbps": point["ack_rate_mbps"]},
+        "mac": {key: point[key] for key in ("cw_min", "cw_max")}
+        | {"retry_limit": 255, "after_collision": "difs"},
+        "stations": [{"count": point["n"]} | {key: point[key] for key in ("rate_mbps", "payload_bytes")}],
+    }
+    return dcfsim.run(scenario).summary["throughput_mbps"] / point["throughput_mbps"] - 1
+
+
+def model(seeds: int) -> Figures:
+    """For each station count, at its best window and the two next to it."""
+    steps = pd.concat(
+        dcfsim.run(dcfsim.load("moving-stations", {"mac.cw": cw}), engine=engine, seed=seed).steps.assign(
+            engine=engine
+        )
+        for cw in WINDOWS
+        for engine in ("packet", "analytic")
+        for seed in range(1, seeds + 1)
+    )
+    steps["present"] = steps.stations + steps.out_of_range
+    means = steps.pivot_table("throughput_mbps", ["present", "cw"], "engine")
+    for stations in dcfsim.load("moving-stations").stations[0].churn.choices:
+        by_window = means.loc[stations]
+        best = by_window.packet.argmax()
+        around = by_window.iloc[max(best - 1, 0) : best + 2]
+        worst = max(around.analytic / around.packet - 1, key=abs)
+        what = f"model against packets, {stations} moving stations, worst of CW {around.index.tolist()}"
+        yield what, f"{worst:+.2%}", "within 3%", abs(worst) <= 0.03
+
+
+def gp(seeds: int) -> Figures:
+    table = dcfsim.compare("moving-stations", agents=["gp"], seeds=seeds).set_index("agent")
+    share = table.share_of_oracle["gp"]
+    yield f"gp's share of the oracle, {seeds} seeds", f"{share:.1%}", "at least 97%", share >= 0.97
+
+
+def cost() -> Figures:
+    still = {
+        "duration_s": 40,
+        "phy": {"standard": "802.11ax"},
+        "mac": {"cw": 255},
+        "stations": [{"count": 50}],
+    }
+    area = dcfsim.load("moving-stations").area
+    placed = still | {"area": {"radius_m": area.radius_m}}
+    others = {
+        "random waypoint": still | {"area": area.model_dump(exclude_none=True)},
+        "redrawn at every step": still
+        | {"area": placed["area"] | {"movement": "redraw", "redraw_probability": 1}},
+    }
+    for name, moving in others.items():
+        pairs = [[_cpu_s_per_round(dcfsim.load(each)) for each in (moving, placed)] for _ in range(5)]
+        moving_s, still_s = map(min, zip(*pairs, strict=True))
+        ratio = moving_s / still_s
+        what = f"cost per round, {name} over still ({1e6 * moving_s:.1f} and {1e6 * still_s:.1f} µs)"
+        yield what, f"{ratio:.2f}", "at most 1.5", ratio <= 1.5
+
+
+def _cpu_s_per_round(scenario: Scenario) -> float:
+    start_s = time.process_time()
+    summary = dcfsim.run(scenario).summary
+    return (time.process_time() - start_s) / (summary["successes"] + summary["collisions"])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--bianchi", type=Path, metavar="FILE.csv")
+    parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--only", choices=["bianchi", "model", "gp", "cost"])
+    options = parser.parse_args()
+    parts = {"model": model(options.seeds), "gp": gp(options.seeds), "cost": cost()}
+    if options.bianchi:
+        parts["bianchi"] = bianchi(options.bianchi)
+    elif options.only == "bianchi":
+        parser.error("--only bianchi needs --bianchi FILE.csv")
+    for name in [options.only] if options.only else parts:
+        for what, figure, target, met in parts[name]:
+            print(f"{what}: {figure} (target: {target}) {'pass' if met else 'MISS'}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
