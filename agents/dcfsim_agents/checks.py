@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from numbers import Real
 
 MAX_WINDOW = 32767  # the standard's largest: an exponent of 15
+MAX_CHOICES = 1024
 
 
 class AgentError(ValueError):
@@ -38,6 +39,8 @@ def check_choice(what: str, value: object, allowed: Iterable[str]) -> None:
 
 def check_windows(windows: Iterable[int]) -> tuple[int, ...]:
     listed = list(windows)
+    if len(listed) > MAX_CHOICES:
+        raise AgentError(f"windows lists {len(listed):,} windows; the limit is {MAX_CHOICES:,}.")
     for window in listed:
         check_number("A window", window, 0, MAX_WINDOW, whole=True)
     if not listed or len(set(listed)) < len(listed):

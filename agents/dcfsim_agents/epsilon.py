@@ -96,6 +96,7 @@ class EpsilonGreedy(Agent):
             self.q, self.counts = self._tables.setdefault(stations, self._blank())
         elif not self.keep_q:
             self.q, self.counts = self._blank()
+        self._learned = any(self.counts)  # an empty table's first action is uniform
 
     def _blank(self) -> tuple[list[float], list[int]]:
         return [0.0] * len(self.windows), [0] * len(self.windows)

@@ -3,16 +3,20 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from dcfsim_agents.agent import Agent, Observation
 from dcfsim_agents.checks import check_number
-from dcfsim_agents.posterior import Posterior
-from dcfsim_agents.scales import LogScale, middle
+from dcfsim_agents.posterior import MISFIT, Floats, Posterior
+from dcfsim_agents.scales import LogScale, middle, octaves
 
 FIRST_NOISE = 0.03  # of log reward, until repeated plays have measured it
 NOISE_STEPS = 30  # how many repeats the estimate of the noise remembers
 SURPRISE = 4  # standard deviations: more than this is a change, not noise
-MAX_PATIENCE = 16  # steps
-GROW = 3
+PATIENCE = (1, 3, 9, 16)  # steps until a choice is reviewed, by how often it has been confirmed
+REACH = 3.0  # octaves from the best window at which optimism has faded: far probes are dear
+LEAN = 0.001  # log reward an octave. Of equal windows try the wider: only narrow ones hold a false peak
+DISTRUST = 3.0  # added to an untried window's deviation if all airtime went to collisions
 
 
 @dataclass(slots=True)
@@ -34,10 +38,10 @@ class GaussianProcess(Agent):
         check_number("optimism", self.optimism, 0)
         self.posterior = Posterior(self.windows)
         self._log = LogScale()
-        self._window = middle(self.windows)
-        self._stations = 0
-        self._patience = 1
-        self._learned = False
+        self._octaves = np.array([octaves(window) for window in self.windows])
+        self._nearness = np.exp(-(((self._octaves[:, None] - self._octaves) / REACH) ** 2) / 2)
+        self._untried: dict[int, Floats] = {}  # by station count
+        self._stations, self._window, self._confirmed = 0, middle(self.windows), 0
         self._unread: tuple[int, int, int, float] | None = None
         self._streak: _Streak | None = None
         self._previous = (0, 0, 0.0)
@@ -46,16 +50,15 @@ class GaussianProcess(Agent):
 
     def act(self, observation: Observation) -> int:
         self._read(observation)
-        stations = observation.stations
-        waiting = self._streak is not None and self._streak.steps < self._patience
-        if not stations or not self._learned or (waiting and stations == self._stations):
+        stations, streak = observation.stations, self._streak
+        if not stations or streak is None:
+            return self._window
+        if stations == self._stations and streak.steps < PATIENCE[self._confirmed]:
             return self._window
         self._close_streak()
-        mean, deviation = self.posterior.predict(stations)
-        window = self.windows[(mean + self.optimism * deviation).argmax()]
-        # A choice that keeps being confirmed is reviewed less and less often.
+        window = self._choose(observation, streak)
         confirmed = (stations, window) == (self._stations, self._window)
-        self._patience = min(GROW * self._patience, MAX_PATIENCE) if confirmed else 1
+        self._confirmed = min(self._confirmed + 1, len(PATIENCE) - 1) if confirmed else 0
         self._stations, self._window = stations, window
         return window
 
@@ -64,12 +67,26 @@ class GaussianProcess(Agent):
         if observation.stations:
             self._unread = (observation.step, observation.stations, action, reward)
 
+    def _choose(self, observation: Observation, latest: _Streak) -> int:
+        mean, deviation = self.posterior.predict(observation.stations)
+        optimism = self.optimism
+        if observation.stations == latest.stations:
+            # On a channel that is mostly collisions, what other counts taught is probably wrong here.
+            wasted = observation.last.get("collision_share", 0)
+            deviation += DISTRUST * wasted**2 * self._untried[latest.stations]
+            # The longer a choice has stood, the longer a better one would pay.
+            optimism *= 1 + latest.steps / PATIENCE[-1] / 2
+        playing = self.windows.index(latest.window)
+        best = mean.argmax() if mean.max() > mean[playing] + MISFIT else playing
+        bound = mean + LEAN * self._octaves + optimism * self._nearness[best] * deviation
+        return self.windows[bound.argmax()]
+
     def _read(self, observation: Observation) -> None:
         """Take in the latest reward, now that its step's measurements have come."""
         if self._unread is None:
             return
         step, stations, window, reward = self._unread
-        self._unread, self._learned = None, True
+        self._unread = None
         if observation.step == step + 1:
             self._measure_speed(observation)
         value = self._log(reward)
@@ -78,15 +95,18 @@ class GaussianProcess(Agent):
             self._close_streak()
         if jump:
             self.posterior.unsettle(jump)
-            self._patience = 1
-        streak = self._streak = self._streak or _Streak(stations, window)
-        streak.steps += 1
-        streak.reward += value
-        streak.speed += self._speed
+            self._confirmed = 0
+        if self._streak is None:
+            self._streak = _Streak(stations, window)
+            self._untried.setdefault(stations, np.ones_like(self._octaves))[self.windows.index(window)] = 0
+        self._streak.steps += 1
+        self._streak.reward += value
+        self._streak.speed += self._speed
 
     def _measure_speed(self, observation: Observation) -> None:
         """Throughput while the channel succeeds: it follows the stations' rates, and not the window."""
-        throughput, share = (observation.last.get(name, 0) for name in ("throughput_mbps", "success_share"))
+        last = observation.last
+        throughput, share = last.get("throughput_mbps", 0), last.get("success_share", 0)
         if throughput > 0 and share > 0:
             self._first_speed = self._first_speed or throughput / share
             self._speed = math.log(throughput / share / self._first_speed)

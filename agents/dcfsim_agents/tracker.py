@@ -8,16 +8,17 @@ from dcfsim_agents.agent import Agent, Observation
 from dcfsim_agents.checks import check_number
 from dcfsim_agents.scales import LogScale, middle, octaves
 
-# Amplitudes are in log reward, and distances in octaves of the window.
+# The priors. Amplitudes are in log reward, and distances in octaves of the window.
 SPACING = 1 / 3  # of the peak's possible positions
-SHARPNESS = (0.02, 0.05, 0.12, 0.3)  # the loss one octave from the peak
+REACH = 2.5  # of a typical move
+SHARPNESS = (0.02, 0.05, 0.12, 0.3)  # about the loss one octave from the peak
+SKEW = 4 / 3  # the narrow side falls faster than the wide one
+MAX_LOSS = 1.2
 LEVEL_JUMPS = (0.03, 0.3)  # how far the peak's height moves when its position does
 NOISES = (0.015, 0.04, 0.12)
-MISFIT = 0.25  # of the loss: far from the peak the assumed shape is only a sketch
-LEVEL_DRIFT = 0.1  # of the noise, in a step
-REACH = 2.5  # of a typical move
-MAX_LOSS = 1.2
-SWITCH = 1e-4
+MISFIT = 0.2  # of the loss: far from the peak the assumed shape is only a sketch
+LEVEL_DRIFT = 0.2  # of the noise, in a step
+SWITCH = 1e-4  # the chance in a step that the kind of peak changes
 
 
 @dataclass(eq=False)
@@ -29,7 +30,7 @@ class Tracker(Agent):
     """
 
     move_probability: float = 0.05  # that the peak moves before a step
-    optimism: float = 0.5
+    optimism: float = 0.8  # standard deviations added to each window's mean
 
     def start(self) -> None:
         check_number("move_probability", self.move_probability, 1e-6, 0.999)
@@ -38,12 +39,14 @@ class Tracker(Agent):
         peaks = np.arange(windows.min() - 1, windows.max() + 1 + SPACING / 2, SPACING)
         kinds = np.meshgrid(SHARPNESS, LEVEL_JUMPS, NOISES)
         sharpness, self._jump, self._noise = (kind.reshape(-1, 1) for kind in kinds)
-        # By window, kind and peak. Far out the reward halves with each octave, on either side.
+        # By window, kind and peak. Far on the wide side the reward halves with each octave.
         ratio = 2 ** (windows[:, None, None] - peaks)
-        self._loss = np.minimum(np.log1p(2 * sharpness * (ratio + 1 / ratio - 2)), MAX_LOSS)
+        bowl = (ratio - 1 + (ratio**-SKEW - 1) / SKEW) * 4 / (1 + SKEW)
+        self._loss = np.minimum(np.log1p(sharpness * bowl), MAX_LOSS)
         self._moves = np.exp(-(((peaks[:, None] - peaks) / REACH) ** 2) / 2)
         self._moves /= self._moves.sum(axis=1, keepdims=True)
-        central = np.exp(-(((peaks - peaks.mean()) / REACH) ** 2) / 2)
+        # An octave above the middle, so that the first probe is wider: only narrow windows hold a false peak.
+        central = np.exp(-(((peaks - peaks.mean() - 1) / REACH) ** 2) / 2)
         self._belief = np.tile(central / central.sum() / len(sharpness), (len(sharpness), 1))
         self._height = np.zeros_like(self._belief)
         self._variance = np.full_like(self._belief, 100)
