@@ -60,7 +60,7 @@ def model(seeds: int) -> Figures:
     )
     steps["present"] = steps.stations + steps.out_of_range
     means = steps.pivot_table("throughput_mbps", ["present", "cw"], "engine")
-    for stations in dcfsim.load("moving-stations").stations[0].churn.choices:
+    for stations in means.index.unique("present"):
         by_window = means.loc[stations]
         best = by_window.packet.argmax()
         around = by_window.iloc[max(best - 1, 0) : best + 2]

@@ -17,7 +17,8 @@ _LOST = "lost"
 _WIDTH_IN, _TALLEST_IN = 11.0, 16.0
 _LANE_IN = 0.55
 _PLOT_WIDTH_PT = 72 * (_WIDTH_IN - 1.5)  # about what the lanes' names leave
-_NARROWEST_SLOT_PT = 1.5
+_NARROWEST_SLOT_PT, _NARROWEST_WAIT_PT = 1.5, 0.5
+_MOST_VECTOR_BARS = 2000  # more would make an SVG file of megabytes
 _LABEL_PT = 10
 _LETTER_PT = 0.72 * _LABEL_PT
 
@@ -57,7 +58,11 @@ def draw(spans: pd.DataFrame) -> Figure:
     to_ns = spans.attrs.get("to_ns", spans.end_ns.max() if len(spans) else 1e6)
     axes.set_xlim(from_ns / 1e6, to_ns / 1e6)
 
+    pt_per_ns = _PLOT_WIDTH_PT / (to_ns - from_ns)
     spans = _join_navs(spans)
+    # In a long stretch nearly all spans are waits too short to see, which would only grey the lanes.
+    slivers = (spans.end_ns - spans.start_ns) * pt_per_ns < _NARROWEST_WAIT_PT
+    spans = spans[~(slivers & spans.kind.isin(["backoff", "NAV"]))]
     bars = spans.assign(
         floor=np.searchsorted(nodes, spans.station),
         look=spans.kind.astype(str).mask(spans.lost.astype(bool), _LOST),
@@ -68,7 +73,7 @@ def draw(spans: pd.DataFrame) -> Figure:
         if name in set(bars.look)
     ]
     backoffs = bars.kind == "backoff"
-    slots_show = slot_ns * _PLOT_WIDTH_PT / (to_ns - from_ns) >= _NARROWEST_SLOT_PT
+    slots_show = slot_ns * pt_per_ns >= _NARROWEST_SLOT_PT
     if slots_show:
         _draw_slots(axes, bars[backoffs], slot_ns)
     if lane_pt >= 3 * _LABEL_PT:
@@ -109,10 +114,11 @@ def _draw_bars(axes: Axes, bars: pd.DataFrame, look: _Look) -> Patch:
     y = bars[["floor"]].to_numpy() - look.height * np.array([0, 1, 1, 0])
     corners = list(np.stack([x_ms, y], axis=-1))
     outline = GREY if look.fill in ("white", FAINT) else "white" if look.hatch else look.fill
-    axes.add_collection(
-        PolyCollection(corners, facecolors=look.fill, edgecolors=outline, linewidths=0.6, hatch=look.hatch),
-        autolim=False,
+    drawn = PolyCollection(
+        corners, facecolors=look.fill, edgecolors=outline, linewidths=0.6, hatch=look.hatch
     )
+    drawn.set_rasterized(len(bars) > _MOST_VECTOR_BARS)
+    axes.add_collection(drawn, autolim=False)
     return Patch(facecolor=look.fill, edgecolor=outline, hatch=look.hatch, label=look.meaning)
 
 

@@ -80,15 +80,19 @@ def unheard_pairs(scenario: Scenario, network: Network) -> int:
     """How many pairs of active stations are too far apart to sense each other, yet do so in this run."""
     if not scenario.has_positions or scenario.radio.hidden_by_position:
         return 0
-    active = network.active.nonzero()[0]
-    places = network.position_m.view(np.complex128)[active, 0]
     range_m = sense_range_m(scenario.radio)
+    places = network.position_m.view(np.complex128)[:, 0]
+    # Two stations are never further apart than by way of the access point, which rules most of them out.
+    distance_m = np.abs(places)
+    furthest_m = distance_m.max(initial=0, where=network.active)
+    outer = (network.active & (distance_m + furthest_m > range_m)).nonzero()[0]
+    places = places[outer]
     pairs = 0
     for first in range(0, len(places), 256):  # in bands, as 10,000 stations would make a matrix of 1.6 GB
         band = slice(first, first + 256)
         apart = np.abs(places[band, None] - places) > range_m
         if network.hears is not None:
-            apart &= network.hears[np.ix_(active[band], active)]
+            apart &= network.hears[np.ix_(outer[band], outer)]
         pairs += int(np.count_nonzero(apart))
     own = len(places) if range_m < 0 else 0
     return (pairs - own) // 2

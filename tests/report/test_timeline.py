@@ -59,3 +59,13 @@ def test_a_nav_that_is_set_again_is_one_bar():
     axes = drawn([(station, "NAV", start, end, False, 0) for station, start, end in times]).axes[0]
     boxes = [path.get_extents() for path in axes.collections[1].get_paths()]
     assert [(box.x0, box.x1, box.y1) for box in boxes] == [(0.01, 0.42, 1), (0.5, 0.6, 1), (0.05, 0.4, 2)]
+
+
+def test_a_long_stretch_keeps_its_frames_and_stays_a_small_file():
+    rounds = [(0, "backoff", 0, 18, False, 2), (0, "DATA", 18, 266, False, 0)]
+    rows = [
+        (s, kind, a + 300 * i, b + 300 * i, *rest) for i in range(3000) for s, kind, a, b, *rest in rounds
+    ]
+    fig = drawn(rows)
+    assert texts(fig.legends[0].texts) == ["DATA"]
+    assert len(svg(fig)) < 100_000
