@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dcfsim.analytic.crowd import Crowd, ratio, total
+from dcfsim.analytic.rounds import Collisions
 from dcfsim.scenario.engine import Floats
 
 
@@ -19,12 +20,11 @@ class Stages(NamedTuple):
     again: Floats  # the probability of drawing 0 after a failure
 
 
-def stages(crowd: Crowd, after_slot: Floats, at_once: Floats, backlogged: Floats) -> Stages:
-    """`after_slot` and `at_once` are the collision probabilities of the two sorts of attempt."""
+def stages(crowd: Crowd, seen: Collisions, backlogged: Floats) -> Stages:
     zero = 1 / (crowd.stage_cw + 1)
-    after_drop = zero[0] * backlogged
-    zero[0] = after_drop * ~crowd.in_lockstep
-    collides = after_slot + zero * (at_once - after_slot)
+    zero[0] *= backlogged * ~crowd.in_lockstep
+    after_failure = np.maximum(seen.after_failure, crowd.in_lockstep)
+    collides = seen.after_slot + zero * (after_failure - seen.after_slot)
     intact = 1 - crowd.error_rate
     fails = 1 - intact * (1 - collides)
     reached = np.empty_like(fails)
@@ -33,16 +33,17 @@ def stages(crowd: Crowd, after_slot: Floats, at_once: Floats, backlogged: Floats
         reached[stage] = retries_fail
         retries_fail = retries_fail * np.where(crowd.stage_used[stage], fails[stage], 1)
 
-    # A first attempt at once has rivals only if the packet before it was dropped, not delivered.
-    first_alone = (1 - zero[0]) * after_slot
-    drop = ratio(
-        (1 - intact * (1 - first_alone)) * retries_fail, 1 - intact * zero[0] * at_once * retries_fail
-    ).clip(0, 1)
-    collides[0] = first_alone + zero[0] * at_once * drop
+    # A first attempt at once follows a failure if the packet before it was dropped, else a success.
+    after_delivery = seen.after_slot + zero[0] * (seen.after_success - seen.after_slot)
+    per_drop = zero[0] * (after_failure - seen.after_success)
+    drop = ratio((1 - intact * (1 - after_delivery)) * retries_fail, 1 - intact * per_drop * retries_fail)
+    drop = drop.clip(0, 1)
+    collides[0] = after_delivery + per_drop * drop
     reached[1:] *= (1 - intact * (1 - collides[0])) * crowd.stage_used[1:]
     reached[0] = 1
     retries = reached[1:]
-    again = ratio(total(retries * zero[1:], 0) + drop * after_drop, total(retries, 0) + drop)
+    again = ratio(total(retries * zero[1:], 0) + drop * zero[0], total(retries, 0) + drop)
+    again *= ~crowd.in_lockstep
     return Stages(reached, zero, collides, drop, total(reached * crowd.stage_cw, 0) / 2, again)
 
 

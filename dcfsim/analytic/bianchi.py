@@ -21,7 +21,7 @@ def contend(crowd: Crowd, jammed: bool) -> Contention:
         raise InputError("Bianchi's model knows only saturated stations: leave out load_mbps.")
     sends = _sends(crowd, fixed_point(_update, crowd, np.zeros((1, *crowd.count.shape)), 1e-10)[0])
     slot = one_round(crowd, sends)
-    idle = np.maximum(np.exp(total(slot.silent)), RARE)
+    idle = np.maximum(np.exp(slot.silent), RARE)
     alone = np.minimum(idle / (1 - sends), 1)
     attempts = 1 / np.maximum(alone * (1 - crowd.error_rate), RARE)
     packets, ones = sends / idle / attempts, np.ones_like(sends)

@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from dcfsim.analytic.crowd import ratio
 from dcfsim.scenario.engine import Bools, Floats, Ints
 
-GRID_STEP = 0.15  # of a group's size; a size between two grid points is shared out, which keeps its mean
-NEGLIGIBLE = 1e-8
-TOLERANCE = 1e-4
+GRID_STEP = 0.2  # of a group's size; a size between two grid points is shared out, which keeps its mean
+NEGLIGIBLE = 1e-7
+TOLERANCE = 1e-3
 MOST_STEPS = 200
 
 
@@ -104,7 +104,7 @@ class _Gap:
 
     def __init__(self, grid: _Grid, cw: int, pause_slots: float) -> None:
         on_time, late = np.arange(1, cw + 1), pause_slots + np.arange(cw + 1)
-        slots = np.union1d(on_time, late)
+        slots = np.array(sorted({*on_time.tolist(), *late.tolist()}))
         nobody_yet = np.maximum(1 - (slots - 2) / cw, 0) ** max(grid.stations - grid.largest - 1, 0)
         self.grid, self.cw = grid, cw
         self.slots = slots[nobody_yet > NEGLIGIBLE]

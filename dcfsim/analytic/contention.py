@@ -1,6 +1,6 @@
 """Contention on the clock of idle slots: the fixed point of backoff, collisions and queues."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -8,63 +8,79 @@ from dcfsim.analytic.backoff import Stages, slot_moments, stages
 from dcfsim.analytic.chain import needs_chain, per_idle_slot
 from dcfsim.analytic.crowd import Crowd, ratio, total
 from dcfsim.analytic.iteration import fixed_point
-from dcfsim.analytic.queues import share_channel
+from dcfsim.analytic.queues import demand_per_ns, slot_length_ns
 from dcfsim.analytic.rounds import Collisions, collisions
 from dcfsim.analytic.waiting import Contention, busy_times, waits
 from dcfsim.scenario.engine import Floats
 
+STRETCH_SCALE = 8  # brings that variable to the size of the probabilities
+
 
 class _State(NamedTuple):
-    """The fields of `Collisions`, then what the queues add."""
-
-    after_slot: Floats
-    at_once: Floats
-    longest: Floats
-    lost: Floats
-    paused: Floats
+    seen: Collisions
     backlogged: Floats  # the share of idle slots that a contender counts with a packet
-    unused: Floats
+    unused: Floats  # as in `Waits`
+    stretch: Floats  # the logarithm of the time per idle slot over a slot's own, on a scale of STRETCH_SCALE
+
+    @classmethod
+    def of(cls, variables: Floats) -> Self:
+        return cls(Collisions(*variables[:-3]), *variables[-3:])
 
 
 def contend(crowd: Crowd, jammed: bool) -> Contention:
     """Where there are two solutions: that reached from empty queues, or from full ones if `jammed`."""
-    zeros = np.zeros_like(crowd.count)
-    state = np.array([*[zeros] * len(Collisions._fields), ~crowd.loaded, zeros])
-    if jammed and crowd.loaded.any():
-        state = fixed_point(_update, crowd.saturated(), state)
-    solved = _State(*fixed_point(_update, crowd, state))
-    contention = _contention(crowd, solved, stages(crowd, *solved[:2], solved.backlogged), spread=True)
+    contention = independent(crowd, jammed)
     _correct_by_chain(crowd, contention)
     return contention
 
 
-def _contention(crowd: Crowd, state: _State, packet: Stages, spread: bool) -> Contention:
+def independent(crowd: Crowd, jammed: bool) -> Contention:
+    """Each contender sees only the others' averages."""
+    zeros = np.zeros_like(crowd.count)
+    start = np.array([*[zeros] * len(Collisions._fields), ~crowd.loaded, zeros, zeros])
+    if jammed and crowd.loaded.any():
+        start = fixed_point(_update, crowd.saturated(), start)
+        start[-1] = 4  # so long a time per slot that every load saturates
+    state = _State.of(fixed_point(_update, crowd, start))
+    return _contention(crowd, state, stages(crowd, state.seen, state.backlogged))[0]
+
+
+def _contention(crowd: Crowd, state: _State, packet: Stages) -> tuple[Contention, Floats]:
+    """With the next value of `state.stretch`."""
     collided = total(packet.reached * packet.collides, 0)
     lone = total(packet.reached * (1 - packet.collides), 0)
-    slots = packet.slots + collided * state.lost * crowd.pause_slots
-    variation, delivered_slots = slot_moments(crowd, packet) if spread else (slots, slots)
-    counting = np.ones_like(slots)
-    if crowd.loaded.any():
-        busy_ns = busy_times(crowd, lone, collided, state.longest)
-        counting = share_channel(crowd, busy_ns * (1 - state.unused), slots)
+    slots = packet.slots + collided * state.seen.lost * crowd.pause_slots
+    busy_ns = busy_times(crowd, lone, collided, state.seen.longest) * (1 - state.unused)
+    slot_ns = slot_length_ns(crowd, busy_ns, slots, crowd.slot_ns * np.exp(state.stretch[0] * STRETCH_SCALE))
+    counting = np.where(crowd.loaded, np.minimum(demand_per_ns(crowd) * slot_ns * slots, 1), 1)
     packets = counting * (1 - state.unused) / slots
-    return Contention(
-        packets, lone, collided, packet.drop, slots, variation, delivered_slots, state.longest, counting
+    contention = Contention(
+        packets,
+        lone,
+        collided,
+        packet.drop,
+        slots,
+        *slot_moments(crowd, packet),
+        state.seen.longest,
+        counting,
     )
+    return contention, np.log(slot_ns / crowd.slot_ns) / STRETCH_SCALE
 
 
 def _update(crowd: Crowd, variables: Floats) -> Floats:
-    state = _State(*variables)
-    packet = stages(crowd, state.after_slot, state.at_once, state.backlogged)
+    state = _State.of(variables)
+    packet = stages(crowd, state.seen, state.backlogged)
     sends = total(packet.reached * (1 - packet.at_once), 0) / packet.slots
-    backlogged, unused = np.ones_like(sends), np.zeros_like(sends)
+    updated = np.zeros_like(variables)
+    updated[-3] = 1
     if crowd.loaded.any():
-        contention = _contention(crowd, state, packet, spread=True)
+        contention, stretch = _contention(crowd, state, packet)
         wait = waits(crowd, contention)
-        unused = wait.unused * crowd.loaded
         backlogged = contention.counting * (1 - state.unused)
-        sends = np.minimum(sends * backlogged + np.minimum(sends, 1) * wait.bunched, sends)
-    return np.array([*collisions(crowd, sends, packet.again, state.paused), backlogged, unused])
+        updated[-3:] = backlogged, wait.unused * crowd.loaded, stretch * crowd.loaded.any(axis=0) + 0 * sends
+        sends = sends * backlogged - np.minimum(sends, 1) * (1 - backlogged) * np.expm1(-wait.bunched)
+    updated[:-3] = collisions(crowd, sends, packet.again, state.seen)
+    return updated
 
 
 def _correct_by_chain(crowd: Crowd, contention: Contention) -> None:

@@ -42,7 +42,7 @@ class Kind(NamedTuple):
     error_rate: Any
     arrivals_per_ns: Any  # infinite if saturated
     queue_packets: Any
-    count: Any  # type: ignore[assignment]
+    count: Any
     cw_min: Any
     cw_max: Any
 
@@ -59,7 +59,7 @@ class Columns:
 
     def put(self, networks: Ints, part: Self) -> None:
         for array, values in zip(self.arrays(), part.arrays(), strict=True):
-            array[(*map(slice, values.shape[:-1]), networks)] = values
+            np.atleast_2d(array)[: len(np.atleast_2d(values)), networks] = values
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +134,7 @@ class Crowd(Columns):
         window = np.maximum(self.cw_min + 1, 2)
         senders = total(self.count * 2 / window)
         thinning = np.where(self.count > 0, window, np.inf).min(axis=0)
-        rounds: Floats = 1 + np.ceil(np.log(np.maximum(senders / 0.03, 1)) / np.log(thinning))
+        rounds: Floats = 1 + np.ceil(np.log(np.maximum(senders / 0.05, 1)) / np.log(thinning))
         return rounds
 
     @cached_property
@@ -143,23 +143,34 @@ class Crowd(Columns):
         longer_ns = self.first_ns[None] - self.first_ns[:, None]
         return np.clip(longer_ns / np.maximum(self.pause_ns, 1), 0, 1)
 
-    @cached_property
-    def longest_first(self) -> Ints:
-        """Indices into the flattened (kind, network) axes."""
-        networks = self.count.shape[1]
-        return np.argsort(-self.first_ns, axis=0, kind="stable") * networks + np.arange(networks)
+    def over_longer(self, values: Floats) -> Floats:
+        """For each kind, the sum over those with longer frames; equal ones count in one direction."""
+        longer = np.zeros_like(values)
+        if len(self.count) == 1:
+            return longer
+        flat = (*values.shape[:-2], -1)
+        in_order = values.reshape(flat).take(self._longest_first, axis=-1)
+        for kind in range(1, len(self.count)):
+            np.add(longer[..., kind - 1, :], in_order[..., kind - 1, :], out=longer[..., kind, :])
+        return longer.reshape(flat).take(self._ranks, axis=-1)
 
     @cached_property
-    def ranks(self) -> Ints:
-        """The indices that undo `longest_first`."""
-        return np.argsort(self.longest_first, axis=None).reshape(self.count.shape)
+    def _longest_first(self) -> Ints:
+        """Indices into the flattened (kind, network) axes."""
+        networks = self.count.shape[1]
+        order: Ints = np.argsort(-self.first_ns, axis=0, kind="stable")
+        return order * networks + np.arange(networks)
+
+    @cached_property
+    def _ranks(self) -> Ints:
+        """The indices that undo `_longest_first`."""
+        return np.argsort(self._longest_first, axis=None).reshape(self.count.shape)
 
 
 def total(values: Floats, axis: int = -2) -> Floats:
     """A sum over kinds, always in order, so that a network's result does not depend on its neighbours."""
-    if values.shape[-1] > 1:
-        return np.add.reduce(values, axis)  # type: ignore[no-any-return]
-    return values.cumsum(axis).take(-1, axis)
+    sums: Floats = np.add.reduce(values, axis) if values.shape[-1] > 1 else values.cumsum(axis).take(-1, axis)
+    return sums
 
 
 def ratio(top: Any, bottom: Any) -> Any:

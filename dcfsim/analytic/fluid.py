@@ -28,7 +28,7 @@ class Flows(NamedTuple):
 
     def backlogged(self, queued: Floats) -> Bools:
         """Those that hold more than their steady state explains, and are able to clear it."""
-        return np.logical_and(queued > 2 * self.held + 1, self.overloaded == 0)
+        return np.where(self.overloaded, False, queued > 2 * self.held + 1)
 
 
 def saturated_tallies(flows: Flows, duration_ns: float | Floats) -> Floats:
@@ -53,7 +53,7 @@ def tallies(
     drift = np.minimum(np.maximum(gap, surplus), flows.queue_packets - queued)
     fill = np.maximum(np.minimum(gap, surplus), 0)
     pushed = (flows.overloaded > 0) | draining
-    growth = np.where(draining, drift, np.where(pushed, fill, wander)) * has_queue
+    growth = np.where(draining, drift, np.where(pushed, fill, wander)) * has_queue * (offered > 0)
     refused = np.maximum(surplus - pushed * growth, 0)
 
     served_ns = np.where(has_queue, ratio(offered - refused - growth, flows.served), duration_ns)

@@ -7,33 +7,36 @@ import numpy as np
 from dcfsim.analytic.crowd import Crowd, ratio, total
 from dcfsim.scenario.engine import Floats
 
-MOST_STEPS = 400
+SECANT_STEPS = 40
+MOST_STEPS = 160
 
 
 def fixed_point(
-    update: Callable[[Crowd, Floats], Floats], crowd: Crowd, start: Floats, tolerance: float = 1e-5
+    update: Callable[[Crowd, Floats], Floats], crowd: Crowd, start: Floats, tolerance: float = 5e-5
 ) -> Floats:
-    """The state is an array of (variable, kind, network), every entry between 0 and 1."""
+    """The state is an array of (variable, kind, network), with entries from 0 to about 1."""
     result = np.empty_like(start)
     state, networks = start, np.arange(start.shape[-1])
-    last, stride = np.zeros_like(start), np.ones(len(networks))
+    last, stride, moving = np.zeros_like(start), np.ones(len(networks)), np.ones(len(networks), bool)
     for step in range(MOST_STEPS):
-        change = (update(crowd, state) - state) * (crowd.count > 0)
+        target = update(crowd, state)
+        change = (target - state) * (crowd.count * moving > 0)
         moving = np.abs(change).max(axis=(0, 1)) > tolerance
-        if not moving.any():
-            break
         if step > 1:
             # The secant rule: shorter steps where the plain iteration swings, longer where it creeps.
             turn = last - change
             secant = stride * ratio(_dot(last, turn), _dot(turn, turn))
-            stride = np.where(secant > 0, secant, 1).clip(0.02, 3 / (1 + step / 20))
-        state, last = (state + moving * stride * change).clip(0, 1), change
-        if 2 * moving.sum() < len(networks) > 16:
+            stride = np.where(secant > 0, secant, 1).clip(0.05, 3)
+        if step > SECANT_STEPS and step % 8 < 6:
+            stride[:] = 20 / step  # it is going round in circles: close in on their centre
+        state, last = np.minimum(np.maximum(state + stride * change, 0), np.maximum(target, 1)), change
+        if not moving.any():
+            break
+        if 2 * moving.sum() < len(networks) > 8:
             result[..., networks] = state
             keep = np.flatnonzero(moving)
-            crowd = crowd.take(keep)
+            crowd, networks, moving = crowd.take(keep), networks[keep], moving[keep]
             state, last, stride = (array.take(keep, axis=-1) for array in (state, last, stride))
-            networks = networks[keep]
     result[..., networks] = state
     return result
 

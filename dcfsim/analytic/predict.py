@@ -17,6 +17,7 @@ from dcfsim.scenario.loading import Source, load
 WINDOWS = 2 ** np.arange(2, MAX_CW.bit_length() + 1) - 1  # 3, 7, 15, ...
 BLOCK_ROWS = 50_000  # solved together; more would only take memory
 SAME_THROUGHPUT = 0.01  # two states that are closer than this count as one
+LEAST_LIFETIME_NS = 1e9  # a free state that jams sooner is no steady state: the row shows the jam
 
 
 def predict(scenario: Source | None = None, *, model: str = "dcfsim", **keys: Any) -> pd.DataFrame:
@@ -75,11 +76,28 @@ def _inputs(keys: Keys, rows: Rows) -> dict[str, Any]:
 def _outcomes(crowd: Crowd, to_mbps: Floats, names: Any, model: Model) -> dict[str, Any]:
     """`to_mbps` turns packets per nanosecond into Mb/s."""
     rates = solve(crowd, model)
+    time_to_jam_ns = rates.lifetime_ns.copy()
+    capacity_mbps, bistable = _throughput_mbps(crowd, rates, to_mbps), np.zeros(len(time_to_jam_ns), bool)
+    if len(at := np.flatnonzero(crowd.loaded.any(axis=0))):
+        loaded, scale = crowd.take(at), to_mbps.take(at, 1)
+        jam = solve(loaded, model, jammed=True)
+        bistable[at] = _throughput_mbps(loaded, jam, scale) < (1 - SAME_THROUGHPUT) * capacity_mbps[at]
+        capacity_mbps[at] = _throughput_mbps(loaded, solve(loaded.saturated(), model), scale)
+        fleeting = np.flatnonzero(time_to_jam_ns[at] < LEAST_LIFETIME_NS)
+        rates.put(at[fleeting], jam.take(fleeting))
+    return _of_state(crowd, rates, to_mbps, names) | {
+        "capacity_mbps": capacity_mbps,
+        "bistable": bistable,
+        "time_to_jam_s": np.where(bistable & (time_to_jam_ns < np.inf), time_to_jam_ns / 1e9, np.nan),
+        **_best(crowd, to_mbps, model),
+    }
+
+
+def _of_state(crowd: Crowd, rates: Rates, to_mbps: Floats, names: Any) -> dict[str, Any]:
     delivered, failed, dropped = (
         crowd.count * rate for rate in (rates.delivered, rates.failed, rates.retry_drops)
     )
-    throughput_mbps = _throughput_mbps(crowd, rates, to_mbps)
-    columns = {"throughput_mbps": throughput_mbps}
+    columns = {"throughput_mbps": _throughput_mbps(crowd, rates, to_mbps)}
     if len(set(names)) > 1:
         for name in dict.fromkeys(names):
             columns[f"{name}_throughput_mbps"] = total((delivered * to_mbps)[names == name])
@@ -89,7 +107,7 @@ def _outcomes(crowd: Crowd, to_mbps: Floats, names: Any, model: Model) -> dict[s
     )
     refused = np.maximum(arrivals - delivered - dropped, 0) * crowd.loaded
     rounds = total(delivered) + rates.frame_errors + rates.collisions
-    columns |= {
+    return columns | {
         "collision_probability": ratio(total(failed), total(delivered + failed)),
         "idle_slots_per_round": np.where(rounds > 0, ratio(rates.idle_slots, rounds), np.nan),
         "drop_rate": np.minimum(ratio(total(dropped + refused), total(arrivals)), 1),
@@ -97,16 +115,6 @@ def _outcomes(crowd: Crowd, to_mbps: Floats, names: Any, model: Model) -> dict[s
         "mean_access_delay_ms": _mean_ms(rates.access_ns, delivered, crowd.count),
         "mean_delay_ms": _mean_ms(rates.delay_ns, delivered * crowd.loaded, crowd.count * crowd.loaded),
     }
-
-    capacity_mbps, bistable = throughput_mbps.copy(), np.zeros(len(rounds), bool)
-    if len(at := np.flatnonzero(crowd.loaded.any(axis=0))):
-        loaded, scale = crowd.take(at), to_mbps.take(at, 1)
-        capacity_mbps[at] = _throughput_mbps(loaded, solve(loaded.saturated(), model), scale)
-        jam = solve(loaded, model, jammed=True)
-        bistable[at] = (total(loaded.count * (jam.overloaded - rates.overloaded[:, at])) > 0) & (
-            _throughput_mbps(loaded, jam, scale) < (1 - SAME_THROUGHPUT) * throughput_mbps[at]
-        )
-    return columns | {"capacity_mbps": capacity_mbps, "bistable": bistable} | _best(crowd, to_mbps, model)
 
 
 def _throughput_mbps(crowd: Crowd, rates: Rates, to_mbps: Floats) -> Floats:

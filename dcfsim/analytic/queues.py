@@ -4,33 +4,30 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dcfsim.analytic.crowd import Crowd, ratio, total
+from dcfsim.analytic.crowd import Crowd, total
 from dcfsim.scenario.engine import Floats
 
 # Stands for the infinite load of a saturated contender, so that the same arithmetic serves it.
 FLOOD_PER_NS = 1e3
+MOST_GAIN = 3
 
 
 def demand_per_ns(crowd: Crowd) -> Floats:
     return crowd.arrivals_per_ns.clip(1e-30, FLOOD_PER_NS)
 
 
-def share_channel(crowd: Crowd, busy_ns: Floats, slots: Floats) -> Floats:
-    """The share of idle slots that each contender counts, 1 if it always has a packet.
+def slot_length_ns(crowd: Crowd, busy_ns: Floats, slots: Floats, guess_ns: Floats) -> Floats:
+    """One Newton step on the time per idle slot, T = slot + Σ busy · min(arrivals · T, 1 / slots).
 
-    A packet takes `slots` of them, and `busy_ns` of the channel. The time per idle slot solves
-    T = slot + Σ busy · min(arrivals · T, 1 / slots): start with everybody saturated and let go, in
-    turn, those who have too few arrivals for that.
+    A packet takes `slots` idle slots, and `busy_ns` of the channel. Near capacity a full step would
+    leap, though the packets' costs change as it goes, so its gain is bounded.
     """
     demand, cost_ns = demand_per_ns(crowd), crowd.count * busy_ns
-    free = np.zeros(busy_ns.shape, bool)
-    while True:
-        slot_ns = ratio(crowd.slot_ns + total(~free * cost_ns / slots), 1 - total(free * cost_ns * demand))
-        counting = demand * slot_ns * slots
-        released = crowd.loaded & (counting < 1) & ~free
-        if not released.any():
-            return np.where(free, np.minimum(counting, 1), 1.0)
-        free |= released
+    free = crowd.loaded & (demand * guess_ns * slots < 1)
+    saturated_ns = crowd.slot_ns + total(~free * cost_ns / slots)
+    carried = total(free * cost_ns * demand)
+    step_ns = (saturated_ns + (carried - 1) * guess_ns) / np.maximum(1 - carried, 1 / MOST_GAIN)
+    return (guess_ns + step_ns).clip(crowd.slot_ns, crowd.slot_ns + total(cost_ns / slots))
 
 
 class Queue(NamedTuple):

@@ -13,7 +13,7 @@ ALMOST_ONE = 1 - 1e-12
 class Round(NamedTuple):
     """By kind and network, after any leading axes."""
 
-    silent: Floats  # the logarithm of the probability that no contender of this kind sends
+    silent: Floats  # by network: the logarithm of the probability that nobody sends
     rivals: Floats  # the probability that somebody else sends
     longest: Floats  # that there is a collision, with its longest frame from this kind
 
@@ -21,72 +21,92 @@ class Round(NamedTuple):
 def one_round(crowd: Crowd, sends: Floats) -> Round:
     own = np.log1p(-sends)
     silent = crowd.count * own
-    rivals = -np.expm1(np.minimum(total(silent)[..., None, :] - own, 0))
-
-    flat = (*sends.shape[:-2], -1)
-    in_order = silent.reshape(flat).take(crowd.longest_first, axis=-1)
-    longer = np.zeros_like(in_order)
-    for kind in range(1, len(crowd.count)):
-        np.add(longer[..., kind - 1, :], in_order[..., kind - 1, :], out=longer[..., kind, :])
-    longer = longer.reshape(flat).take(crowd.ranks, axis=-1)
-    longest = -np.expm1(silent) * np.exp(longer) - crowd.count * sends * (1 - rivals)
-    return Round(silent, rivals, np.maximum(longest, 0))
+    everybody = total(silent)
+    rivals = -np.expm1(np.minimum(everybody[..., None, :] - own, 0))
+    longest = -np.expm1(silent) * np.exp(crowd.over_longer(silent)) - crowd.count * sends * (1 - rivals)
+    return Round(everybody, rivals, np.maximum(longest, 0))
 
 
 class Collisions(NamedTuple):
-    after_slot: Floats  # the collision probability of an attempt that follows an idle slot
-    at_once: Floats  # and of a retry that does not
+    after_slot: Floats  # the collision probability of an attempt that follows an idle slot,
+    after_failure: Floats  # of one that follows the sender's own failure at once,
+    after_success: Floats  # and of one that follows its success at once
     longest: Floats  # collisions with their longest frame from this kind, per attempt that collides
     lost: Floats  # the share of a whole pause that passes uncounted after an attempt that collides
     paused: Floats  # the probability of being among those whom a collision has paused
 
 
-def collisions(crowd: Crowd, sends: Floats, again: Floats, paused: Floats) -> Collisions:
+def collisions(crowd: Crowd, sends: Floats, again: Floats, last: Collisions) -> Collisions:
     """A counting contender `sends` after an idle slot; after a failure it draws 0 with probability `again`.
 
-    Idle slots come in two phases: all count them, or the last colliders are still `paused`.
+    Idle slots come in two phases: everybody counts them, or the last colliders are still paused.
     """
     sends = np.minimum(sends, ALMOST_ONE)
-    index = np.arange(crowd.rounds.max())[:, None, None]
-    thinned = np.empty((len(index), 2, *sends.shape))
-    thinned[0] = sends, sends * (1 - paused)
-    for round_ in range(1, len(index)):
-        np.multiply(thinned[round_ - 1], again, out=thinned[round_])
+    pauses = _pauses(crowd, sends)
+    thinned, weight = _thinned(crowd, np.array([sends, sends * (1 - last.paused)]), again, pauses)
     rounds = one_round(crowd, thinned)
+    collided = total(thinned * rounds.rivals * weight, 0)
+    longest = total(rounds.longest * weight, 0)
 
-    # Past the last round only pairs collide, and both must draw 0: the rest is a geometric series.
-    thinning = ratio(total(crowd.count * sends * again), total(crowd.count * sends))
-    weight = (index < crowd.rounds - 1) + (index == crowd.rounds - 1) / (1 - thinning**2)
-    first = thinned[0] * rounds.rivals[0]
-    collided = total(thinned * rounds.rivals * weight[:, None], 0)
-    longest = total(rounds.longest * weight[:, None], 0)
-
-    longer = total(crowd.outlasts * rounds.silent[0, 0])
-    pauses = ratio(np.expm1(longer) + rounds.rivals[0, 0], rounds.rivals[0, 0]).clip(0, 1)
+    # A pause ends by itself or is cut short by a transmission, after which the released may send at once.
+    silent = np.minimum(rounds.silent[0, 1], -1e-12)
+    cut = -np.expm1(silent * crowd.pause_slots)
+    zeros = total(crowd.count * last.paused * again)
+    some_zero = -np.expm1(-zeros)
     per_slot = total(longest)
-    length = _pause_slots(crowd, total(rounds.silent[0, 1]), total(crowd.count * paused * again), per_slot)
-    in_pause = ratio(per_slot[0] * length, 1 + np.maximum(per_slot[0] - per_slot[1], 0) * length)
+    length = np.minimum(cut / -np.expm1(silent) * (1 - cut * some_zero), ratio(1, per_slot[1]))
+    in_pause = per_slot[0] * length / (1 + np.maximum(per_slot[0] - per_slot[1], 0) * length)
 
-    def mixed(by_phase: Floats) -> Floats:
-        return by_phase[0] + in_pause * (by_phase[1] - by_phase[0])  # type: ignore[no-any-return]
+    by_phase = np.array([thinned[0], thinned[0] * rounds.rivals[0], collided, longest])
+    tried, first, collided, longest = by_phase[:, 0] + in_pause * (by_phase[:, 1] - by_phase[:, 0])
+    alone = np.maximum(
+        tried - collided * (1 - again), 0
+    )  # those that do not follow the sender's own lone attempt
+    repeats = (1 - crowd.error_rate) / (crowd.stage_cw[0] + 1)
+    lone = alone / (1 - repeats - crowd.error_rate * again)
+    failed = collided + crowd.error_rate * lone
+    count = total(longest)
 
-    tried, first, collided, longest = mixed(thinned[0]), mixed(first), mixed(collided), mixed(longest)
-    failed = collided + crowd.error_rate * (ratio(tried, 1 - again) - collided)
+    # A winner that draws 0 meets those it released, and turns a lone attempt among them into a collision.
+    released = cut * ratio(count, count + total(crowd.count * lone))
+    meetings = released * total(crowd.count * lone * repeats)
+    spoilt = meetings * zeros * (1 - some_zero)
+    spoilt_share = ratio(spoilt, total(crowd.count * again * failed))
+    in_collisions = total(crowd.count * collided) + meetings * some_zero + spoilt
     return Collisions(
         after_slot=ratio(first, tried),
-        at_once=ratio(collided - first, again * failed).clip(0, 1),
-        longest=ratio(longest, total(crowd.count * collided)),
+        after_failure=(ratio(collided - first, again * failed) + spoilt_share).clip(0, 1),
+        after_success=released * some_zero + 0 * sends,
+        longest=longest * ratio(count + spoilt, count * (in_collisions + 1e-12)),
         lost=ratio(pauses * length, crowd.pause_slots),
-        paused=np.minimum(ratio(collided * pauses, total(longest)), 1),
+        paused=np.minimum(collided * pauses / (count + 1e-12), 1),
     )
 
 
-def _pause_slots(crowd: Crowd, silent: Floats, zeros: Floats, per_slot: Floats) -> Floats:
-    """Idle slots from a collision until the pause ends, by itself or by the next transmission."""
-    silent = np.minimum(silent, -1e-12)
-    slots = crowd.pause_slots
-    length = np.expm1(silent * slots) / np.expm1(silent)
-    # A collision that cuts a pause short releases its stations, and one of those may send at once.
-    cuts = 1 - np.exp(silent * slots)
-    length *= 1 - cuts * -np.expm1(-zeros)
-    return np.minimum(length, ratio(1, per_slot[1]))
+def _pauses(crowd: Crowd, sends: Floats) -> Floats:
+    """The probability that a collider pauses: it does unless another's frame outlasts its timeout."""
+    own = np.log1p(-sends)
+    silent = crowd.count * own
+    rivals = -np.expm1(np.minimum(total(silent) - own, 0))
+    outlasted = -np.expm1(total(crowd.outlasts * silent))
+    return np.where(crowd.pause_ns > 0, np.maximum(1 - ratio(outlasted, rivals), 0), 0)
+
+
+def _thinned(crowd: Crowd, sends: Floats, again: Floats, pauses: Floats) -> tuple[Floats, Floats]:
+    """By round, the probability of sending in it, and how many rounds it stands for."""
+    index = np.arange(crowd.rounds.max())[:, None, None, None]
+    thinned = np.empty((len(index), *sends.shape))
+    thinned[0] = sends
+    for round_ in range(1, len(index)):
+        np.multiply(thinned[round_ - 1], again, out=thinned[round_])
+    # Past the last round only pairs collide, and both must draw 0: the rest is a geometric series.
+    thinning = ratio(total(crowd.count * sends[0] * again), total(crowd.count * sends[0]))
+    weight = (index < crowd.rounds - 1) + (index == crowd.rounds - 1) / (1 - thinning**2)
+    if len(index) < 3 or len(crowd.count) == 1:
+        return thinned, weight
+
+    # If a collider that did not pause sends at once, those who did come in a round of their own.
+    prompt = thinned[1] * (1 - pauses)
+    split = -np.expm1(-total(crowd.count * prompt[0])) * (crowd.rounds > 2) * (crowd.pause_ns > 0)
+    weight[1] -= split
+    return np.concatenate([thinned, [prompt, thinned[1] - prompt]]), np.concatenate([weight, [[[split]]] * 2])

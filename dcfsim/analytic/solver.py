@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from dcfsim.analytic import bianchi, contention
 from dcfsim.analytic.crowd import Columns, Crowd, total
+from dcfsim.analytic.lifetime import lifetime_ns
 from dcfsim.analytic.waiting import Contention, busy_times, waits
 from dcfsim.errors import InputError, suggest
 from dcfsim.scenario.engine import Floats, Ints
@@ -36,6 +37,7 @@ class Rates(Columns):
     success_share: Floats
     collision_share: Floats
     error_share: Floats
+    lifetime_ns: Floats  # of this state, until a burst jams the network
 
 
 RATES_BY_KIND = 8
@@ -56,6 +58,10 @@ def solve(crowd: Crowd, model: Model = contention.contend, jammed: bool = False)
     for networks, part in crowd.chunks():
         solved = shared[0].take(shared[1][networks]) if shared else model(part, jammed)
         rates.put(networks, _rates(part, solved))
+        if not jammed and part.loaded.any():
+            busy_share = 1 - rates.idle_slots[networks] * part.slot_ns
+            overloaded = rates.overloaded[: len(part.count), networks]
+            rates.lifetime_ns[networks] = lifetime_ns(part, overloaded, busy_share)
     return rates
 
 
@@ -113,4 +119,5 @@ def _rates(crowd: Crowd, c: Contention) -> Rates:
         success_share=total(crowd.count * delivered * crowd.success_ns),
         collision_share=total(collisions * crowd.first_ns),
         error_share=total(crowd.count * errors * crowd.data_end_ns),
+        lifetime_ns=np.full_like(idle_slots, np.inf),
     )

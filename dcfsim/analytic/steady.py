@@ -17,7 +17,8 @@ MOST_MIXES = 30
 
 class Steady(NamedTuple):
     flows: Floats  # the fields of `Rates` that go by kind, then arrivals per ns and queue size, by flow
-    channel: Floats  # the other fields of `Rates`
+    channel: Floats  # the other fields of `Rates`, but for the last
+    lifetime_ns: float
 
 
 _Case = tuple[Model, bool, Rules, tuple[tuple[Any, ...], ...]]
@@ -41,7 +42,11 @@ def steady(cases: Sequence[tuple[Layout, Windows]], model: Model, jammed: bool =
                 before, mixes[at] = mixes[at], layout.downlink.mix(split[0] + split[2])
                 if np.abs(mixes[at] - before).max() > MIX_TOLERANCE * before.max():
                     unsettled.append(at)
-            results[at] = Steady(np.concatenate([by_kind, layout.offer]).take(layout.kind_of, 1), channel)
+            results[at] = Steady(
+                np.concatenate([by_kind, layout.offer]).take(layout.kind_of, 1),
+                channel[:-1],
+                float(channel[-1]),
+            )
         if not (pending := unsettled):
             break
     return [results[at] for at in range(len(cases))]

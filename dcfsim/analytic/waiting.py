@@ -51,7 +51,9 @@ def waits(crowd: Crowd, contention: Contention) -> Waits:
     exchange_ns = crowd.success_ns + crowd.difs_ns
     residual_ns = total(crowd.count * own_ns * exchange_ns) / (2 * slot_ns)
     free = c.counting < 1
-    bunching_ns = residual_ns / (1 - total(free * crowd.count * own_ns) / slot_ns)
+    # An overloaded flow sends no more for having been held up. The fade keeps the fixed point continuous.
+    responsive = 1 - c.counting**16
+    bunching_ns = residual_ns / (1 - total(responsive * crowd.count * own_ns) / slot_ns)
 
     # A packet that finds the queue empty is spared what has passed of the backoff after the last one,
     # but if that has run out and the medium is busy it draws anew.
@@ -69,7 +71,7 @@ def waits(crowd: Crowd, contention: Contention) -> Waits:
 
     spread = c.variation * (c.slots * others_ns) ** 2 + c.slots * (others_ns - crowd.slot_ns) * 2 * half_ns
     line = queue(demand * first_ns, demand * service_ns, spread / service_ns**2, crowd.queue_packets)
-    unused = 1 - demand * line.admitted * slot_ns * c.slots / c.counting
+    unused = 1 - line.admitted * np.maximum(demand * slot_ns * c.slots, 1)
 
     finds_empty = np.minimum(ratio(1 - line.occupied, line.admitted), 1) * crowd.loaded
     slots = c.slots + finds_empty * (first_slots - c.slots)

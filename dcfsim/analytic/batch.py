@@ -1,0 +1,58 @@
+"""Many still networks at once, each from empty queues."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from dcfsim.analytic.fluid import Flows, tallies
+from dcfsim.analytic.layout import Layout
+from dcfsim.analytic.lifetime import MEDIAN_LIFETIMES
+from dcfsim.analytic.scope import check
+from dcfsim.analytic.solver import model_named
+from dcfsim.analytic.steady import steady
+from dcfsim.scenario.engine import Measurement, Network, Tally
+from dcfsim.scenario.fields import to_ns
+from dcfsim.scenario.schema import Scenario
+from dcfsim.world.world import World
+
+
+def evaluate(
+    scenarios: Sequence[Scenario], networks: Sequence[Network] | None = None, model: str = "dcfsim"
+) -> list[Measurement]:
+    """For each network its means over `duration_s`, after the warm-up. Its neighbours have no effect on it.
+
+    Without `networks`, each scenario's is that of its first step.
+    """
+    solver = model_named(model)
+    for scenario in scenarios:
+        check(scenario)
+    if networks is None:
+        networks = [World(scenario, scenario.seed).advance() for scenario in scenarios]
+    cases = [(Layout(s, network), s.windows()) for s, network in zip(scenarios, networks, strict=True)]
+    if not cases:
+        return []
+    free = steady(cases, solver)
+    spans_ns = np.array([(to_ns(s.warmup_s), to_ns(s.duration_s)) for s in scenarios]).T
+    jam_ns = MEDIAN_LIFETIMES * np.array([state.lifetime_ns for state in free])
+    jamming = np.flatnonzero(jam_ns < spans_ns.sum(axis=0)).tolist()
+    jams = dict(zip(jamming, steady([cases[at] for at in jamming], solver, jammed=True), strict=True))
+    phases = free, [jams.get(at, state) for at, state in enumerate(free)]
+
+    sizes = [len(layout.kind_of) for layout, _ in cases]
+    flows = [Flows(*np.concatenate([state.flows for state in phase], axis=1)) for phase in phases]
+    channels = [np.array([state.channel for state in phase]) for phase in phases]
+    queued = np.zeros(sum(sizes))
+    for span_ns in spans_ns:  # the warm-up, whose counts are then dropped, and the run
+        free_ns = jam_ns.clip(0, span_ns)
+        before = tallies(flows[0], queued, free_ns.repeat(sizes))
+        after = tallies(flows[1], before[Tally.QUEUED], (span_ns - free_ns).repeat(sizes))
+        queued, jam_ns = after[Tally.QUEUED], jam_ns - span_ns
+    counts = before + after
+    counts[Tally.QUEUED] = queued
+    channel = channels[0] * free_ns[:, None] + channels[1] * (span_ns - free_ns)[:, None]
+    edges = pairwise(np.cumsum([0, *sizes]).tolist())
+    return [
+        Measurement(duration_ns, counts[:, start:end], *totals)
+        for (start, end), duration_ns, totals in zip(edges, span_ns.tolist(), channel.tolist(), strict=True)
+    ]
