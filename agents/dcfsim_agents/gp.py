@@ -16,7 +16,7 @@ SURPRISE = 4  # standard deviations: more than this is a change, not noise
 PATIENCE = (1, 3, 9, 16)  # steps until a choice is reviewed, by how often it has been confirmed
 REACH = 3.0  # octaves from the best window at which optimism has faded: far probes are dear
 LEAN = 0.001  # log reward an octave. Of equal windows try the wider: only narrow ones hold a false peak
-DISTRUST = 3.0  # added to an untried window's deviation if all airtime went to collisions
+DISTRUST = 3.0  # an untried wider window's bonus, by the share of airtime beyond a third that collides
 
 
 @dataclass(slots=True)
@@ -69,17 +69,18 @@ class GaussianProcess(Agent):
 
     def _choose(self, observation: Observation, latest: _Streak) -> int:
         mean, deviation = self.posterior.predict(observation.stations)
-        optimism = self.optimism
-        if observation.stations == latest.stations:
-            # On a channel that is mostly collisions, what other counts taught is probably wrong here.
-            wasted = observation.last.get("collision_share", 0)
-            deviation += DISTRUST * wasted**2 * self._untried[latest.stations]
-            # The longer a choice has stood, the longer a better one would pay.
-            optimism *= 1 + latest.steps / PATIENCE[-1] / 2
         playing = self.windows.index(latest.window)
         best = mean.argmax() if mean.max() > mean[playing] + MISFIT else playing
-        bound = mean + LEAN * self._octaves + optimism * self._nearness[best] * deviation
-        return self.windows[bound.argmax()]
+        bonus = self._nearness[best] * deviation
+        if observation.stations == latest.stations:
+            # The longer a choice has stood, the longer a better one would pay.
+            bonus *= 1 + latest.steps / PATIENCE[-1] / 2
+            # On a channel that is mostly collisions, what other counts taught is probably wrong here.
+            if (excess := observation.last.get("collision_share", 0) - 1 / 3) > 0:
+                bonus += (
+                    DISTRUST * excess * self._untried[latest.stations] * (self._octaves > self._octaves[best])
+                )
+        return self.windows[int((mean + LEAN * self._octaves + self.optimism * bonus).argmax())]
 
     def _read(self, observation: Observation) -> None:
         """Take in the latest reward, now that its step's measurements have come."""

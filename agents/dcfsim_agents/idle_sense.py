@@ -59,4 +59,7 @@ class IdleSense(Agent):
 
 
 def _attempts_per_idle_slot(last: Mapping[str, Any]) -> float:
-    return float(last["attempts"] / max(last["idle_slots"], 1))
+    """With hidden or lightly loaded stations the channel looks idle, and only the collisions tell."""
+    by_idle_slots: float = last["attempts"] / max(last["idle_slots"], 1)
+    by_collisions = -math.log((last["successes"] + last["frame_errors"] + 1) / (last["attempts"] + 1))
+    return max(by_idle_slots, by_collisions)

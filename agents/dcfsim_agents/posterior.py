@@ -37,7 +37,7 @@ MISFIT = 0.01  # what the formula above misses, however often a window is played
 MAX_DOUBT = 30.0  # in log likelihood: a beaten hypothesis can come back when the network changes
 
 _SLOPE, _ODDS, _DRIFT, _G, _H = np.array([(*slope, *kind) for kind in KINDS for slope in SLOPES.items()]).T
-_LEVEL, _SPEED = 0, 1  # their places in the state; g's trend and the series' weights follow
+_LEVEL, _SPEED, _F = 0, 1, slice(3, 3 + 2 * F_TERMS)  # their places among the features
 
 
 def _series(position: Floats, terms: int) -> Floats:
@@ -89,7 +89,7 @@ class Posterior:
         self._speed = speed
         features = _features(self._windows, stations)[:, self._windows.index(window), None, :].copy()
         features[:, 0, _SPEED] = speed
-        variances = np.einsum("hii->hi", self._covariance)  # a view
+        variances = self._variances()
         variances += steps * self._growth
         shared = features @ self._covariance
         total = shared @ features.mT + (variance + MISFIT**2)
@@ -100,8 +100,10 @@ class Posterior:
         self._weigh(self._log_odds - (np.log(total) + error * error / total).ravel() / 2)
 
     def unsettle(self, jump: float) -> None:
-        """The reward has jumped by this much for no visible reason, so the level is in doubt."""
-        self._covariance[:, _LEVEL, _LEVEL] += jump**2
+        """The reward has jumped by this much for no visible reason, so the level or f has changed."""
+        variances = self._variances()
+        variances[:, _LEVEL] += jump**2
+        variances[:, _F] += min((jump / F_AMPLITUDE / 2) ** 2, 1)
 
     def predict(self, stations: int) -> tuple[Floats, Floats]:
         """The mean and the standard deviation for each window, over all hypotheses."""
@@ -111,6 +113,10 @@ class Posterior:
         variances = np.vecdot(features @ self._covariance, features)
         mean = self._weights @ means
         return mean, np.sqrt(self._weights @ (variances + (means - mean) ** 2))
+
+    def _variances(self) -> Floats:
+        """A view of the covariances' diagonals."""
+        return np.einsum("hii->hi", self._covariance)  # type: ignore[no-any-return]
 
     def _weigh(self, log_odds: Floats) -> None:
         self._log_odds = np.maximum(log_odds - log_odds.max(), -MAX_DOUBT)

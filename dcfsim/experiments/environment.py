@@ -67,7 +67,9 @@ class ContentionWindowEnv(gymnasium.Env[Vector, np.int64]):
         row = episode.play(self.windows[int(action)])
         # Gymnasium compares infos for equality, which NaN never has.
         info = {name: value for name, value in row.items() if not math.isnan(value)}
-        return _vector(episode), row["reward"], False, episode.done, info
+        # Time running out is a truncation, but a scenario of one step is a single whole decision.
+        terminated = episode.done and episode.step == 1
+        return _vector(episode), row["reward"], terminated, episode.done and not terminated, info
 
 
 def _vector(episode: Episode) -> Vector:

@@ -56,7 +56,7 @@ def build_agents(scenario: Scenario, agents: Sequence[AgentLike]) -> list[Agent]
     """The parameters in [agent] are for the agent that it names; if it names none, for each that has them."""
     allowed_windows(scenario)
     shared = dict(scenario.agent.model_extra or {})
-    if (name := scenario.agent.name) is not None and _is_file(name):
+    if (name := scenario.agent.name) is not None and _is_file(_split(name)[0]):
         raise InputError(
             f"agent.name: a scenario never runs code. Give {name!r} with --agent, or as agent= in Python."
         )
@@ -110,8 +110,7 @@ def _request(agent: AgentLike) -> _Request:
         raise InputError(
             f"An agent is a name, a dict with a name, or a subclass of dcfsim_agents.Agent, not {agent!r}."
         )
-    # Only a colon before "key=" separates: paths hold colons too.
-    name, *settings = (part.strip() for part in re.split(r":(?=\s*[\w-]+\s*=)", agent))
+    name, *settings = _split(agent)
     parameters: dict[str, Any] = {}
     for setting in settings:
         key, _, value = (part.strip() for part in setting.partition("="))
@@ -127,6 +126,11 @@ def _request(agent: AgentLike) -> _Request:
             "Parameters are written NAME:KEY=VALUE, and your own agent FILE.py:Class."
         )
     return _Request(canonical, BUILT_IN[canonical], parameters)
+
+
+def _split(agent: str) -> list[str]:
+    """Only a colon before "key=" separates: paths hold colons too."""
+    return [part.strip() for part in re.split(r":(?=\s*[\w-]+\s*=)", agent)]
 
 
 def _value(text: str) -> Any:
@@ -149,6 +153,8 @@ def _build(scenario: Scenario, request: _Request, shared: Mapping[str, Any]) -> 
         return request.kind
     parameters = {**shared, **request.parameters}
     log = parameters.pop("warm_start", None)
+    if log is not None and not request.takes("warm_start"):
+        raise InputError(f"{request.name} learns nothing, so it has no use for warm_start.")
     if request.name == "fixed" and scenario.mac.cw is not None:
         parameters.setdefault("cw", scenario.mac.cw)
     if request.name == "tree" and "tree" in parameters:
@@ -164,6 +170,8 @@ def _predictor(tree: Any, windows: tuple[int, ...]) -> Any:
 
     if callable(tree):
         return tree
+    if not isinstance(tree, str | Path | dcfsim_trees.Tree):
+        raise InputError(f"tree must be a trained tree, or the path of a saved one, not {tree!r:.60}.")
     return dcfsim_trees.Chooser(dcfsim_trees.load(tree) if isinstance(tree, str | Path) else tree, windows)
 
 

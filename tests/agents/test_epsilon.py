@@ -78,7 +78,7 @@ def test_q_is_kept_across_a_change_unless_told_otherwise(keep_q, q):
 
 def test_each_count_has_its_own_table():
     agent = make("epsilon-per-count")
-    played = play(agent, [0.9, 0.9], [2], [(9, 8), (5, 3), (9, 6)])
+    played = play(agent, [0.9], [2, 0], [(9, 8), (5, 3), (9, 6)])
     assert [window for window, _ in played] == [255, 15, 255]
     table = agent.q_table().query("plays > 0")
     assert table.to_numpy().tolist() == [[5, 15, 3, 1], [9, 255, 7, 2]]

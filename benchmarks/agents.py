@@ -1,0 +1,159 @@
+"""How close the agents come to the oracle, and what a decision costs, beside MABWiser and river.
+
+python benchmarks/agents.py [shares] [variants] [speed] [--seeds N] [--jobs N]
+"""
+
+import argparse
+import math
+import random
+import time
+
+import numpy as np
+from mabwiser.mab import MAB, LearningPolicy
+from river import bandit
+from threadpoolctl import threadpool_limits
+
+import dcfsim
+import dcfsim_trees
+from dcfsim_agents import AGENTS, WINDOWS, Agent, Observation, make
+
+FIRST_SEED = 1  # the agents' priors were chosen on seeds from 1000 up
+EXPECTED = {"fixed": 52.9, "random": 69.4, "epsilon-greedy": 87.2}  # percent, from independent trials
+ANY_COUNT = {"min_count": 2, "max_count": 100, "hold_steps": 21}
+VARIANTS = {
+    "any count from 2 to 100": ("dynamic-wifi", {"stations.0.churn": ANY_COUNT}, 98.5),
+    "6 Mb/s frames": ("dynamic-wifi", {"stations.0.rate_mbps": 6}, 98.5),
+    "RTS/CTS": ("dynamic-wifi", {"mac.rts": True}, 98.5),
+    "moving-stations": ("moving-stations", {}, 97),
+}
+
+
+class LinUcb(Agent):
+    """MABWiser's LinUCB, with the best settings found for dynamic-wifi."""
+
+    def start(self):
+        policy = LearningPolicy.LinUCB(alpha=0.03, l2_lambda=0.1)
+        self.bandit = MAB(list(self.windows), policy, seed=int(self.rng.integers(2**31)))
+        self.bandit.fit(np.array([], int), np.array([]), np.empty((0, 3)))
+
+    def act(self, observation):
+        x = math.log(observation.stations) - 3
+        self.context = np.array([[1, x, x * x]])
+        return self.bandit.predict(self.context)
+
+    def learn(self, observation, action, reward):
+        self.bandit.partial_fit([action], [reward / 30 - 1], self.context)
+
+
+def verdict(what, figure, target, met):
+    print(f"{what:<58}{figure:>9.2f}   target {target:<14}{'pass' if met else 'MISS'}")
+
+
+def at_least(what, figure, target):
+    verdict(what, figure, f">= {target}", figure >= target)
+
+
+def compare(scenario, agents, options):
+    table = dcfsim.compare(scenario, agents, range(FIRST_SEED, FIRST_SEED + options.seeds), jobs=options.jobs)
+    print(table.readable().to_string(index=False))
+    return table.set_index("agent")
+
+
+def shares(options):
+    table = compare("dynamic-wifi", [*(name for name in AGENTS if name != "tree"), LinUcb], options)
+    percent = 100 * table["share_of_oracle"]
+    for name, expected in EXPECTED.items():
+        verdict(
+            f"{name}, % of oracle", percent[name], f"{expected} ± 1.5", abs(percent[name] - expected) <= 1.5
+        )
+    for name, target in {"gp": 99, "idle-sense": 97.5, "tracker": 96}.items():
+        at_least(f"{name}, % of oracle", percent[name], target)
+    at_least("gp, worst seed", 100 * table["worst_share_of_oracle"]["gp"], 94)
+    at_least("LinUCB's regret over gp's", table["regret"]["LinUcb"] / table["regret"]["gp"], 3)
+
+
+def variants(options):
+    for name, (scenario, overrides, target) in VARIANTS.items():
+        table = compare(
+            dcfsim.load(scenario, overrides), ["gp", "idle-sense", "tracker", "standard"], options
+        )
+        at_least(f"gp with {name}, % of oracle", 100 * table["share_of_oracle"]["gp"], target)
+
+
+class Replay:
+    """dynamic-wifi from recorded packet-level steps, so that the simulator's own time is left out."""
+
+    def __init__(self):
+        self.log = dcfsim.run(dcfsim.load("dynamic-wifi", {"duration_s": 200}), "random").steps
+        self.counts = self.log["stations"].tolist()
+        self.rows = {key: rows.to_dict("records") for key, rows in self.log.groupby(["stations", "cw"])}
+
+    def steps(self, agent, count):
+        """(observation, reward) as the agent meets them."""
+        last, steps, draws = {}, [], random.Random(0)
+        for step in range(count):
+            observation = Observation(step, self.counts[step % len(self.counts)], last)
+            action = agent.act(observation)
+            rows = self.rows[observation.stations, action[0] if isinstance(action, tuple) else action]
+            last = rows[draws.randrange(len(rows))]
+            agent.learn(observation, action, last["reward"])
+            steps.append((observation, last["reward"]))
+        return steps
+
+
+def microseconds(act, learn, steps):
+    began = time.process_time()
+    for observation, reward in steps:
+        learn(observation, act(observation), reward)
+    return 1e6 * (time.process_time() - began) / len(steps)
+
+
+def costs(agent, replay, count, block):
+    """Of each block of decisions. The seed makes the timed run the same as the recorded one."""
+    steps = replay.steps(agent.reset(1), count)
+    agent.reset(1)
+    return [microseconds(agent.act, agent.learn, steps[at : at + block]) for at in range(0, count, block)]
+
+
+def river_microseconds(steps):
+    policy, arms = bandit.EpsilonGreedy(epsilon=0.1, seed=1), list(WINDOWS)
+    began = time.process_time()
+    for _, reward in steps:
+        policy.update(policy.pull(arms), reward)
+    return 1e6 * (time.process_time() - began) / len(steps)
+
+
+def speed(options):
+    replay = Replay()
+    tree = dcfsim_trees.Chooser(dcfsim_trees.learn_policy(replay.log).tree, WINDOWS)
+    for name in AGENTS:
+        blocks = costs(make(name, **({"tree": tree} if name == "tree" else {})), replay, 100_000, 2000)
+        first, last = min(blocks[:5]), min(blocks[-5:])
+        verdict(
+            f"{name}: {last:.2f} µs; last over first of 100,000 steps",
+            last / first,
+            "<= 1.25",
+            last <= 1.25 * first,
+        )
+
+    agent = make("epsilon-greedy")
+    steps = replay.steps(agent, 50_000)
+    pairs = [(microseconds(agent.act, agent.learn, steps), river_microseconds(steps)) for _ in range(7)]
+    ours, theirs = np.min(pairs, axis=0)
+    at_least(f"epsilon-greedy ({ours:.2f} µs) against river ({theirs:.2f} µs)", theirs / ours, 2)
+    # Over a fresh run of 200 steps, in which gp has the most to think about.
+    pairs = [[costs(agent, replay, 200, 200)[0] for agent in (make("gp"), LinUcb())] for _ in range(7)]
+    ours, theirs = np.min(pairs, axis=0)
+    at_least(f"gp ({ours:.0f} µs) against MABWiser's LinUCB ({theirs:.0f} µs)", theirs / ours, 10)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (shares, variants, speed)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"some of: {', '.join(parts)}")
+    parser.add_argument("--seeds", type=int, default=200)
+    parser.add_argument("--jobs", type=int)
+    options = parser.parse_args()
+    with threadpool_limits(1):
+        for name in options.parts or parts:
+            parts[name](options)
