@@ -9,6 +9,7 @@ import typer
 from dcfsim.cli import classroom
 from dcfsim.cli.apply import apply
 from dcfsim.cli.compare import compare
+from dcfsim.cli.dataset import dataset
 from dcfsim.cli.policy import policy
 from dcfsim.cli.predict import predict
 from dcfsim.cli.run import run
@@ -26,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (run, compare, predict, tree, policy, apply, scenarios, timeline):
+for command in (run, compare, predict, dataset, tree, policy, apply, scenarios, timeline):
     app.command()(command)
 app.add_typer(classroom.app, name="classroom")
 

@@ -1,9 +1,10 @@
 """One key of a [sweep] table and the values it takes: a list, a range or a logarithmic range."""
 
+import json
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Annotated, Any, Self, get_args
 
 import numpy as np
@@ -45,15 +46,35 @@ class Range(Table):
 @dataclass(frozen=True)
 class Axis:
     key: str
-    listed: tuple[Any, ...] | None  # None: any real number in the range, which can only be sampled
+    listed: tuple[Any, ...] | None  # None: any number in the span
     span: Range | None = None
-    whole: bool = False
+
+    @property
+    def whole(self) -> bool:
+        """The schema decides, not the spelling: 1 and 1.0 are the same load."""
+        return self.key.rpartition(".")[2] in _whole_keys()
+
+    def as_toml(self) -> Any:
+        return self.span.model_dump(exclude_defaults=True) if self.span else list(self.listed or ())
+
+    def column(self, values: list[Any]) -> Any:
+        """These values of the axis, in a type that would hold any others of it."""
+        if self._type is not str:
+            return np.array([math.inf if v == "saturated" else v for v in values], self._type)
+        return [value if isinstance(value, str) else json.dumps(value) for value in values]
+
+    @cached_property
+    def _type(self) -> type:
+        kinds = {type(value) for value in self.listed or [0] if value != "saturated"}
+        if kinds <= {int, float}:
+            return np.int64 if self.whole else np.float64
+        return bool if kinds == {bool} else str
 
     def draw(self, uniform: Floats) -> list[Any]:
         """One value for each number in [0, 1)."""
-        if self.span is None:
-            assert self.listed is not None
+        if self.listed is not None:
             return [self.listed[index] for index in (uniform * len(self.listed)).astype(int).tolist()]
+        assert self.span is not None
         low, high = self.span.min, self.span.max
         if self.whole:
             return list(self.span.between(uniform, high + 1).clip(low, high).astype(int).tolist())
@@ -96,18 +117,17 @@ def _range_axis(key: str, table: Mapping[str, Any]) -> Axis:
         span = Range.model_validate(table)
     except ValidationError as error:
         raise InputError(f"sweep.{key}: {explain(error, Range)}") from None
-    # The schema decides, not the spelling: 1 and 1.0 are the same load.
-    whole = key.rpartition(".")[2] in _whole_keys()
-    if whole and any(number % 1 for number in (span.min, span.max, span.step or 1)):
+    unlisted = Axis(key, None, span)
+    if unlisted.whole and any(number % 1 for number in (span.min, span.max, span.step or 1)):
         raise InputError(f"sweep.{key}: min, max and step must be whole numbers")
     if span.step:
         values = span.min + span.step * np.arange(math.floor((span.max - span.min) / span.step + 1e-9) + 1)
     elif span.points:
         values = span.between(np.linspace(0, 1, span.points), span.max)
     else:
-        return Axis(key, None, span, whole)
-    rounded = (round(x) if whole else float(f"{x:.12g}") for x in values.tolist())
-    return Axis(key, tuple(dict.fromkeys(rounded)))
+        return unlisted
+    rounded = (round(x) if unlisted.whole else float(f"{x:.12g}") for x in values.tolist())
+    return Axis(key, tuple(dict.fromkeys(rounded)), span)
 
 
 @cache

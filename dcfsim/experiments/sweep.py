@@ -46,6 +46,25 @@ class Sweep:
         changing = {name: value for name, value in to_dict(scenario).items() if name in touched}
         fixed = {name: value for name, value in scenario if name not in touched}
         self._base = fixed | changing | {"sweep": None}
+        self.check_kept({})
+
+    @property
+    def sampled(self) -> bool:
+        return self._grid is None
+
+    def as_toml(self) -> dict[str, Any]:
+        """A [sweep] table that gives these same rows."""
+        sizes = {"replications": self.replications} | ({"rows": self.size} if self.sampled else {})
+        return sizes | {axis.key: axis.as_toml() for axis in self.axes}
+
+    def check_kept(self, settings: Mapping[str, Any]) -> None:
+        """Refuses a swept key, or one of `settings`, that a swept key undoes, as mcs undoes rate_mbps."""
+        for row in self.rows([0, self.size - 1] if self.keys else []):
+            scenario = self.at(row.values)
+            for key, value in {**settings, **row.values}.items():
+                if load(scenario, {key: value}) != scenario:
+                    others = ", ".join(other for other in self.keys if other != key)
+                    raise InputError(f"{key} would have no effect: one of the swept keys sets it ({others})")
 
     def _check_keys(self) -> None:
         for index, key in enumerate(self.keys):
@@ -102,6 +121,19 @@ class Sweep:
             return load(self._base, values if seed is None else {**values, "seed": seed})
         except InputError as error:
             raise refusal(values, str(error).removeprefix("scenario: ")) from None
+
+
+def pinned(scenario: Scenario, settings: Mapping[str, Any]) -> Scenario:
+    """Without the swept keys to which `settings`, already applied, have given one value."""
+    settings = {key: value for key, value in settings.items() if key.partition(".")[0] != "sweep"}
+    if not settings or not scenario.sweep:
+        return scenario
+    sizes = {key: value for key, value in scenario.sweep.items() if key in ("rows", "replications")}
+    axes = axes_of({key: value for key, value in scenario.sweep.items() if key not in sizes})
+    table = sizes | {axis.key: axis.as_toml() for axis in axes if axis.key not in settings}
+    scenario = scenario.model_copy(update={"sweep": table})
+    Sweep(scenario, rows=sizes.get("replications", 1)).check_kept(settings)
+    return scenario
 
 
 def describe(values: Mapping[str, Any]) -> str:

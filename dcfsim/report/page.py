@@ -122,7 +122,9 @@ class ShownFrame(pd.DataFrame):
         return shown
 
     def page(self) -> Page:
-        return self._describe(pd.DataFrame(self).__finalize__(self))
+        plain = pd.DataFrame(self)
+        plain.attrs = self.attrs
+        return self._describe(plain)
 
     @property
     def plot(self) -> Any:
@@ -155,7 +157,7 @@ def cell(value: Any) -> str:
     if value is None or value is pd.NA or (isinstance(value, float) and math.isnan(value)):
         return "–"
     if isinstance(value, float | np.floating):
-        return f"{value:.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:.4g}"
+        return f"{value:.0f}" if 1e3 <= abs(float(value)) < 1e15 else f"{value:.4g}"
     return str(value)
 
 

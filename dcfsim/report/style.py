@@ -68,7 +68,7 @@ def figure(
 def legend(axes: Axes, columns: int = 3) -> None:
     """Above the figure, where it hides no data."""
     # Matplotlib's own search would leave out a user's name that begins with an underscore.
-    artists = [*axes.lines, *axes.collections, *axes.patches, *axes.containers]
+    artists: list[Any] = [*axes.lines, *axes.collections, *axes.patches, *axes.containers]
     named = {str(artist.get_label()): artist for artist in artists}
     shown = {
         k: v for k, v in named.items() if not re.fullmatch(r"(_child\d+|_container\d+|_nolegend_|None|)", k)

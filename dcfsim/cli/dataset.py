@@ -1,0 +1,54 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dcfsim.cli import options
+from dcfsim.cli.terminal import print_json, progress_bar, say, warn
+
+FAILURES_SHOWN = 20
+
+
+def dataset(
+    scenario: options.ScenarioName,
+    rows: Annotated[int | None, typer.Option(help="Sample this many rows, whatever [sweep] says.")] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(help="FILE.parquet, FILE.csv or a folder. By default a new folder under results/."),
+    ] = None,
+    engine: options.EngineName = "packet",
+    seed: options.Seed = None,
+    settings: options.Settings = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Run a scenario's [sweep], one row per network. The same command resumes after an interruption."""
+    loaded = options.load_scenario(scenario, settings, seed)
+
+    from dcfsim.experiments.dataset import command_for, explain, write_dataset
+    from dcfsim.experiments.executor import check_workers
+    from dcfsim.experiments.plan import Plan
+    from dcfsim.experiments.sweep import pinned
+    from dcfsim.scenario.overrides import parse_settings
+
+    check_workers(jobs, scheduler)
+    plan = Plan(pinned(loaded, parse_settings(settings or [])), rows, engine)
+    command = command_for(scenario, plan, settings or [])
+    try:
+        with progress_bar(f"Making {plan.sweep.size:,} rows") as progress:
+            written = write_dataset(plan, out, force, command, jobs, scheduler, progress, Path(scenario).stem)
+    except KeyboardInterrupt:
+        warn("Interrupted. Finished rows are kept, and the same command makes the rest.")
+        raise
+
+    if as_json:
+        print_json(written.summary | {"data": str(written.data), "report": str(written.report)})
+    else:
+        say(f"{written.answer}\n\nData:   {written.data}\nReport: {written.report}")
+    if failed := written.summary["failed"]:
+        for failure in failed[:FAILURES_SHOWN]:
+            warn(f"Failed: {explain(failure)}")
+        warn("The file names every failed row and holds the rest. The same command tries them again.")
+        raise typer.Exit(1)

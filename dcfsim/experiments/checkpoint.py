@@ -1,0 +1,82 @@
+"""The finished rows of an unfinished dataset.
+
+SQLite supplies what is hard here: a batch is stored whole or not at all, whatever kills the
+process or fills the disk, and its lock keeps a second command out and dies with its owner.
+"""
+
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from dcfsim.errors import InputError
+from dcfsim.scenario.engine import Bools, Floats
+
+
+class Checkpoint:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+
+    def add(self, rows: Mapping[int, Floats]) -> None:
+        with self._database:
+            self._database.executemany(
+                "INSERT INTO rows VALUES (?, ?)",
+                ((number, np.asarray(row, "<f8").tobytes()) for number, row in rows.items()),
+            )
+
+    def finished(self, size: int) -> Bools:
+        done = np.zeros(size, bool)
+        for (number,) in self._database.execute("SELECT number FROM rows"):
+            done[number] = True
+        return done
+
+    def batches(self, size: int) -> Iterator[tuple[list[int], Floats]]:
+        """Row numbers and rows, in order."""
+        cursor = self._database.execute("SELECT number, data FROM rows ORDER BY number")
+        while batch := cursor.fetchmany(size):
+            numbers, rows = zip(*batch, strict=True)
+            yield list(numbers), np.frombuffer(b"".join(rows), "<f8").reshape(len(batch), -1)
+
+    def note(self, key: str) -> str | None:
+        found = self._database.execute("SELECT value FROM notes WHERE key = ?", (key,)).fetchone()
+        return None if found is None else str(found[0])
+
+    def set_note(self, key: str, value: str) -> None:
+        with self._database:
+            self._database.execute("REPLACE INTO notes VALUES (?, ?)", (key, value))
+
+
+@contextmanager
+def open_checkpoint(path: Path | None, fingerprint: str, force: bool) -> Iterator[Checkpoint]:
+    """Rows made under another fingerprint are refused or, by force, dropped. No path: in memory."""
+    if path:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    database = sqlite3.connect(path or ":memory:", timeout=0)
+    try:
+        database.executescript("""
+            PRAGMA locking_mode = EXCLUSIVE;
+            BEGIN EXCLUSIVE;
+            CREATE TABLE IF NOT EXISTS rows (number INTEGER PRIMARY KEY, data BLOB);
+            CREATE TABLE IF NOT EXISTS notes (key TEXT PRIMARY KEY, value TEXT);
+            COMMIT;
+        """)
+        checkpoint = Checkpoint(database)
+        if checkpoint.note("fingerprint") != fingerprint:
+            if not force and database.execute("SELECT 1 FROM rows LIMIT 1").fetchone():
+                raise InputError(
+                    f"{path} holds unfinished work from another scenario, seed, engine, row count or version "
+                    "of dcfsim. Repeat that command, choose another --out, or add --force to discard it."
+                )
+            database.executescript("BEGIN; DELETE FROM rows; DELETE FROM notes; COMMIT;")
+            checkpoint.set_note("fingerprint", fingerprint)
+        yield checkpoint
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+            raise InputError(f"Another command is making this dataset right now: {path} is in use.") from None
+        if isinstance(error, sqlite3.OperationalError):
+            raise OSError(f"{path}: {error}. Finished rows are kept: free some space and repeat.") from None
+        raise InputError(f"{path} is damaged ({error}). Delete it to start afresh.") from None
+    finally:
+        database.close()

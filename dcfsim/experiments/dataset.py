@@ -1,0 +1,214 @@
+"""`dcfsim.dataset`: a sweep as one row per network, the same however and wherever it is run."""
+
+import os
+import shlex
+import warnings
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from functools import partial
+from html import escape
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from dcfsim.errors import InputError
+from dcfsim.experiments.checkpoint import Checkpoint, open_checkpoint
+from dcfsim.experiments.columns import Columns
+from dcfsim.experiments.executor import check_workers, run_tasks
+from dcfsim.experiments.plan import Batch, Plan
+from dcfsim.experiments.sweep import describe
+from dcfsim.files import RESULTS, output_file, output_folder, slug
+from dcfsim.report.page import Page, ShownFrame
+from dcfsim.scenario.loading import Source, load
+from dcfsim.tables import TableWriter, is_parquet, read_table, sidecar
+
+PAGE_ROWS = 5_000
+MAX_FAILURES = 1_000
+LOST = "its worker died every time. Is there enough memory?"
+
+Progress = Callable[[float], None]
+Failure = dict[str, Any]
+
+
+class Written(NamedTuple):
+    data: Path
+    report: Path
+    answer: str
+    summary: dict[str, Any]
+
+
+def dataset(
+    scenario: Source,
+    rows: int | None = None,
+    engine: str = "packet",
+    seed: int | None = None,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    force: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> pd.DataFrame:
+    """Run the scenario's [sweep]: its full grid, or `rows` sampled rows.
+
+    With `out`, the table and its report are written, and the same call finishes an interrupted one.
+    `attrs["dcfsim"]` says which columns are inputs, and names any rows that failed.
+    """
+    check_workers(jobs, scheduler)
+    plan = Plan(load(load(scenario), None if seed is None else {"seed": seed}), rows, engine)
+    named = isinstance(scenario, str | os.PathLike)
+    command = command_for(str(scenario) if named else "scenario.toml", plan)
+    if out is not None:
+        frame = read_table(write_dataset(plan, Path(out), force, command, jobs, scheduler, progress).data)
+    else:
+        with open_checkpoint(None, plan.fingerprint, force) as checkpoint:
+            failed = _fill(plan, checkpoint, jobs, scheduler, progress)
+            columns = Columns(plan, checkpoint)
+            frame = pd.concat(columns.frames(), ignore_index=True)
+            frame.attrs = columns.attrs(failed)
+    if failed := frame.attrs["dcfsim"]["failed"]:
+        warnings.warn(f"{len(failed)} rows are left out. The first: {explain(failed[0])}", stacklevel=2)
+    return ShownFrame.of(frame, partial(_frame_page, command=command))
+
+
+def command_for(source: str, plan: Plan, settings: Iterable[str] = ()) -> str:
+    words = ["dcfsim", "dataset", source, *(word for setting in settings for word in ("--set", setting))]
+    words += ["--rows", str(plan.sweep.size)] * plan.sweep.sampled
+    return shlex.join([*words, "--seed", str(plan.scenario.seed), "--engine", plan.engine])
+
+
+def explain(failure: Failure) -> str:
+    return f"row {failure['row']} ({describe(failure['inputs'])}): {failure['error']}"
+
+
+def write_dataset(
+    plan: Plan,
+    out: Path | None,
+    force: bool,
+    command: str,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+    name: str = "dataset",
+) -> Written:
+    """In memory that does not grow with the rows. `out` is a file, or a folder for dataset.parquet."""
+    if out is None:
+        # The folder is new every time, so the same command finds its unfinished rows by their fingerprint.
+        path = output_folder(None, name, force) / "dataset.parquet"
+        unfinished = RESULTS / f"{slug(name)}-{plan.fingerprint[:12]}.unfinished"
+    else:
+        path = out / "dataset.parquet" if out.is_dir() or not out.suffix else out
+        unfinished = path.with_name(f"{path.name}.unfinished")
+    is_parquet(path)
+    resuming = unfinished.exists()
+    output_file(path, force or resuming)
+    report = _report_path(path, force or resuming)
+    if not is_parquet(path):
+        output_file(sidecar(path), force or resuming)
+
+    with open_checkpoint(unfinished, plan.fingerprint, force) as checkpoint:
+        # Our own earlier output, which lacks the rows that failed, is the only one that resuming replaces.
+        output_file(path, force or checkpoint.note("written") == _stamp(path))
+        failed = _fill(plan, checkpoint, jobs, scheduler, progress)
+        columns = Columns(plan, checkpoint)
+        attrs = columns.attrs(failed)
+        with TableWriter(path, attrs) as writer:
+            sample, summary = _digest(_appended(writer, columns.frames()), plan.sweep.size)
+            sample.attrs = attrs
+            page = _page(sample, summary, _title(path), command)
+            page.write(report)
+        checkpoint.set_note("written", _stamp(path))
+    if not failed:
+        unfinished.unlink(missing_ok=True)
+    return Written(path, report, page.answer, summary | {"failed": failed})
+
+
+def _fill(
+    plan: Plan, checkpoint: Checkpoint, jobs: int | None, scheduler: str | None, progress: Progress | None
+) -> list[Failure]:
+    """Makes the rows that the checkpoint lacks. Returns those that failed."""
+    finished = checkpoint.finished(plan.sweep.size)
+    done = int(finished.sum())
+    errors: dict[int, str] = {}
+
+    def run(batches: Iterable[list[int]], jobs: int | None, cpu_s: float) -> None:
+        nonlocal done
+        results = run_tasks(plan.make, batches, jobs=jobs, scheduler=scheduler, cpu_s=cpu_s, on_lost=_lost)
+        with closing(results):
+            for _, batch in results:
+                rows = {number: row for number, row in batch.items() if not isinstance(row, str)}
+                checkpoint.add(rows)
+                errors.update({number: row for number, row in batch.items() if isinstance(row, str)})
+                done += len(rows)
+                if progress:
+                    progress((done + len(errors)) / plan.sweep.size)
+                if len(errors) > MAX_FAILURES and not done:
+                    return
+
+    run(plan.batches(finished), jobs, plan.cpu_s(plan.sweep.size - done))
+    # A row that kills its worker takes its batch along. One at a time, the others get through.
+    if len(lost := [number for number, error in errors.items() if error == LOST]) > 1:
+        errors = {number: error for number, error in errors.items() if error != LOST}
+        run([[number] for number in lost], jobs, float("inf"))
+
+    failed = [
+        {"row": row.number, "inputs": row.values | {"seed": row.seed}, "error": errors[row.number]}
+        for row in plan.sweep.rows(sorted(errors))
+    ]
+    if not done:
+        raise InputError(f"Every row failed. The first: {explain(failed[0])}")
+    return failed
+
+
+def _lost(numbers: list[int]) -> Batch:
+    return dict.fromkeys(numbers, LOST)
+
+
+def _appended(writer: TableWriter, frames: Iterable[pd.DataFrame]) -> Iterable[pd.DataFrame]:
+    for frame in frames:
+        writer.append(frame)
+        yield frame
+
+
+def _digest(frames: Iterable[pd.DataFrame], size: int) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """A sample small enough to draw, and a summary of all rows."""
+    samples, rows, satisfied, throughput_mbps = [], 0, 0, 0.0
+    for frame in frames:
+        samples.append(frame.sample(frac=min(1, PAGE_ROWS / size), random_state=rows).sort_index())
+        rows += len(frame)
+        satisfied += int(frame["satisfied"].sum())
+        throughput_mbps += float(frame["throughput_mbps"].sum())
+    summary = {
+        "rows": rows,
+        "satisfied_share": satisfied / rows,
+        "mean_throughput_mbps": throughput_mbps / rows,
+    }
+    return pd.concat(samples, ignore_index=True), summary
+
+
+def _frame_page(frame: pd.DataFrame, command: str) -> Page:
+    sample, summary = _digest([frame], len(frame))
+    return _page(sample, summary, "A dcfsim dataset", command)
+
+
+def _page(sample: pd.DataFrame, summary: dict[str, Any], title: str, command: str) -> Page:
+    from dcfsim.report.dataset import answer, blocks
+
+    return Page(title, answer(sample, summary), blocks(sample, summary["rows"]), command)
+
+
+def _title(path: Path) -> str:
+    return f"Dataset {path.name}"
+
+
+def _report_path(path: Path, force: bool) -> Path:
+    """report.html, unless that is the page of another result in the same folder."""
+    report = path.with_name("report.html")
+    if report.is_file() and f"<title>{escape(_title(path))}</title>".encode() not in report.read_bytes():
+        return output_file(path.with_name(f"{path.name}.report.html"), force)
+    return output_file(report, force=True)
+
+
+def _stamp(path: Path) -> str:
+    return f"{path.stat().st_size} {path.stat().st_mtime_ns}" if path.exists() else ""
