@@ -44,7 +44,7 @@ def explain(tree: Tree, examples: Examples, node: int) -> Explanation:
         gain = max(impurity - best["weighted"], 0)
         found.append({"feature": feature.name, **best, "gain": gain, "chosen": bool(chosen)})
     measure = MEASURES[tree.kind]
-    order = ["feature", "split", "yes_rows", "yes", "no_rows", "no", "weighted", "gain", "chosen"]
+    order = ["feature", "split", "weighted", "gain", "chosen", "yes_rows", "yes", "no_rows", "no"]
     candidates = (
         pd.DataFrame(found, columns=order)
         .astype({"yes_rows": "Int64", "no_rows": "Int64"})

@@ -11,7 +11,7 @@ from dcfsim_trees.columns import Feature, column, encode, is_text, match, number
 from dcfsim_trees.derived import Floats
 from dcfsim_trees.errors import TreeError
 from dcfsim_trees.policy_growth import grow
-from dcfsim_trees.rewards import mean_rewards, summarise
+from dcfsim_trees.rewards import summarise
 from dcfsim_trees.selection import names_in
 from dcfsim_trees.splitting import group_column
 from dcfsim_trees.targets import finite
@@ -36,12 +36,15 @@ class PolicyTraining:
     def summary(self) -> dict[str, Any]:
         """Rewards are means per step, estimated from the logs that the policy learned from."""
         tree = self.tree
+        leaves = tree.splits.by_node() < 0
         return {
             "features": [feature.name for feature in tree.features],
             "steps": int(tree.nodes.rows[0]),
             "leaves": tree.size + 1,
-            "windows": sorted(set(map(int, tree.nodes.value[tree.splits.by_node() < 0]))),
-            "estimated_reward": float(tree.nodes.measure[0] + tree.splits.gain.sum()),
+            "windows": sorted(set(map(int, tree.nodes.value[leaves]))),
+            "estimated_reward": float(
+                np.average(tree.nodes.measure[leaves], weights=tree.nodes.rows[leaves])
+            ),
             "best_fixed_cw": int(tree.nodes.value[0]),
             "best_fixed_reward": float(tree.nodes.measure[0]),
             "logged_reward": self.logged_reward,
@@ -81,9 +84,9 @@ def learn_policy(
     windows = np.unique(cw)
     _check_windows(windows, str(actions.name), notes)
     bins, cells = summarise(values, windows.searchsorted(cw), rewards)
-    splits, nodes = grow(bins, cells, len(windows), max_leaves)
-    means = np.array([mean_rewards(node.sums(0 * node.window, len(windows))[0]) for node in nodes])
-    steps = np.array([node.steps.sum() for node in nodes], np.intp)
+    splits, nodes = grow(bins, cells, max_leaves)
+    means = np.array([node.means for node in nodes])
+    steps = np.array([node.steps for node in nodes], np.intp)
     described = Nodes(steps, windows[means.argmax(axis=1)], means.max(axis=1))
     chosen = [f._replace(has_missing=bool(np.isnan(b.least[-1]))) for f, b in zip(chosen, bins, strict=True)]
     tree = Tree("policy", "cw", tuple(chosen), splits, described)

@@ -38,19 +38,27 @@ class Cells(NamedTuple):
     def take(self, cells: Ints) -> "Cells":
         return Cells._make(array.take(cells, axis=-1) for array in self)
 
-    def sums(self, places: Ints, windows: int) -> Floats:
-        """Place by window by (weight, earned), each cell being added at its place."""
-        keys, size = places * windows + self.window, (int(places.max()) + 1) * windows
-        sums = [np.bincount(keys, part, size) for part in (self.weight, self.earned)]
-        return np.stack(sums, axis=1, dtype=np.float64).reshape(-1, windows, 2)
+    def rewards_along(self, feature: int, windows: int) -> Floats:
+        """The mean reward, bin by window. Where a window was not played, the lower of its two neighbours'.
 
-
-def mean_rewards(sums: Floats) -> Floats:
-    """For each window; -inf where nothing is known of it."""
-    weight, earned = sums[..., 0], sums[..., 1]
-    means = np.full(weight.shape, -np.inf)
-    np.divide(earned, weight, out=means, where=weight > 0.5)  # a difference of sums may leave dust
-    return means
+        That errs on the safe side, since a window's reward rises and falls but once along a feature.
+        """
+        places = self.bins[feature]
+        count = int(places.max()) + 1
+        weight, earned = (
+            np.bincount(places * windows + self.window, part, count * windows).reshape(count, windows)
+            for part in (self.weight, self.earned)
+        )
+        means = np.full((count, windows), -np.inf)
+        for window, mean in enumerate(means.T):
+            known = np.flatnonzero(weight[:, window])
+            if not len(known):
+                continue
+            found = earned[known, window] / weight[known, window]
+            below = (known.searchsorted(np.arange(count), "right") - 1).clip(0)
+            above = known.searchsorted(np.arange(count)).clip(max=len(known) - 1)
+            mean[:] = np.minimum(found[below], found[above])
+        return means
 
 
 def summarise(values: Floats, played: Ints, rewards: Floats) -> tuple[list[Bins], Cells]:
