@@ -47,13 +47,14 @@ def stages(crowd: Crowd, seen: Collisions, backlogged: Floats) -> Stages:
     return Stages(reached, zero, collides, drop, total(reached * crowd.stage_cw, 0) / 2, again)
 
 
-def slot_moments(crowd: Crowd, packet: Stages) -> tuple[Floats, Floats]:
-    """Of the slots that a packet counts: their squared coefficient of variation, and their mean over
-    delivered packets as a share of that over all."""
-    cw, slots = crowd.stage_cw, packet.slots
-    so_far = (cw / 2).cumsum(axis=0)
-    square = total(packet.reached * (cw * (2 * cw + 1) / 6 + cw * (so_far - cw / 2)), 0)
-    delivered = packet.reached * (1 - packet.collides)
-    return np.maximum(square / slots**2 - 1, 0), ratio(
-        total(delivered * so_far, 0), total(delivered, 0) * slots
+def slot_moments(crowd: Crowd, packet: Stages) -> tuple[Floats, Floats, Floats]:
+    """`variation`, `delivered_slots` and `earlier_attempts`, as `Contention` defines them."""
+    half, slots = crowd.stage_cw / 2, packet.slots
+    counted, delivered = packet.reached * half, packet.reached * (1 - packet.collides)
+    so_far = crowd.stage_slots
+    square = total(counted * (2 * so_far + (1 - 2 * half) / 3), 0)
+    return (
+        np.maximum(square / slots**2 - 1, 0),
+        ratio(total(delivered * so_far, 0), total(delivered, 0) * slots),
+        total(counted * np.arange(len(half))[:, None, None], 0) / slots,
     )

@@ -33,6 +33,7 @@ def contend(crowd: Crowd, jammed: bool) -> Contention:
         slots=1 / packets,
         variation=ones,
         delivered_slots=ones,
+        earlier_attempts=ones,
         longest=ratio(slot.longest, total(crowd.count * sends * slot.rivals)),
         counting=ones,
     )

@@ -10,7 +10,7 @@ from dcfsim.analytic.crowd import Crowd, ratio, total
 from dcfsim.analytic.iteration import fixed_point
 from dcfsim.analytic.queues import demand_per_ns, slot_length_ns
 from dcfsim.analytic.rounds import Collisions, collisions
-from dcfsim.analytic.waiting import Contention, busy_times, waits
+from dcfsim.analytic.waiting import Contention, Service, busy_times
 from dcfsim.scenario.engine import Floats
 
 STRETCH_SCALE = 8  # brings that variable to the size of the probabilities
@@ -19,7 +19,7 @@ STRETCH_SCALE = 8  # brings that variable to the size of the probabilities
 class _State(NamedTuple):
     seen: Collisions
     backlogged: Floats  # the share of idle slots that a contender counts with a packet
-    unused: Floats  # as in `Waits`
+    unused: Floats  # as in `Service`
     stretch: Floats  # the logarithm of the time per idle slot over a slot's own, on a scale of STRETCH_SCALE
 
     @classmethod
@@ -75,10 +75,16 @@ def _update(crowd: Crowd, variables: Floats) -> Floats:
     updated[-3] = 1
     if crowd.loaded.any():
         contention, stretch = _contention(crowd, state, packet)
-        wait = waits(crowd, contention)
+        service = Service(crowd, contention)
         backlogged = contention.counting * (1 - state.unused)
-        updated[-3:] = backlogged, wait.unused * crowd.loaded, stretch * crowd.loaded.any(axis=0) + 0 * sends
-        sends = sends * backlogged - np.minimum(sends, 1) * (1 - backlogged) * np.expm1(-wait.bunched)
+        updated[-3:] = (
+            backlogged,
+            service.unused * crowd.loaded,
+            stretch * crowd.loaded.any(axis=0) + 0 * sends,
+        )
+        counts = backlogged * packet.slots / contention.slots
+        ready = counts / (1 - backlogged + counts)  # among the slots in which it is not paused
+        sends = sends * ready - np.minimum(sends, 1) * (1 - ready) * np.expm1(-service.bunched)
     updated[:-3] = collisions(crowd, sends, packet.again, state.seen)
     return updated
 

@@ -59,7 +59,7 @@ class Columns:
 
     def put(self, networks: Ints, part: Self) -> None:
         for array, values in zip(self.arrays(), part.arrays(), strict=True):
-            np.atleast_2d(array)[: len(np.atleast_2d(values)), networks] = values
+            (array if array.ndim == 1 else array[: len(values)])[..., networks] = values
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +123,11 @@ class Crowd(Columns):
         return np.maximum(cw, LEAST_CW)
 
     @cached_property
+    def stage_slots(self) -> Floats:
+        """The mean number of slots that a packet has counted by each attempt."""
+        return np.cumsum(self.stage_cw / 2, axis=0, dtype=np.float64)
+
+    @cached_property
     def in_lockstep(self) -> Bools:
         """Those that only ever draw 0, if there are several: they never fall out of step."""
         always_zero = self.stage_cw[-1] < 1
@@ -159,7 +164,7 @@ class Crowd(Columns):
         """Indices into the flattened (kind, network) axes."""
         networks = self.count.shape[1]
         order: Ints = np.argsort(-self.first_ns, axis=0, kind="stable")
-        return order * networks + np.arange(networks)
+        return np.array(order * networks + np.arange(networks))
 
     @cached_property
     def _ranks(self) -> Ints:

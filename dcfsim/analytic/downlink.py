@@ -32,32 +32,23 @@ class Downlink:
     def mix(self, served: Floats) -> Floats:
         return served / max(float(self._flows.count @ served), TINY)
 
-    def contender(self, mix: Floats, window: Window, retry_limit: int) -> Kind:
-        """Its frames are the mean over its attempts, in which a lossy flow counts for more."""
+    def contender(self, mix: Floats, window: Window) -> Kind:
+        """Its frames are the mean over its packets, and its queues are one."""
         flows = self._flows
-        weights = flows.count * mix * self._tries(0, retry_limit)
-        means = np.average(flows[:4], axis=1, weights=weights).tolist()
+        means = np.array([flows.first_ns, flows.data_end_ns, flows.success_ns]) @ (flows.count * mix)
         offer = flows.count @ flows.arrivals_per_ns, flows.count @ flows.queue_packets
-        return Kind._make([*means, *offer, 1, *window])
+        return Kind._make([*means.tolist(), flows.error_rate[0], *offer, 1, *window])
 
-    def split(self, whole: Floats, retry_limit: int) -> Floats:
+    def split(self, whole: Floats) -> Floats:
         """The access point's `Rates`, in their order, shared out by kind of flow."""
         delivered, failed, drops, access_ns, delay_ns, _, overloaded, variation = whole
         flows, served = self._flows, self.served(delivered + drops)
-        errors = np.average(flows.error_rate, weights=flows.count * served * self._tries(0, retry_limit))
-        collides = max(1 - ratio(delivered, (delivered + failed) * (1 - errors)), 0)
-        tries = served * self._tries(collides, retry_limit)
-        through = tries * (1 - collides) * (1 - flows.error_rate)
-
-        # Behind an overloaded flow a light one is served once a cycle, as an M/D/1 queue with vacations.
         full = (served < flows.arrivals_per_ns) & (overloaded > 0)
-        cycle_ns = 1 / served.max()
-        light_ns = access_ns + ratio(cycle_ns / 2, 1 - served * cycle_ns)
-        longest_ns = flows.queue_packets / served
-        delays_ns = np.where(full, longest_ns, np.minimum(light_ns if overloaded else delay_ns, longest_ns))
-        rows = through, tries - through, served - through, access_ns, delays_ns, served * delays_ns, full
-        return np.array(np.broadcast_arrays(*rows, variation / flows.count.sum())).clip(0)
-
-    def _tries(self, collides: float, retry_limit: int) -> Floats:
-        fails = 1 - (1 - collides) * (1 - self._flows.error_rate)
-        return (fails[:, None] ** np.arange(retry_limit)).sum(axis=1)  # type: ignore[no-any-return]
+        full_ns = ratio(flows.queue_packets, served)
+        if overloaded:
+            # A flow that keeps up is then served once a cycle: an M/D/1 queue with vacations.
+            delay_ns = access_ns + ratio(0.5, served.max() - served)
+        delays_ns = np.where(full, full_ns, np.minimum(delay_ns, full_ns))
+        counts = np.outer([delivered, failed, drops], self.mix(served))
+        rows = access_ns, delays_ns, served * delays_ns, full, variation / flows.count.sum()
+        return np.array([*counts, *np.broadcast_arrays(*rows)])

@@ -1,70 +1,74 @@
 """A network's flows, sorted into the kinds of contender that the model solves for."""
 
 from collections import Counter
+from functools import lru_cache
 from math import inf
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dcfsim.analytic.crowd import Kind, Rules
 from dcfsim.analytic.downlink import Downlink
-from dcfsim.phy.timing import Exchange
+from dcfsim.phy.timing import Exchange, Timing
 from dcfsim.scenario.engine import Bools, Floats, Ints, Network, Windows
 from dcfsim.scenario.schema import Scenario
+
+# A plain tuple with the fields of `Kind`, which is too slow to make by the thousand.
+KindFields = tuple[Any, ...]
+
+
+class _Direction(NamedTuple):
+    kinds: list[KindFields]  # without their windows
+    groups: list[int]  # by kind
+    kind_of: list[int]  # by station; -1 for a silent one
 
 
 class Layout:
     """`draining` flows have a backlog to clear, so for now they contend as if saturated."""
 
     def __init__(self, scenario: Scenario, network: Network, draining: Bools | None = None) -> None:
-        timing, mac = scenario.phy.link.timing, scenario.mac
-        self.rules = Rules.of(timing, mac.after_collision, mac.retry_limit)
-        stations = len(network.group)
-        groups = (network.group + 1) * network.active  # 0 for a station that does not take part
-
-        def sort(loads_mbps: list[float], flooded: Any) -> tuple[list[tuple[Any, ...]], list[int], list[int]]:
-            """One direction's kinds, each kind's group, and each flow's kind, -1 for a silent flow."""
-            keys = list(zip(groups.tolist(), flooded, *network.frames_ns.T.tolist(), strict=True))
-            kinds: list[tuple[Any, ...]] = []
-            numbers, group_of = {}, []
-            for key, count in sorted(Counter(keys).items()):
-                number, floods, *frames = key
-                if not number or not loads_mbps[number - 1]:
-                    numbers[key] = -1
-                    continue
-                group, exchange = scenario.stations[number - 1], Exchange(*frames)
-                arrivals = inf if floods else group.packets_per_s(loads_mbps[number - 1]) / 1e9
-                numbers[key] = len(kinds)
-                group_of.append(number - 1)
-                kinds.append(
-                    (
-                        timing.first_frame_ns(exchange),
-                        timing.data_end_ns(exchange),
-                        timing.success_ns(exchange),
-                        group.frame_error_rate,
-                        arrivals,
-                        group.queue_packets,
-                        count,
-                    )
-                )
-            return kinds, group_of, [numbers[key] for key in keys]
-
+        timing, stations = scenario.phy.link.timing, len(network.group)
+        self.rules = Rules.of(timing, scenario.mac.after_collision, scenario.mac.retry_limit)
         flooded = [False] * (2 * stations) if draining is None else draining.tolist()
-        self._uplink, self._groups, kind_of = sort(
-            [g.load_mbps for g in scenario.stations], flooded[:stations]
-        )
+        self._uplink = _sort(scenario, timing, network, "load_mbps", flooded[:stations])
+        kinds, _, kind_of = self._uplink
         self.downlink: Downlink | None = None
-        kinds = self._uplink
         if scenario.has_downlink:
-            down, _, down_of = sort([g.downlink_mbps for g in scenario.stations], flooded[stations:])
-            kind_of += [-1 if kind < 0 else kind + len(kinds) for kind in down_of]
-            self.downlink = Downlink([Kind._make((*kind, 0, 0)) for kind in down]) if down else None
-            kinds = kinds + down
+            down = _sort(scenario, timing, network, "downlink_mbps", flooded[stations:])
+            kind_of = kind_of + [-1 if kind < 0 else kind + len(kinds) for kind in down.kind_of]
+            kinds = kinds + down.kinds
+            if down.kinds:
+                self.downlink = Downlink([Kind._make((*kind, 0, 0)) for kind in down.kinds])
         self.kind_of: Ints = np.array(kind_of, np.int64)
-        arrivals, queue_packets = zip(*[kind[4:6] for kind in kinds], (0, 0), strict=True)
-        self.offer: Floats = np.array([arrivals, queue_packets], float)  # by kind, and a silent one last
-        self.loaded = any(0 < rate < inf for rate in arrivals)
+        offers = [(arrivals, queue_packets) for *_, arrivals, queue_packets, _ in kinds]
+        self.offer: Floats = np.array([*offers, (0.0, 0.0)]).T  # by kind, and a silent one last
+        self.loaded = any(arrivals < inf for arrivals, _ in offers)
 
-    def uplink(self, windows: Windows) -> tuple[tuple[Any, ...], ...]:
-        """Each has the fields of `Kind`."""
-        return tuple([kind + windows[group] for kind, group in zip(self._uplink, self._groups, strict=True)])
+    def uplink(self, windows: Windows) -> tuple[KindFields, ...]:
+        kinds, groups, _ = self._uplink
+        return tuple([kind + windows[group] for kind, group in zip(kinds, groups, strict=True)])
+
+
+def _sort(scenario: Scenario, timing: Timing, network: Network, load: str, flooded: list[bool]) -> _Direction:
+    rates_mbps = np.where(network.active, network.rate_mbps, 0).tolist()
+    keys = list(zip(network.group.tolist(), rates_mbps, flooded, strict=True))
+    kinds: list[KindFields] = []
+    groups, numbers = [], {}
+    for key, count in sorted(Counter(keys).items()):
+        number, rate_mbps, floods = key
+        group = scenario.stations[number]
+        if not rate_mbps or not (load_mbps := getattr(group, load)):
+            numbers[key] = -1
+            continue
+        numbers[key] = len(kinds)
+        airtimes_ns = _airtimes_ns(timing, *network.frames_ns[keys.index(key)].tolist())
+        arrivals = inf if floods else group.packets_per_s(load_mbps) / 1e9
+        kinds.append((*airtimes_ns, group.frame_error_rate, arrivals, group.queue_packets, count))
+        groups.append(number)
+    return _Direction(kinds, groups, list(map(numbers.__getitem__, keys)))
+
+
+@lru_cache(maxsize=4096)
+def _airtimes_ns(timing: Timing, *frames_ns: int) -> tuple[int, int, int]:
+    exchange = Exchange(*frames_ns)
+    return timing.first_frame_ns(exchange), timing.data_end_ns(exchange), timing.success_ns(exchange)

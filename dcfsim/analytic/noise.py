@@ -1,10 +1,8 @@
 """The sampling noise of one step, around the model's means."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from dcfsim.analytic.crowd import ratio
+from dcfsim.analytic.crowd import TINY, ratio
 from dcfsim.analytic.fluid import Flows
 from dcfsim.scenario.engine import Floats, Measurement, Tally
 
@@ -14,64 +12,78 @@ UNIFORM_VARIATION = 1 / 3  # the squared coefficient of variation of one backoff
 def with_noise(
     mean: Measurement, flows: Flows, exchange_ns: Floats, slot_ns: int, rng: np.random.Generator
 ) -> Measurement:
-    """Arrivals are Poisson, and a flow that keeps up delivers what arrives. The others share the rest of
-    the step with collisions and idle slots, in proportions that are drawn and then fitted to its length.
+    """A flow that keeps up delivers its Poisson arrivals. The others share the rest of the step with
+    collisions and idle slots, in proportions that are drawn and then fitted to its length.
+
+    `exchange_ns` is each flow's time for a success, with its DIFS.
     """
-    tallies = mean.flows
-    delivered, failed = tallies[Tally.DELIVERED], tallies[Tally.FAILED]
-    pushed = (flows.overloaded > 0) & (delivered > 0)
-    successes, rounds = delivered.sum(), delivered.sum() + mean.collisions + mean.frame_errors
-    if not rounds:
+    delivered = mean.flows[Tally.DELIVERED]
+    successes, failures = float(delivered.sum()), float(mean.flows[Tally.FAILED].sum())
+    if not successes + failures:
         return mean
+    pushed = flows.overloaded * delivered
+    arrived = _factors(mean.flows[Tally.OFFERED], rng) if mean.flows[Tally.OFFERED].any() else None
+    luck = _factors(ratio(pushed, flows.variation), rng) * flows.overloaded
+    won, collided, lost, idle = _rounds(mean, successes, failures, rng)
+    luck *= won * pushed.sum() / max(delivered @ luck, TINY)
 
-    def factors(counts: Floats) -> Floats:
-        """Of mean 1, and as variable as Poisson counts of these means are."""
-        counts = np.maximum(counts, 1e-6)
-        return rng.standard_gamma(counts) / counts
+    flow_ns, idle_ns = delivered * exchange_ns, mean.idle_slots * slot_ns
+    failed_ns = mean.collision_ns + mean.error_ns
+    with_gaps = max((mean.duration_ns - idle_ns - flow_ns.sum()) / max(failed_ns, TINY), 1)
+    wasted_ns = with_gaps * (collided * mean.collision_ns + lost * mean.error_ns)
+    carried = 0 * luck if arrived is None else arrived * (1 - flows.overloaded)
+    # What gives way is the pushed flows, if there are any, then idle time, and at last everything.
+    firm_ns = flow_ns @ carried + (0 if pushed.any() else wasted_ns)
+    soft_ns = flow_ns @ luck + idle * idle_ns + (wasted_ns if pushed.any() else 0)
+    squeeze = min(mean.duration_ns / max(firm_ns, TINY), 1)
+    fit = max(mean.duration_ns - firm_ns, 0) / max(soft_ns, TINY)
+    served = luck * fit + carried * squeeze
+    collided, lost = (factor * (fit if pushed.any() else squeeze) for factor in (collided, lost))
 
-    arrived = factors(tallies[Tally.OFFERED])
-    won, collided, lost, idle = factors(
-        np.array([successes, mean.collisions, mean.frame_errors, rounds / UNIFORM_VARIATION])
-    )
-    luck = factors(ratio(delivered, flows.variation)) * pushed
-    luck *= won * ratio(delivered @ pushed, delivered @ luck)
-
-    # Rounds take their DIFS with them; what is left of the step after all that is idle slots.
-    flow_ns = delivered * exchange_ns
-    idle_ns = mean.idle_slots * slot_ns
-    waste = ratio(mean.duration_ns - idle_ns - flow_ns.sum(), mean.collision_ns + mean.error_ns)
-    waste_ns = max(waste, 1) * (collided * mean.collision_ns + lost * mean.error_ns)
-    carried_ns = (flow_ns * ~pushed) @ arrived
-    if pushed.any():
-        fit = max(mean.duration_ns - carried_ns, 0) / (flow_ns @ luck + waste_ns + idle * idle_ns)
-        luck, collided, lost, idle = luck * fit, collided * fit, lost * fit, idle * fit
-        carried = min(ratio(mean.duration_ns, carried_ns), 1)
-    else:
-        idle = ratio(max(mean.duration_ns - carried_ns - waste_ns, 0), idle_ns)
-        carried = min(ratio(mean.duration_ns, carried_ns + waste_ns), 1)
-        collided, lost = collided * carried, lost * carried
-    served = np.where(pushed, luck, arrived * carried)
-
-    noisy = tallies * served
-    failures = failed.sum()
-    noisy[Tally.FAILED] = failed * ratio(
-        collided * (failures - mean.frame_errors) + lost * mean.frame_errors, failures
-    )
-    noisy[Tally.QUEUED], noisy[Tally.DEPARTURE_DROPS] = tallies[Tally.QUEUED], tallies[Tally.DEPARTURE_DROPS]
-    # The queues keep their mean level, so a flow is offered what it sends or drops on top of that.
-    gone = noisy[Tally.DELIVERED] + noisy[Tally.RETRY_DROPS] - delivered - tallies[Tally.RETRY_DROPS]
-    noisy[Tally.QUEUE_DROPS] = np.maximum(
-        tallies[Tally.QUEUE_DROPS] + tallies[Tally.OFFERED] * (arrived - 1) - gone, 0
-    )
-    extra = gone + noisy[Tally.QUEUE_DROPS] - tallies[Tally.QUEUE_DROPS]
-    noisy[Tally.OFFERED] = np.maximum(tallies[Tally.OFFERED] + extra, 0) * (tallies[Tally.OFFERED] > 0)
-    return replace(
-        mean,
-        flows=noisy,
+    tallies = mean.flows * served
+    failed = collided * (failures - mean.frame_errors) + lost * mean.frame_errors
+    tallies[Tally.FAILED] = mean.flows[Tally.FAILED] * (max(failed, 0) / max(failures, TINY))
+    tallies[Tally.DEPARTURE_DROPS] = mean.flows[Tally.DEPARTURE_DROPS]
+    if arrived is not None:
+        _balance_queues(tallies, mean.flows, arrived)
+    return Measurement(
+        duration_ns=mean.duration_ns,
+        flows=tallies,
         collisions=mean.collisions * collided,
         frame_errors=mean.frame_errors * lost,
-        idle_slots=mean.idle_slots * idle,
-        success_ns=mean.success_ns * ratio(flow_ns @ served, flow_ns.sum()),
+        idle_slots=mean.idle_slots * idle * fit,
+        success_ns=mean.success_ns * float(flow_ns @ served / max(flow_ns.sum(), TINY)),
         collision_ns=mean.collision_ns * collided,
         error_ns=mean.error_ns * lost,
     )
+
+
+def _factors(counts: Floats, rng: np.random.Generator) -> Floats:
+    """Of mean 1, and as variable as Poisson counts with these means."""
+    counts = np.maximum(counts, 1e-6)
+    return rng.standard_gamma(counts) / counts
+
+
+def _rounds(mean: Measurement, successes: float, failures: float, rng: np.random.Generator) -> list[float]:
+    """Factors on the successes, collisions, frame errors and idle slots of a given number of rounds."""
+    attempts = successes + failures
+    # Uniform backoffs space attempts more evenly than coin tosses would, which steadies the collisions.
+    steadier = 1 - (1 - UNIFORM_VARIATION) * (failures - mean.frame_errors) / attempts / 2
+    counts = np.array([successes, mean.collisions, mean.frame_errors])
+    drawn = _factors(np.append(counts / steadier, attempts / UNIFORM_VARIATION), rng)
+    drawn[:3] *= counts.sum() / max(counts @ drawn[:3], TINY)
+    return drawn.tolist()  # type: ignore[no-any-return]
+
+
+def _balance_queues(tallies: Floats, means: Floats, arrived: Floats) -> None:
+    """The queues keep their mean level. What arrives beyond that and is not sent is refused."""
+    gone = [Tally.DELIVERED, Tally.RETRY_DROPS]
+    more_gone = (tallies[gone] - means[gone]).sum(axis=0)
+    refused = means[Tally.QUEUE_DROPS] * arrived
+    surplus = means[Tally.OFFERED] * (arrived - 1) - more_gone + means[Tally.QUEUE_DROPS]
+    refused = np.where(means[Tally.QUEUE_DROPS] > 1, np.maximum(surplus, 0), refused)
+    offered = means[Tally.OFFERED] + more_gone + refused - means[Tally.QUEUE_DROPS]
+    has_queue = means[Tally.OFFERED] > 0
+    tallies[Tally.OFFERED] = np.maximum(offered, 0) * has_queue
+    tallies[Tally.QUEUE_DROPS] = (refused - np.minimum(offered, 0)) * has_queue
+    tallies[Tally.QUEUED] = means[Tally.QUEUED]

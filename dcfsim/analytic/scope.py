@@ -22,6 +22,8 @@ def refusal(scenario: Scenario) -> str | None:
         if 0 < group.downlink_mbps < SATURATED and group.queue_packets < LEAST_DOWNLINK_QUEUE:
             what = f"downlink queues of fewer than {LEAST_DOWNLINK_QUEUE} packets"
             return _cannot(f"stations.{number}.queue_packets", what)
+    if len({group.frame_error_rate for group in scenario.stations if group.downlink_mbps}) > 1:
+        return _cannot("stations.frame_error_rate", "downlink flows that differ in their frame error rates")
     return None
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from dcfsim.analytic import bianchi, contention
 from dcfsim.analytic.crowd import Columns, Crowd, total
 from dcfsim.analytic.lifetime import lifetime_ns
-from dcfsim.analytic.waiting import Contention, busy_times, waits
+from dcfsim.analytic.waiting import Contention, Service, busy_times
 from dcfsim.errors import InputError, suggest
 from dcfsim.scenario.engine import Floats, Ints
 
@@ -29,7 +29,7 @@ class Rates(Columns):
     delay_ns: Floats  # access and queueing
     held: Floats  # packets in the queue
     overloaded: Floats  # 1 if packets come faster than it can send them, else 0
-    variation: Floats  # the variance of its count of packets over their mean, if overloaded
+    variation: Floats  # the variance of its count of deliveries over their mean, if overloaded
     # By network.
     collisions: Floats
     frame_errors: Floats
@@ -103,7 +103,7 @@ def _rates(crowd: Crowd, c: Contention) -> Rates:
     errors = packets * c.lone * crowd.error_rate
     delivered = packets * c.lone - errors
     collisions = c.longest * total(crowd.count * packets * c.collided)
-    wait = waits(crowd, c)
+    wait = Service(crowd, c).waits()
     return Rates(
         delivered=delivered,
         failed=packets * c.collided + errors,
@@ -112,7 +112,7 @@ def _rates(crowd: Crowd, c: Contention) -> Rates:
         delay_ns=wait.delay_ns,
         held=np.minimum(wait.held, crowd.queue_packets),
         overloaded=np.asarray(c.counting >= 1, float),
-        variation=c.variation,
+        variation=c.drop + (1 - c.drop) * c.variation,
         collisions=total(collisions),
         frame_errors=total(crowd.count * errors),
         idle_slots=idle_slots,

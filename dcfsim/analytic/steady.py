@@ -1,12 +1,12 @@
 """The steady rates of a network's flows, remembered for networks that come again."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from dcfsim.analytic.crowd import Crowd, Kind, Rules
-from dcfsim.analytic.layout import Layout
+from dcfsim.analytic.layout import KindFields, Layout
 from dcfsim.analytic.solver import RATES_BY_KIND, Model, solve
 from dcfsim.scenario.engine import Floats, Windows
 
@@ -21,7 +21,7 @@ class Steady(NamedTuple):
     lifetime_ns: float
 
 
-_Case = tuple[Model, bool, Rules, tuple[tuple[Any, ...], ...]]
+_Case = tuple[Model, bool, Rules, tuple[KindFields, ...]]
 _remembered: dict[_Case, tuple[Floats, Floats]] = {}
 
 
@@ -37,7 +37,7 @@ def steady(cases: Sequence[tuple[Layout, Windows]], model: Model, jammed: bool =
         for at, (by_kind, channel) in zip(pending, _solved(keys), strict=True):
             layout = cases[at][0]
             if layout.downlink:
-                split = layout.downlink.split(by_kind[:, -2], layout.rules.retry_limit)
+                split = layout.downlink.split(by_kind[:, -2])
                 by_kind = np.hstack([by_kind[:, :-2], split, by_kind[:, -1:]])
                 before, mixes[at] = mixes[at], layout.downlink.mix(split[0] + split[2])
                 if np.abs(mixes[at] - before).max() > MIX_TOLERANCE * before.max():
@@ -52,10 +52,14 @@ def steady(cases: Sequence[tuple[Layout, Windows]], model: Model, jammed: bool =
     return [results[at] for at in range(len(cases))]
 
 
-def _kinds(layout: Layout, windows: Windows, mix: Floats | None) -> tuple[tuple[Any, ...], ...]:
+def forget() -> None:
+    _remembered.clear()
+
+
+def _kinds(layout: Layout, windows: Windows, mix: Floats | None) -> tuple[KindFields, ...]:
     kinds = layout.uplink(windows)
     if layout.downlink and mix is not None:
-        return (*kinds, layout.downlink.contender(mix, windows[-1], layout.rules.retry_limit))
+        return (*kinds, layout.downlink.contender(mix, windows[-1]))
     return kinds
 
 
@@ -74,7 +78,7 @@ def _solved(keys: list[_Case]) -> list[tuple[Floats, Floats]]:
         by_kind = (np.array(columns[:RATES_BY_KIND]) * used.T).transpose(2, 0, 1)
         channels = np.transpose(columns[RATES_BY_KIND:])
         if len(_remembered) > MOST_REMEMBERED:
-            _remembered.clear()
+            forget()
         for key, kinds, channel in zip(missing, by_kind, channels, strict=True):
             found[key] = _remembered[key] = kinds[:, : len(key[-1]) + 1], channel
     return [found[key] for key in keys]  # type: ignore[misc]

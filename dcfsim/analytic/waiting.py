@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dcfsim.analytic.crowd import LEAST_CW, Columns, Crowd, ratio, total
+from dcfsim.analytic.crowd import Columns, Crowd, ratio, total
 from dcfsim.analytic.queues import demand_per_ns, queue
 from dcfsim.scenario.engine import Floats
 
@@ -21,6 +21,7 @@ class Contention(Columns):
     slots: Floats
     variation: Floats  # the squared coefficient of variation of `slots`
     delivered_slots: Floats  # the mean of `slots` over delivered packets, as a share of it
+    earlier_attempts: Floats  # how many its packet has made before a counted slot, on average
     longest: Floats  # collisions with their longest frame from this kind, per attempt that collides
     counting: Floats  # the share of idle slots it would count if its queue had no end; 1 is overload
 
@@ -35,56 +36,83 @@ class Waits(NamedTuple):
     access_ns: Floats  # of a delivered packet
     delay_ns: Floats
     held: Floats  # the mean number of packets in the queue
-    unused: Floats  # the share of its throughput that a contender loses to the end of its queue
-    bunched: Floats  # how many more packets it has waiting, at another's attempt, than at any idle slot
 
 
-def waits(crowd: Crowd, contention: Contention) -> Waits:
-    c, demand = contention, demand_per_ns(crowd)
-    busy_ns = busy_times(crowd, c.lone, c.collided, c.longest)
-    own_ns = c.packets * busy_ns
-    slot_ns = crowd.slot_ns + total(crowd.count * own_ns)
-    others_ns = np.maximum(slot_ns - own_ns, crowd.slot_ns)
-    service_ns = busy_ns + c.slots * others_ns
+class Service:
+    """Each contender as a queue, whose service takes its own airtime and the idle slots that it counts."""
 
-    # Packets that arrive while the medium is busy wait together, as in one M/G/1 queue.
-    exchange_ns = crowd.success_ns + crowd.difs_ns
-    residual_ns = total(crowd.count * own_ns * exchange_ns) / (2 * slot_ns)
-    free = c.counting < 1
-    # An overloaded flow sends no more for having been held up. The fade keeps the fixed point continuous.
-    responsive = 1 - c.counting**16
-    bunching_ns = residual_ns / (1 - total(responsive * crowd.count * own_ns) / slot_ns)
+    def __init__(self, crowd: Crowd, contention: Contention) -> None:
+        self._crowd, self._contention = crowd, contention
+        c, demand = contention, demand_per_ns(crowd)
+        self._busy_ns = busy_ns = busy_times(crowd, c.lone, c.collided, c.longest)
+        own_ns = c.packets * busy_ns
+        # Per idle slot: all time, and the time that is not the contender's own.
+        self._slot_ns = slot_ns = crowd.slot_ns + total(crowd.count * own_ns)
+        self._others_ns = others_ns = np.maximum(slot_ns - own_ns, crowd.slot_ns)
+        self._service_ns = service_ns = busy_ns + c.slots * others_ns
 
-    # A packet that finds the queue empty is spared what has passed of the backoff after the last one,
-    # but if that has run out and the medium is busy it draws anew.
-    window = np.maximum(crowd.cw_min, LEAST_CW) + 1
-    arrivals = np.maximum(demand * others_ns, 1e-9)
-    run_out = np.expm1(-arrivals * window) / (window * np.expm1(-arrivals))
-    others_busy = 1 - crowd.slot_ns / others_ns
-    sensed = others_busy * ratio(
-        total(crowd.count * own_ns * crowd.success_ns / exchange_ns), slot_ns - crowd.slot_ns
-    )
-    spared = (1 - run_out) / arrivals - run_out * sensed * (window - 1) / 2
-    first_slots = np.maximum(c.slots - spared, 0)
-    half_ns = ratio(residual_ns, 1 - crowd.slot_ns / slot_ns)
-    first_ns = busy_ns + first_slots * others_ns + run_out * others_busy * half_ns
+        # Packets that arrive while the medium is busy wait together, as in one M/G/1 queue. An overloaded
+        # flow sends no more for having been held up; it fades out, which keeps the fixed point continuous.
+        self._exchange_ns = exchange_ns = crowd.success_ns + crowd.difs_ns
+        self._retries_ns = retries_ns = np.maximum(busy_ns - exchange_ns, 0)
+        responsive_ns = own_ns * (1 - c.counting**16)
+        residual = own_ns * (exchange_ns + 2 * retries_ns * (1 - c.counting)) / 2
+        all_residual, spare_ns = total(crowd.count * residual), slot_ns - total(crowd.count * responsive_ns)
+        # Collisions go with the square of the backlog, so a burst meets twice their average cost.
+        colliding_ns = total(crowd.count * responsive_ns * (1 - c.lone * exchange_ns / busy_ns))
+        swell = (1 + colliding_ns / spare_ns) / spare_ns
+        self._together_ns = all_residual * swell
+        self._behind_others_ns = np.maximum(all_residual - residual, 0) * swell
+        # How many more packets it has waiting at another's attempt than at any idle slot.
+        self.bunched = c.packets * total(crowd.count * own_ns * exchange_ns) / (2 * spare_ns * slot_ns)
 
-    spread = c.variation * (c.slots * others_ns) ** 2 + c.slots * (others_ns - crowd.slot_ns) * 2 * half_ns
-    line = queue(demand * first_ns, demand * service_ns, spread / service_ns**2, crowd.queue_packets)
-    unused = 1 - line.admitted * np.maximum(demand * slot_ns * c.slots, 1)
+        # A packet that finds the queue empty is spared what has passed of the backoff after the last one,
+        # but if that has run out and the medium is busy it draws anew.
+        cw = crowd.stage_cw[0]
+        arrivals = np.maximum(demand * others_ns, 1e-9)
+        run_out = np.expm1(-arrivals * (cw + 1)) / ((cw + 1) * np.expm1(-arrivals))
+        sensed_ns = own_ns * crowd.success_ns / exchange_ns
+        sensed = (total(crowd.count * sensed_ns) - sensed_ns) / others_ns
+        self._spared = ((1 - run_out) / arrivals - run_out * sensed * cw / 2).clip(0, cw / 2)
+        first_ns = service_ns - self._spared * others_ns + run_out * self._behind_others_ns
 
-    finds_empty = np.minimum(ratio(1 - line.occupied, line.admitted), 1) * crowd.loaded
-    slots = c.slots + finds_empty * (first_slots - c.slots)
-    # The conservation law: the wait of one shared queue, plus the idle slots waited at their full price.
-    shared_ns = busy_ns + bunching_ns + slots * slot_ns * line.packets
-    delay_ns = np.where(free, shared_ns, service_ns * line.packets)
-    head_ns = np.where(free, shared_ns / line.packets, service_ns)
-    access_ns = exchange_ns + np.maximum(head_ns - exchange_ns * (1 - c.drop), 0) * c.delivered_slots
-    rate = c.packets / slot_ns
-    return Waits(
-        access_ns,
-        access_ns + delay_ns - head_ns,
-        rate * delay_ns,
-        unused.clip(0, 1 - 1e-9),
-        rate * bunching_ns,
-    )
+        spread = (np.sqrt(c.variation) * c.slots * others_ns + np.sqrt(retries_ns * busy_ns)) ** 2
+        spread += 2 * c.slots * np.maximum(all_residual - residual, 0)
+        self._variation = spread / service_ns**2
+        self._line = queue(demand * first_ns, demand * service_ns, self._variation, crowd.queue_packets)
+        # The share of its throughput that a contender loses to the end of its queue.
+        self.unused = (1 - self._line.admitted * np.maximum(demand * slot_ns * c.slots, 1)).clip(0, 1 - 1e-9)
+
+    def waits(self) -> Waits:
+        crowd, c, line = self._crowd, self._contention, self._line
+        finds_empty = np.minimum(ratio(1 - line.occupied, line.admitted), 1) * crowd.loaded
+        spared = finds_empty * self._spared
+        head_ns = self._service_ns - spared * self._others_ns + finds_empty * self._behind_others_ns
+        queueing_ns = head_ns * (line.packets - 1)
+        if crowd.loaded.any():
+            boosted_ns = queueing_ns * self._burst_factor(head_ns, spared, finds_empty)
+            most_ns = np.maximum(self._service_ns * (crowd.queue_packets - 1) / 2, queueing_ns)
+            queueing_ns = np.where(c.counting < 1, np.minimum(boosted_ns, most_ns), queueing_ns)
+        waited_ns = np.maximum(head_ns - self._exchange_ns * (1 - c.drop), 0)
+        access_ns = self._exchange_ns + waited_ns * c.delivered_slots
+        return Waits(access_ns, access_ns + queueing_ns, c.packets / self._slot_ns * (head_ns + queueing_ns))
+
+    def _burst_factor(self, head_ns: Floats, spared: Floats, finds_empty: Floats) -> Floats:
+        """The wait in an endless queue by the conservation law, over that of the contender's queue alone.
+
+        By that law a delay is the packet's airtime, the wait in one queue shared by all, and the idle
+        slots that pass over it, each at the full time per idle slot.
+        """
+        crowd, c, demand = self._crowd, self._contention, demand_per_ns(self._crowd)
+        cw, slots = crowd.stage_cw[0], c.slots - spared
+        retry_slots = np.maximum(c.slots - cw / 2, 0)
+        square = c.slots**2 * (1 + c.variation) - spared * ((2 * cw + 1) / 3 + 2 * retry_slots)
+        # The slots that later packets sit through, having arrived since this one became the head.
+        since_ns = np.maximum(
+            square, 0
+        ) * self._others_ns / 2 + c.slots * c.earlier_attempts * self._busy_ns / (c.lone + c.collided)
+        since_ns += finds_empty * self._behind_others_ns * np.maximum(c.slots - self._spared, 0)
+        excess_ns = self._busy_ns + self._together_ns + self._slot_ns * (slots + demand * since_ns) - head_ns
+        # Both waits grow as 1 / (1 - counting), which cancels.
+        alone_ns = head_ns * (1 + self._variation) / 2 * demand * self._service_ns
+        return np.maximum(ratio(excess_ns * self._others_ns / self._slot_ns, alone_ns), 0)  # type: ignore[no-any-return]

@@ -1,0 +1,105 @@
+"""The analytical model beside the packet engine. Every figure of the model is from a cold start."""
+
+import numpy as np
+
+import dcfsim
+from dcfsim.analytic import chain, steady
+from dcfsim.analytic.batch import evaluate
+from dcfsim.analytic.engine import AnalyticEngine
+from dcfsim.experiments.sweep import Sweep
+from dcfsim.packet.engine import PacketEngine
+from dcfsim.scenario.engine import Window
+from dcfsim.scenario.fields import to_ns
+from dcfsim.world.world import World
+from harness import cpu_s, finish, medians, verdict
+
+WINDOWS = [2**exponent - 1 for exponent in range(2, 11)]
+RATES_MBPS = [6, 9, 12, 18, 24, 36, 48, 54]
+predict = dcfsim.predict
+rng = np.random.default_rng(1)
+
+
+def cold_s(work):
+    chain.per_idle_slot.cache_clear()
+    steady.forget()
+    return cpu_s(work)
+
+
+def simulate_s(scenario, duration_s):
+    """The engine alone, in one step and without logs: the least that simulating can cost."""
+    engine, network = PacketEngine(scenario, 1), World(scenario, scenario.seed).advance()
+    return cpu_s(lambda: engine.step(network, scenario.windows(), to_ns(duration_s)))
+
+
+def saturated(stations, cw, **group):
+    return dcfsim.load({"mac": {"cw": cw}, "stations": [{"count": stations, **group}]})
+
+
+def million_rows(rows=1_000_000):
+    keys = {
+        "stations": rng.integers(1, 101, rows),
+        "cw": rng.choice(WINDOWS, rows),
+        "payload_bytes": rng.integers(1, 2297, rows),
+        "rate_mbps": rng.choice(RATES_MBPS, rows),
+    }
+    model_us = cold_s(lambda: predict(**keys)) / rows * 1e6
+    sample = [saturated(**{key: int(values[row]) for key, values in keys.items()}) for row in range(100)]
+    packet_us = np.mean([simulate_s(scenario, 1) for scenario in sample]) * 1e6
+    figure = f"{packet_us / model_us:,.0f} times ({model_us:.1f} µs a row against {packet_us / 1e3:.1f} ms)"
+    verdict("a million saturated rows", figure, "500 times", packet_us >= 500 * model_us)
+
+
+def single_predictions():
+    budget_s = medians({0: lambda: simulate_s(saturated(50, 63), 10)}, 3)[0]
+    windows = [{"cw": cw} for cw in (0, 1, 2, 3, 7, 15, 31, 63, 1023)] + [
+        {},
+        {"cw_min": 3, "retry_limit": 255},
+    ]
+    cases = [
+        {"stations": stations, "load_mbps": total_mbps and total_mbps / stations, **window}
+        for stations in (1, 3, 20, 50, 200)
+        for total_mbps in (None, 10, 22, 26, 28, 60)
+        for window in windows
+    ]
+    costs_s = [min(cold_s(lambda case=case: predict(**case)) for _ in range(2)) for case in cases]
+    dearest = cases[np.argmax(costs_s)]
+    figure = f"{max(costs_s) * 1e3:.0f} ms at {dearest}, median {np.median(costs_s) * 1e3:.0f} ms"
+    verdict("the dearest single prediction", figure, f"{budget_s * 1e3:.0f} ms", max(costs_s) <= budget_s)
+
+
+def dataset_rows(rows=4096, batch=256):
+    sweep = Sweep(dcfsim.load("wifi-dataset"), rows)
+    scenarios = [sweep.at(row.values, row.seed) for row in sweep.rows(range(rows))]
+    networks = [World(scenario, scenario.seed).advance() for scenario in scenarios]
+    parts = [slice(start, start + batch) for start in range(0, rows, batch)]
+    model_us = cold_s(lambda: [evaluate(scenarios[part], networks[part]) for part in parts]) / rows * 1e6
+    packet_us = np.mean([simulate_s(scenario, scenario.duration_s) for scenario in scenarios[:100]]) * 1e6
+    figure = f"{packet_us / model_us:,.0f} times ({model_us:.0f} µs a row against {packet_us / 1e3:.0f} ms)"
+    verdict("wifi-dataset, the engines alone", figure, "50 times", packet_us >= 50 * model_us)
+
+
+def steps(name):
+    scenario = dcfsim.load(name)
+    world = World(scenario, 1)
+    networks = [world.advance() for _ in range(scenario.step_count)]
+
+    def step_us(engine, cws):
+        plays = [(network, scenario.windows(Window(cw, cw))) for network in networks for cw in cws]
+        return (
+            cold_s(lambda: [engine.step(*play, to_ns(scenario.step_s)) for play in plays]) / len(plays) * 1e6
+        )
+
+    print(
+        f"      a step of {name}: {step_us(AnalyticEngine(scenario, 1), [255]):.0f} µs, "
+        f"{step_us(AnalyticEngine(scenario, 1), WINDOWS):.0f} µs for each of nine windows; "
+        f"the packet engine {step_us(PacketEngine(scenario, 1), [255]):.0f} µs"
+    )
+
+
+if __name__ == "__main__":
+    million_rows()
+    single_predictions()
+    dataset_rows()
+    steps("dynamic-wifi")
+    steps("moving-stations")
+    finish()
