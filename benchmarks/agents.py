@@ -55,7 +55,7 @@ def at_least(what, figure, target):
 
 def compare(scenario, agents, options):
     table = dcfsim.compare(scenario, agents, range(FIRST_SEED, FIRST_SEED + options.seeds), jobs=options.jobs)
-    print(table.readable().to_string(index=False))
+    print(table)
     return table.set_index("agent")
 
 

@@ -35,9 +35,9 @@ class Agent:
     """
 
     rng: np.random.Generator
+    warm_start_log: "pd.DataFrame | None" = None
     _offered: tuple[int, ...] = WINDOWS
     _own: tuple[int, ...] = ()
-    _experience: "pd.DataFrame | None" = None
 
     def start(self) -> None:
         """Set up what the agent learns, forgetting any earlier run."""
@@ -66,8 +66,8 @@ class Agent:
         self.rng = np.random.default_rng(seed)
         self._offered = check_windows(windows)
         self.start()
-        if self._experience is not None:
-            self._replay(self._experience)
+        if self.warm_start_log is not None:
+            self._replay(self.warm_start_log)
         return self
 
     def warm_start(self, steps: "pd.DataFrame") -> Self:
@@ -77,7 +77,7 @@ class Agent:
         for name in ("stations", "cw", "reward"):
             if steps[name].dtype.kind not in "iuf":
                 raise AgentError(f"The {name!r} column of the warm-start log must hold only numbers.")
-        self._experience = steps.copy()
+        self.warm_start_log = steps.copy()
         return self.reset(windows=self._offered)
 
     def _replay(self, steps: "pd.DataFrame") -> None:

@@ -5,6 +5,8 @@ import typer
 
 from dcfsim.cli import options
 from dcfsim.cli.terminal import say
+from dcfsim.cli.timeline import PICTURES
+from dcfsim.errors import InputError
 
 app = typer.Typer(help="The ε-greedy exercise.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -15,7 +17,6 @@ def skeleton(
     force: options.Force = False,
 ) -> None:
     """Write an agent whose explore and exploit lines are left to the student."""
-    from dcfsim.errors import InputError
     from dcfsim.experiments import classroom
     from dcfsim.files import output_file, write_text
 
@@ -50,6 +51,8 @@ def curves(
     from dcfsim.report.picture import save_picture
     from dcfsim.tables import read_table
 
+    if out.suffix.lower() not in PICTURES:
+        raise InputError(f"--out must end in one of {', '.join(PICTURES)}: got {out}.")
     output_file(out, force)
     save_picture(draw(read_table(log)), out)
     say(f"Figure: {out}")

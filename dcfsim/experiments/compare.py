@@ -18,7 +18,7 @@ from dcfsim.experiments.engines import check_engine
 from dcfsim.experiments.episode import Episode
 from dcfsim.experiments.executor import check_workers, run_tasks
 from dcfsim.experiments.oracle import Oracle
-from dcfsim.experiments.players import AgentLike, begin, build_agents, label
+from dcfsim.experiments.players import AgentLike, anchored, begin, build_agents, label
 from dcfsim.experiments.rewards import SIGNED
 from dcfsim.experiments.sweep import Sweep, describe, refusal
 from dcfsim.scenario.engine import Floats
@@ -218,6 +218,10 @@ def _command(agents: list[AgentLike], seeds: list[int], engine: str) -> str:
     """Repeats the comparison from its folder. Empty if the command line cannot say it."""
     if not all(isinstance(agent, str) for agent in agents) or (np.diff(seeds) != 1).any():
         return ""
-    options = {"--agents": ",".join(map(label, agents)), "--seed": seeds[0], "--seeds": len(seeds)}
+    options = {
+        "--agents": ",".join(anchored(str(agent)) for agent in agents),
+        "--seed": seeds[0],
+        "--seeds": len(seeds),
+    }
     words = [str(word) for pair in (options | {"--engine": engine}).items() for word in pair]
     return shlex.join(["dcfsim", "compare", "scenario.toml", *words])

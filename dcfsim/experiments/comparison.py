@@ -111,6 +111,10 @@ class Comparison(ShownFrame):
                 table[title] = [_with_interval(value, error, form) for value, error in pairs]
         return table
 
+    def __str__(self) -> str:
+        """pandas would leave out the columns that matter to fit the terminal."""
+        return self.readable().to_string(index=False)
+
     def page(self) -> Page:
         from dcfsim.report.compare import blocks
 

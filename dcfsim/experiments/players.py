@@ -79,11 +79,21 @@ def build_agents(scenario: Scenario, agents: Sequence[AgentLike]) -> list[Agent]
 def label(agent: AgentLike) -> str:
     """What tables and figures call it."""
     if isinstance(agent, str):
-        return agent.strip()
+        return _canonical(agent) if _canonical(agent) in BUILT_IN else agent.strip()
     if isinstance(agent, Mapping):
         settings = (f"{key}={_short(value)}" for key, value in agent.items() if key != "name")
         return ":".join([str(agent.get("name")), *settings])
     return agent.__name__ if isinstance(agent, type) else type(agent).__name__
+
+
+def anchored(agent: str) -> str:
+    """With its files' paths made absolute, so that a command can be repeated from another folder."""
+    name, *settings = _split(agent)
+    parts = [str(Path(name).expanduser().absolute()) if _is_file(name) else name]
+    for setting in settings:
+        key, value = _setting(setting)
+        parts.append(f"{key}={Path(value).absolute() if key in ('tree', 'warm_start') else value}")
+    return ":".join(parts)
 
 
 def _short(value: object) -> object:
@@ -113,13 +123,13 @@ def _request(agent: AgentLike) -> _Request:
     name, *settings = _split(agent)
     parameters: dict[str, Any] = {}
     for setting in settings:
-        key, _, value = (part.strip() for part in setting.partition("="))
-        if (key := key.replace("-", "_")) in parameters:
+        key, value = _setting(setting)
+        if key in parameters:
             raise InputError(f"{agent!r} sets {key} twice.")
         parameters[key] = _value(value)
     if _is_file(name):
         return _Request(name, load_class(name), parameters)
-    canonical = re.sub(r"[\s_]+", "-", name.lower())
+    canonical = _canonical(name)
     if canonical not in BUILT_IN:
         raise InputError(
             f"Unknown agent {name!r}. {suggest(name, BUILT_IN)} "
@@ -131,6 +141,15 @@ def _request(agent: AgentLike) -> _Request:
 def _split(agent: str) -> list[str]:
     """Only a colon before "key=" separates: paths hold colons too."""
     return [part.strip() for part in re.split(r":(?=\s*[\w-]+\s*=)", agent)]
+
+
+def _setting(text: str) -> tuple[str, str]:
+    key, _, value = text.partition("=")
+    return key.strip().replace("-", "_"), value.strip()
+
+
+def _canonical(name: str) -> str:
+    return re.sub(r"[\s_]+", "-", name.strip().lower())
 
 
 def _value(text: str) -> Any:
@@ -149,9 +168,20 @@ def _learns(kind: Any) -> bool:
 
 
 def _build(scenario: Scenario, request: _Request, shared: Mapping[str, Any]) -> Agent:
-    if isinstance(request.kind, Agent):
-        return request.kind
-    parameters = {**shared, **request.parameters}
+    agent = request.kind
+    if not isinstance(agent, Agent):
+        agent = _construct(scenario, request, agent, {**shared, **request.parameters})
+    if agent.warm_start_log is not None:
+        ours = scenario.agent.reward
+        theirs = agent.warm_start_log.attrs.get("dcfsim", {}).get("reward", ours)
+        if theirs != ours:
+            raise InputError(f"The warm-start log's reward is {theirs}, but this scenario's is {ours}.")
+    return agent
+
+
+def _construct(
+    scenario: Scenario, request: _Request, kind: Callable[..., Agent], parameters: dict[str, Any]
+) -> Agent:
     log = parameters.pop("warm_start", None)
     if log is not None and not request.takes("warm_start"):
         raise InputError(f"{request.name} learns nothing, so it has no use for warm_start.")
@@ -159,7 +189,7 @@ def _build(scenario: Scenario, request: _Request, shared: Mapping[str, Any]) -> 
         parameters.setdefault("cw", scenario.mac.cw)
     if request.name == "tree" and "tree" in parameters:
         parameters["tree"] = _predictor(parameters["tree"], allowed_windows(scenario))
-    agent = build(request.kind, request.name, parameters).reset(windows=allowed_windows(scenario))
+    agent = build(kind, request.name, parameters).reset(windows=allowed_windows(scenario))
     if log is not None:
         agent.warm_start(_step_log(log))
     return agent

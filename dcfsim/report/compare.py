@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from dcfsim.report.curves import window_axis
 from dcfsim.report.page import Block, Chart, Table
@@ -30,16 +31,37 @@ def blocks(table: pd.DataFrame, trace: pd.DataFrame, about: dict[str, Any], figu
     agents = [name for name in dict.fromkeys(table["agent"]) if name != "oracle"] or ["oracle"]
     shown = agents[:MAX_PANELS]
     return [
-        Chart("The agents against the oracle", _standing(table, about["swept"], unit), "With 95% intervals."),
+        Chart(
+            "The agents against the oracle",
+            _standing(table, about["swept"], unit),
+            _standing_note(table, about["swept"]),
+        ),
         figures,
         Chart(
             "Cumulative regret",
             _regret(trace, agents, unit),
             f"The oracle's reward less the agent's, summed over steps; the mean over the seeds.{where}",
         ),
-        Chart("Windows", _windows(trace, shown), f"{first}. A band is exponential backoff.{where}"),
+        Chart(
+            "Windows",
+            _windows(trace, shown),
+            f"{first}. A band is exponential backoff; a gap, windows by group.{where}",
+        ),
         Chart("Throughput", _throughput(trace, shown), f"{first}.{where}"),
     ]
+
+
+def _has_axis(table: pd.DataFrame, swept: list[str]) -> bool:
+    return len(swept) == 1 and table[swept[0]].dtype.kind in "iuf"
+
+
+def _standing_note(table: pd.DataFrame, swept: list[str]) -> str:
+    note = "With 95% intervals, if there are several seeds."
+    if _has_axis(table, swept):
+        return note
+    if swept:
+        note += f" Each row is named by {', '.join(swept)} and the agent."
+    return note + f" Only the first {MAX_RANKED} rows are drawn." * (len(table) > MAX_RANKED)
 
 
 def _standing(table: pd.DataFrame, swept: list[str], unit: str) -> Figure:
@@ -48,7 +70,7 @@ def _standing(table: pd.DataFrame, swept: list[str], unit: str) -> Figure:
     else:
         column, scale, title = "regret", 1, f"Regret (summed {unit}; less is better)"
     table = table.assign(value=scale * table[column], error=scale * table[f"{column}_ci95"].fillna(0))
-    if len(swept) == 1 and table[swept[0]].dtype.kind in "iuf":
+    if _has_axis(table, swept):
         fig, (axes,) = figure()
         for number, (agent, rows) in enumerate(table.sort_values(swept[0]).groupby("agent", sort=False)):
             marker = MARKERS[number % len(MARKERS)]
@@ -82,6 +104,7 @@ def _windows(trace: pd.DataFrame, agents: list[str]) -> Figure:
     oracle = _of(trace, "oracle")
     panels[0].step(oracle["time_s"], oracle["stations"], where="post", color=INK, linewidth=1.2)
     panels[0].set_ylim(0, max(1, 1.1 * oracle["stations"].max()))
+    panels[0].yaxis.set_major_locator(MaxNLocator(3, integer=True))
     panels[0].set_title("Number of stations", loc="left", fontsize=10)
     played = trace.loc[trace["agent"].isin([*agents, "oracle"]), ["cw", "cw_max"]].to_numpy(float)
     windows = np.unique(played[np.isfinite(played)]).tolist()

@@ -51,6 +51,8 @@ def test_curves_from_a_log(dcfsim):
     Path("steps.csv").write_text("stations,cw,throughput_mbps\n5,15,28\n5,31,30\n")
     dcfsim("classroom", "curves", "steps.csv")
     assert Path("curves.png").read_bytes().startswith(b"\x89PNG")
+    with pytest.raises(InputError, match="must end in"):
+        dcfsim("classroom", "curves", "steps.csv", "--out", "curves.txt")
 
 
 def test_the_example_of_an_own_agent(capsys):

@@ -4,7 +4,7 @@ import pytest
 import dcfsim
 import dcfsim_trees
 from dcfsim.errors import InputError
-from dcfsim.experiments.players import build_agents, make_agent
+from dcfsim.experiments.players import anchored, build_agents, make_agent
 from dcfsim.tables import write_table
 from dcfsim_agents import AgentError, EpsilonGreedy, Observation
 
@@ -130,3 +130,16 @@ def test_a_saved_tree_beside_the_scenario(tmp_path):
     (tmp_path / "s.toml").write_text('[agent]\nname = "tree"\ntree = "policy.json"\n')
     agent = make_agent(dcfsim.load(tmp_path / "s.toml"), None, 1, "packet")
     assert [agent.act(Observation(0, stations)) for stations in (4, 32)] == [31, 255]
+
+
+def test_a_log_of_another_reward_is_refused():
+    log = pd.DataFrame({"stations": [5], "cw": [7], "reward": [25.0]})
+    log.attrs = {"dcfsim": {"reward": "throughput"}}
+    with pytest.raises(InputError, match="reward is throughput, but this scenario's is delay"):
+        made(EpsilonGreedy().warm_start(log), reward="delay")
+
+
+def test_anchoring_makes_paths_absolute_and_leaves_the_rest(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    expected = f"{tmp_path / 'a.py'}:Mine:cw=7:warm_start={tmp_path / 'b.csv'}"
+    assert anchored("a.py:Mine:cw=7:warm-start=b.csv") == expected
