@@ -22,16 +22,14 @@ class Stages(NamedTuple):
 
 def stages(crowd: Crowd, seen: Collisions, backlogged: Floats) -> Stages:
     zero = 1 / (crowd.stage_cw + 1)
-    zero[0] *= backlogged * ~crowd.in_lockstep
+    zero[0] = np.minimum(zero[0] * backlogged, crowd.most_repeats)
     after_failure = np.maximum(seen.after_failure, crowd.in_lockstep)
     collides = seen.after_slot + zero * (after_failure - seen.after_slot)
     intact = 1 - crowd.error_rate
     fails = 1 - intact * (1 - collides)
-    reached = np.empty_like(fails)
-    retries_fail = np.ones_like(intact)
-    for stage in range(1, len(fails)):
-        reached[stage] = retries_fail
-        retries_fail = retries_fail * np.where(crowd.stage_used[stage], fails[stage], 1)
+    fails[0] = 1
+    so_far = np.where(crowd.stage_used, fails, 1).cumprod(axis=0)
+    retries_fail = so_far[-1]
 
     # A first attempt at once follows a failure if the packet before it was dropped, else a success.
     after_delivery = seen.after_slot + zero[0] * (seen.after_success - seen.after_slot)
@@ -39,8 +37,8 @@ def stages(crowd: Crowd, seen: Collisions, backlogged: Floats) -> Stages:
     drop = ratio((1 - intact * (1 - after_delivery)) * retries_fail, 1 - intact * per_drop * retries_fail)
     drop = drop.clip(0, 1)
     collides[0] = after_delivery + per_drop * drop
-    reached[1:] *= (1 - intact * (1 - collides[0])) * crowd.stage_used[1:]
-    reached[0] = 1
+    reached = np.ones_like(fails)
+    reached[1:] = so_far[:-1] * (1 - intact * (1 - collides[0])) * crowd.stage_used[1:]
     retries = reached[1:]
     again = ratio(total(retries * zero[1:], 0) + drop * zero[0], total(retries, 0) + drop)
     again *= ~crowd.in_lockstep

@@ -14,6 +14,7 @@ from dcfsim.scenario.engine import Bools, Floats, Ints
 TINY = 1e-100  # a floor under divisors that may vanish
 # A window of 0 never counts a slot, and the model counts per slot: it takes that window as a limit.
 LEAST_CW = 1e-6
+LONGEST_RUN = 20  # longer runs, which need a window of 0, change little but make the fixed point stiff
 
 
 class Rules(NamedTuple):
@@ -132,6 +133,12 @@ class Crowd(Columns):
         """Those that only ever draw 0, if there are several: they never fall out of step."""
         always_zero = self.stage_cw[-1] < 1
         return always_zero & (total(self.count * always_zero) > 1)  # type: ignore[no-any-return]
+
+    @cached_property
+    def most_repeats(self) -> Floats:
+        """How surely a packet can follow the last at once: a run of them ends when the queue is empty."""
+        run = np.minimum(self.queue_packets, LONGEST_RUN)
+        return np.where(self.in_lockstep, 0, np.where(self.loaded, 1 - 1 / run, 1))
 
     @cached_property
     def rounds(self) -> Floats:

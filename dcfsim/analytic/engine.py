@@ -10,6 +10,7 @@ from dcfsim.analytic.fluid import Flows, saturated_tallies, tallies
 from dcfsim.analytic.layout import Layout
 from dcfsim.analytic.lifetime import MEDIAN_LIFETIMES
 from dcfsim.analytic.noise import with_noise
+from dcfsim.analytic.outlook import Outlook
 from dcfsim.analytic.scope import check
 from dcfsim.analytic.solver import model_named
 from dcfsim.analytic.steady import Steady, steady
@@ -18,8 +19,6 @@ from dcfsim.scenario.engine import Measurement, Network, Tally, Windows
 from dcfsim.scenario.schema import Scenario
 from dcfsim.scenario.streams import Stream, generator
 
-MOST_GUESSES = 16
-MOST_KNOWN = 64
 MOST_PHASES = 8  # of a step, each ending when a backlog is cleared
 
 
@@ -45,13 +44,11 @@ class AnalyticEngine:
         self._age = 0.0
         self._jam_age = self._rng.exponential() if self._rng else MEDIAN_LIFETIMES
         self._network: Network | None = None
-        self._known: dict[Windows, Steady] = {}
-        self._asked: dict[Windows, None] = {}
-        self._steps: dict[tuple[Windows, int], _Step] = {}
+        self._outlook = Outlook(scenario, seed, self._model)
 
     def step(self, network: Network, windows: Windows, duration_ns: int) -> Measurement:
         mean, flows, self._age = self._next(network, windows, duration_ns)
-        self._queued = mean.flows[Tally.QUEUED]
+        self._queued = mean.flows[Tally.QUEUED].copy()
         if self._rng is None:
             return mean
         exchange_ns = self._timing.success_ns(Exchange(*network.frames_ns.T)) + self._timing.difs_ns
@@ -63,29 +60,13 @@ class AnalyticEngine:
         return self._next(network, windows, duration_ns).mean
 
     def _next(self, network: Network, windows: Windows, duration_ns: int) -> _Step:
-        state = self._steady(network, windows)
-        if self._layout.loaded or self._queued.any():
-            step = self._with_queues(network, windows, duration_ns, state)
-        elif not (step := self._steps.get((windows, duration_ns))):  # type: ignore[assignment]
-            flows = Flows(*state.flows)
-            totals = (state.channel * duration_ns).tolist()
-            step = _Step(Measurement(duration_ns, saturated_tallies(flows, duration_ns), *totals), flows, 0)
-            self._steps[windows, duration_ns] = step
-        step.mean.flows.flags.writeable = False  # it may be handed out again
-        return step
-
-    def _steady(self, network: Network, windows: Windows) -> Steady:
-        if network is not self._network or len(self._known) + len(self._steps) > MOST_KNOWN:
-            self._network, self._layout = network, Layout(self._scenario, network)
-            # Many windows cost little more than one, and the last network's are likely to be asked again.
-            guesses = list(dict.fromkeys([windows, *self._asked]))
-            states = steady([(self._layout, guess) for guess in guesses], self._model)
-            self._known, self._asked, self._steps = dict(zip(guesses, states, strict=True)), {}, {}
-        if windows not in self._known:
-            self._known[windows] = steady([(self._layout, windows)], self._model)[0]
-        if len(self._asked) < MOST_GUESSES:
-            self._asked[windows] = None
-        return self._known[windows]
+        if network is not self._network:
+            self._network, self._prospect = network, self._outlook.prospect(network)
+        state = self._outlook.state(self._prospect, windows)
+        if self._prospect.layout.loaded or self._queued.any():
+            return self._with_queues(network, windows, duration_ns, state)
+        flows, totals = Flows(*state.flows), (state.channel * duration_ns).tolist()
+        return _Step(Measurement(duration_ns, saturated_tallies(flows, duration_ns), *totals), flows, 0)
 
     def _with_queues(self, network: Network, windows: Windows, duration_ns: int, start: Steady) -> _Step:
         """A step falls into phases where the network jams, or a flow has cleared its backlog."""
@@ -106,7 +87,7 @@ class AnalyticEngine:
                 if soonest * left_ns > 1:
                     span_ns = min(max(1 / soonest, duration_ns / MOST_PHASES), left_ns)
             elif age >= self._jam_age:
-                state = steady([(self._layout, windows)], self._model, True)[0]
+                state = steady([(self._prospect.layout, windows)], self._model, True)[0]
                 flows = Flows(*state.flows)
             elif (jam_ns := (self._jam_age - age) * start.lifetime_ns) < left_ns:
                 span_ns, age = jam_ns, inf

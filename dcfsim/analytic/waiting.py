@@ -59,7 +59,9 @@ class Service:
         residual = own_ns * (exchange_ns + 2 * retries_ns * (1 - c.counting)) / 2
         all_residual, spare_ns = total(crowd.count * residual), slot_ns - total(crowd.count * responsive_ns)
         # Collisions go with the square of the backlog, so a burst meets twice their average cost.
-        colliding_ns = total(crowd.count * responsive_ns * (1 - c.lone * exchange_ns / busy_ns))
+        colliding_ns = total(
+            crowd.count * responsive_ns * np.maximum(1 - ratio(c.lone * exchange_ns, busy_ns), 0)
+        )
         swell = (1 + colliding_ns / spare_ns) / spare_ns
         self._together_ns = all_residual * swell
         self._behind_others_ns = np.maximum(all_residual - residual, 0) * swell

@@ -1,0 +1,71 @@
+"""Solving ahead. Many networks cost little more than one, and a seed fixes those that a run will meet."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from dcfsim.analytic.layout import Layout
+from dcfsim.analytic.solver import Model
+from dcfsim.analytic.steady import Steady, steady
+from dcfsim.scenario.engine import Network, Windows
+from dcfsim.scenario.schema import Scenario
+from dcfsim.world.world import World
+
+STEPS_AHEAD = 100
+MOST_STATIONS_AHEAD = 20_000  # over all those steps
+MOST_SKIPPED = 2_000  # steps; a caller that is further off is not playing this world
+MOST_WINDOWS = 64
+
+
+class Prospect:
+    """A network, and its steady state for the windows that have been asked for."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.states: dict[Windows, Steady] = {}
+
+
+class Outlook:
+    """Only saves time: a network that was not foreseen gets the same answer."""
+
+    def __init__(self, scenario: Scenario, seed: int, model: Model) -> None:
+        self._scenario, self._model = scenario, model
+        self._coming = self._networks(seed)
+        self._prospects: dict[bytes, Prospect] = {}  # in the order in which they come
+
+    def prospect(self, network: Network) -> Prospect:
+        key = _key(network)
+        if key not in self._prospects:
+            self._prospects = {key: Prospect(Layout(self._scenario, network))}
+            if key not in map(_key, islice(self._coming, MOST_SKIPPED)):
+                self._coming = iter(())
+            for later in islice(
+                self._coming, min(STEPS_AHEAD, MOST_STATIONS_AHEAD // (len(network.group) + 1))
+            ):
+                if later is not network and (later_key := _key(later)) not in self._prospects:
+                    self._prospects[later_key] = Prospect(Layout(self._scenario, later))
+                network = later
+        return self._prospects[key]
+
+    def state(self, prospect: Prospect, windows: Windows) -> Steady:
+        if windows not in prospect.states:
+            prospects = list(self._prospects.values())
+            # An agent that wanders over ever new windows will hardly come back to this one.
+            wanted = (
+                prospects[prospects.index(prospect) :] if len(prospect.states) < MOST_WINDOWS else [prospect]
+            )
+            wanted = [each for each in wanted if windows not in each.states]
+            states = steady([(each.layout, windows) for each in wanted], self._model)
+            for each, state in zip(wanted, states, strict=True):
+                if len(each.states) > MOST_WINDOWS:
+                    each.states.popitem()
+                each.states[windows] = state
+        return prospect.states[windows]
+
+    def _networks(self, seed: int) -> Iterator[Network]:
+        world = World(self._scenario, seed)
+        for _ in range(self._scenario.step_count):
+            yield world.advance()
+
+
+def _key(network: Network) -> bytes:
+    return (network.frames_ns * network.active[:, None]).tobytes()
