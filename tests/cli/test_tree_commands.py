@@ -1,0 +1,127 @@
+import json
+import runpy
+import shlex
+from html import unescape
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import dcfsim
+from dcfsim.cli.main import app
+from dcfsim.tables import read_table, write_table
+from dcfsim_trees import TreeError
+
+EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
+STEPS = "stations,cw,reward\n" + "5,15,30\n5,255,20\n50,15,8\n50,255,29\n" * 10
+
+
+@pytest.fixture(autouse=True)
+def in_a_fresh_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("steps.csv").write_text(STEPS)
+
+
+def command(line):
+    return CliRunner().invoke(app, shlex.split(line), catch_exceptions=False).stdout
+
+
+def test_train_then_apply_by_column_name():
+    summary = json.loads(command("tree steps.csv --target reward --max-splits none --out t --json"))
+    assert (summary["features"], summary["splits"], summary["test_rmse"]) == (["stations", "cw"], 3, 0)
+    assert {path.name for path in Path("t").iterdir()} == {
+        "tree.json",
+        "rules.txt",
+        "summary.json",
+        "report.html",
+    }
+    assert "dcfsim tree steps.csv --target reward --max-splits none<" in Path("t/report.html").read_text()
+    Path("new.csv").write_text("Next week\n\nCW ;note;Stations\n255;=a;50\n15;b;5\n")
+    command("apply t/tree.json new.csv --out predicted.csv")
+    assert read_table("predicted.csv")["predicted_reward"].tolist() == [29, 30]
+    with pytest.raises(dcfsim.InputError, match="--force"):
+        command("apply t/tree.json new.csv --out predicted.csv")
+    with pytest.raises(dcfsim.InputError, match="--force"):
+        command("tree steps.csv --target reward --out t")
+
+
+def test_the_satisfied_label_from_any_columns():
+    Path("a.csv").write_text("asked,got\n" + "10,10\n20,19\n30,20\n" * 10)
+    summary = json.loads(
+        command("tree a.csv --throughput got --load asked --threshold 0.9 --test-share 0 --json")
+    )
+    assert (summary["features"], summary["confusion"]) == (["asked"], [[10, 0], [0, 20]])
+
+
+def test_names_stay_text_on_the_page_and_in_the_terminal():
+    name = "<b>$\\frac{$ [red]\x1b[2J"
+    table = pd.DataFrame({name: ["<i>", "$x^$"] * 6, "y": ["<u>", "no"] * 6})
+    write_table(table, "a.parquet")
+    printed = command("tree a.parquet --target y --explain --out t")
+    assert "[red]" in printed and "\x1b" not in printed
+    assert "Entropy = - 5/10 log2(5/10) - 5/10 log2(5/10) = 1 bit." in printed
+    page = Path("t/report.html").read_text(encoding="utf-8")
+    assert not any(tag in page for tag in ("<b>", "<i>", "<u>"))
+    assert "<b>$\\frac{$" in unescape(page)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("tree steps.csv", "--target"),
+        ("tree steps.csv --target reward --max-splits ten", "whole number"),
+        ("tree steps.csv --target reward --node 99", "no node 99"),
+        ("tree steps.csv --target reward --features station", "Did you mean 'stations'"),
+        ("policy steps.csv --reward delay", "no column 'delay'"),
+        ("apply steps.csv steps.csv", "not JSON"),
+    ],
+)
+def test_bad_input_writes_nothing(line, cause):
+    with pytest.raises((dcfsim.InputError, TreeError), match=cause):
+        command(line)
+    assert [path.name for path in Path().iterdir()] == ["steps.csv"]
+
+
+def test_a_policy_from_a_run_plays_as_an_agent():
+    churn = {"counts": [2, 50], "probability": 1}
+    scenario = {"duration_s": 6, "step_s": 0.05, "stations": [{"rate_mbps": 54, "churn": churn}]}
+    scenario["agent"] = {"windows": [15, 255]}
+    Path("run").mkdir()
+    write_table(dcfsim.run(scenario, "random").steps, "run/steps.parquet")
+    assert "if stations <= 26 then cw = 15" in command("policy run --out p")
+    assert "wmm_ac_be_cwmin=8" in Path("p/hostapd.conf").read_text()
+    steps = dcfsim.run(scenario | {"duration_s": 1}, "tree:tree=p/policy.json", seed=2).steps
+    assert steps["cw"].tolist() == np.where(steps["stations"] == 2, 15, 255).tolist()
+
+    Path("odd.csv").write_text(STEPS.replace("255", "200"))
+    assert "no hostapd.conf" in command("policy odd.csv --out p --force")
+    assert not Path("p/hostapd.conf").exists()
+
+
+def test_each_step_log_stays_on_one_side():
+    logs = [read_table("steps.csv") for _ in range(5)]
+    for log in logs:
+        log.attrs = {"dcfsim": {"kind": "steps", "inputs": ["stations", "cw"], "groups": None}}
+    held = dcfsim.train_tree(logs, "reward", max_splits=3).training.test_rows
+    assert (len(held), len(set(held // 40))) == (40, 1)
+
+
+def test_tables_that_do_not_match_are_refused():
+    with pytest.raises(dcfsim.InputError, match="Table 2 has no column 'cw'"):
+        dcfsim.train_tree(["steps.csv", read_table("steps.csv").drop(columns="cw")], "reward")
+
+
+def test_the_worked_example(capsys):
+    runpy.run_path(str(EXAMPLES / "tree_by_hand.py"))
+    assert capsys.readouterr().out.endswith(
+        "= 1 bit.\nGiven f1 the entropy is 0, and the gain 1.\nGiven f2 the entropy is 1, and the gain 0.\n"
+    )
+
+
+def test_the_overfitting_example():
+    results = runpy.run_path(str(EXAMPLES / "tree_overfitting.py"))["results"]
+    deep, small = results[None].summary, results[10].summary
+    assert deep["train_rmse"] < 1e-9
+    assert 0.3 < small["test_rmse"] < deep["test_rmse"]
