@@ -17,6 +17,7 @@ from dcfsim.cli.scenarios import scenarios
 from dcfsim.cli.terminal import say, warn
 from dcfsim.cli.timeline import timeline
 from dcfsim.cli.tree import tree
+from dcfsim.cli.validate import validate
 from dcfsim.errors import InputError
 
 app = typer.Typer(
@@ -27,7 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (run, compare, predict, dataset, tree, policy, apply, scenarios, timeline):
+for command in (run, compare, predict, validate, dataset, tree, policy, apply, scenarios, timeline):
     app.command()(command)
 app.add_typer(classroom.app, name="classroom")
 

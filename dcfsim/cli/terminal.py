@@ -53,7 +53,7 @@ def print_table(frame: "pd.DataFrame", header: bool = True) -> None:
 
 @contextmanager
 def progress_bar(description: str) -> Iterator[Callable[[float], None]]:
-    """Yields a function to call with the share that is done. The bar, with the time left, is on standard error."""
+    """Yields a function to call with the share that is done. The bar is on standard error."""
     began_s = time.monotonic()
     bars: list[Any] = []
 
@@ -65,7 +65,7 @@ def progress_bar(description: str) -> Iterator[Callable[[float], None]]:
             from rich.progress import Progress
 
             bar = Progress(console=Console(stderr=True), transient=True, refresh_per_second=4)
-            bar.add_task(description, total=1, completed=share)
+            bar.add_task(description, total=1)
             bars.append(stack.enter_context(bar))
 
     with ExitStack() as stack:

@@ -129,7 +129,7 @@ def radio_columns(network: Network) -> dict[str, float]:
     """Over the stations that are present, in range or not."""
     powers_dbm = network.rx_power_dbm[network.present].tolist()
     return {
-        "out_of_range": len(powers_dbm) - np.count_nonzero(network.active),
+        "out_of_range": len(powers_dbm) - int(np.count_nonzero(network.active)),
         "min_rx_power_dbm": min(powers_dbm, default=nan),
         "mean_rx_power_dbm": sum(powers_dbm) / len(powers_dbm) if powers_dbm else nan,
         "max_rx_power_dbm": max(powers_dbm, default=nan),

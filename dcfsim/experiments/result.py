@@ -61,7 +61,7 @@ class Result(Shown):
     @property
     def answer(self) -> str:
         summary, counts = self.summary, self.steps["stations"]
-        least, most = counts.min(), counts.max()
+        least, most = int(counts.min()), int(counts.max())
         who = f"{least} to {most} stations" if least < most else f"{most} station{'s' * (most != 1)}"
         offered = "" if math.isnan(summary["offered_mbps"]) else f" of {summary['offered_mbps']:.2f} offered"
         rule = f"with {self.agent_name} choosing the window" if self.agent_name else f"at {self._window()}"

@@ -23,9 +23,10 @@ class Frames(Medium):
         self._stations = stations = parts.stations
         access_point = Listener(self.clock, self.timing, stations[-1:])
         self._hearing = Hearing(access_point, len(stations), self.new_clock)
+        self._has_downlink = parts.scenario.has_downlink  # or else the access point never contends
         self._frames = [Frame() for _ in stations]
         self._attempts = [self._attempts_of(station) for station in stations]
-        self._starts_ns: list[int] = []  # by listener: its next attempt, if its medium stays idle
+        self._starts_ns = [NEVER_NS]  # by listener: its next attempt, if its medium stays idle
         self._agenda = [(NEVER_NS, -1)]  # a heap: when each attempt under way goes on, and whose it is
         self._success_ns = self._error_ns = self._busy_ns = 0
         self._busy_end_ns = self._collision_end_ns = 0
@@ -35,30 +36,38 @@ class Frames(Medium):
         listeners, timeout, sense_ns = self._hearing.listeners, env.timeout, self.timing.sense_ns
         now_ns = horizon_ns = 0  # SimPy's clock moves once per attempt; the agenda orders its frames
         while True:
-            start_ns, due_ns = min(starts_ns, default=NEVER_NS), agenda[0][0]
-            next_ns = due_ns if due_ns <= start_ns else start_ns
+            next_ns = due_ns = agenda[0][0]
+            for start_ns in starts_ns:  # quicker than min() for a few clocks
+                if start_ns < next_ns:
+                    next_ns = start_ns
             if arrivals.next_ns < next_ns and arrivals.next_ns < horizon_ns:
                 self._admit(arrivals.next_ns)
-            elif next_ns >= horizon_ns:
+                continue
+            if next_ns >= horizon_ns:
                 yield timeout(horizon_ns - now_ns)
                 now_ns, horizon_ns = horizon_ns, self.horizon_ns
                 self._plan()
-            else:
-                if due_ns > start_ns:
-                    yield timeout(start_ns - now_ns)
-                    now_ns = start_ns
-                    clock = listeners[starts_ns.index(start_ns)].clock
-                    if arrivals.next_ns <= start_ns + sense_ns:
-                        self._admit(start_ns + sense_ns)
-                    senders = clock.freeze(start_ns + sense_ns)
-                    clock.begin_ns = NEVER_NS  # until it hears the frame
-                    self._launch(senders, len(senders) > 1)
-                index = heappop(agenda)[1]
-                if due_ns := next(attempts[index]):
-                    heappush(agenda, (due_ns, index))
-                elif self.after_attempt:
-                    self.after_attempt(next_ns)
-                    self._plan()
+                continue
+
+            if next_ns < due_ns:  # a counter has expired
+                yield timeout(next_ns - now_ns)
+                now_ns = next_ns
+                clock = listeners[starts_ns.index(now_ns)].clock
+                if arrivals.next_ns <= now_ns + sense_ns:
+                    self._admit(now_ns + sense_ns)
+                senders = clock.freeze(now_ns + sense_ns)
+                clock.begin_ns = NEVER_NS  # until it hears the frame
+                if len(senders) == 1:
+                    index = senders[0].index
+                    heappush(agenda, (next(attempts[index]), index))
+                    continue
+                self._launch(senders, same_slot=True)
+            index = heappop(agenda)[1]
+            if due_ns := next(attempts[index]):
+                heappush(agenda, (due_ns, index))
+            elif self.after_attempt:
+                self.after_attempt(next_ns)
+                self._plan()
 
     def senders(self) -> list[Station]:
         return [self._stations[index] for _, index in self._agenda if index >= 0]
@@ -140,6 +149,7 @@ class Frames(Medium):
                     self.log.add(station, end_ns, Outcome.SUCCESS)
                 station.succeed(end_ns)
             self._starts_ns[listener.number] = listener.clock.next_start_ns()
+            frame.same_slot = False
             yield 0
 
     def _send(
@@ -167,20 +177,22 @@ class Frames(Medium):
                 frame.same_slot |= opens_attempt
                 self._launch(senders, opens_attempt or len(senders) > 1)
             listener.hear(frame)
-            starts_ns[listener.number] = clock.next_start_ns()
+            if listener.number or self._has_downlink:
+                starts_ns[listener.number] = clock.next_start_ns()
         return end_ns
 
     def _book_failure(self, station: Station, frame: Frame, end_ns: int) -> None:
         ledger = self.ledger
         if frame.lost:
-            outcome = Outcome.COLLISION if frame.same_slot else Outcome.HIDDEN
-            ledger.hidden_losses += not frame.same_slot
+            if not frame.same_slot:
+                ledger.hidden_losses += 1
             # Attempts that overlap make one collision, as the access point sees it.
-            ledger.collisions += station.start_ns >= self._collision_end_ns
+            if station.start_ns >= self._collision_end_ns:
+                ledger.collisions += 1
             self._collision_end_ns = end_ns
         else:
-            outcome = Outcome.FRAME_ERROR
             ledger.frame_errors += 1
             self._error_ns += end_ns - station.start_ns
         if self.log:
-            self.log.add(station, end_ns, outcome)
+            overlap = Outcome.COLLISION if frame.same_slot else Outcome.HIDDEN
+            self.log.add(station, end_ns, overlap if frame.lost else Outcome.FRAME_ERROR)

@@ -26,7 +26,7 @@ class Hearing:
     ) -> None:
         """Those in `waiting` keep their counters. A listener takes over what its first member was hearing."""
         access_point = self._access_point
-        states = {}
+        states: dict[Station, tuple[int, int]] = {}
         for clock, members in by_clock(waiting).items():
             states.update(zip(members, clock.remove(members), strict=True))
 

@@ -8,6 +8,18 @@ from dcfsim.phy.timing import Timing
 class Frame:
     """The frame of an attempt that is on the air, or was last. Each station reuses its own."""
 
+    __slots__ = (
+        "end_ns",
+        "lost",
+        "nav_ns",
+        "receiver",
+        "reset_ns",
+        "same_slot",
+        "sender",
+        "source",
+        "start_ns",
+        "target",
+    )
     sender: Station
     receiver: Station
     source: "Listener"  # the sender's
@@ -28,6 +40,27 @@ class Frame:
 
 class Listener:
     """Takes each frame to be intact until another overlaps it, so a frame's end needs no event."""
+
+    # Without slots, the copies that regrouping makes would be slow to read.
+    __slots__ = (
+        "_intact",
+        "_intact_end_ns",
+        "_intact_start_ns",
+        "_locked_ns",
+        "_nav_locked_ns",
+        "_nav_unlocked_ns",
+        "_preamble_ns",
+        "_rts_nav_ns",
+        "_rts_reset_ns",
+        "_sense_ns",
+        "audience",
+        "clock",
+        "heard_ns",
+        "members",
+        "nav_frame",
+        "nav_ns",
+        "number",
+    )
 
     def __init__(self, clock: Clock[Station], timing: Timing, members: list[Station]) -> None:
         self.clock = clock
@@ -55,8 +88,9 @@ class Listener:
             if self._rts_reset_ns:
                 self._confirm_rts(start_ns)
             self._nav_locked_ns = self.nav_ns
-            # The sender and the receiver set no NAV, but others who share their clock do.
-            if frame.nav_ns > end_ns and (len(self.members) > 1 or self not in (frame.source, frame.target)):
+            # The sender sets no NAV, but others who share its clock do. The receiver, being about to
+            # respond, is as good as bound by it.
+            if frame.nav_ns > end_ns and (len(self.members) > 1 or self is not frame.source):
                 self._extend_nav(frame)
         elif self is frame.target:
             frame.lost = True

@@ -56,6 +56,8 @@ class Rounds(Medium):
                 if tracer:
                     tracer.round(senders, Outcome.SUCCESS)
                 yield timeout(end_ns - now_ns)
+                while arrivals.next_ns < end_ns:  # these take their turn at the access point first
+                    arrivals.admit()
                 if log:
                     log.add(sender, end_ns, Outcome.SUCCESS)
                 sender.succeed(end_ns)

@@ -62,7 +62,7 @@ class Flow:
         ledger = self.sender.ledger
         ledger.offered.append(self.index)
         queued = len(self.queue)
-        # Rounds are settled before the arrivals during them, so a packet that is gone may still count.
+        # A failure is settled before its timeout expires, so a dropped packet may still hold its place.
         if queued + (now_ns < self.left_ns) >= self.capacity:
             ledger.queue_drops.append(self.index)
             return False

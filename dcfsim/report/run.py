@@ -43,7 +43,13 @@ def blocks(
     if explores and steps["stations"].any():
         shown.append(Chart("Throughput against window", curves.draw(steps)))
     if "x_m" in stations and stations["x_m"].notna().any():
-        shown.append(Chart("Map", map.draw(stations), "Each station is drawn where it was last present."))
+        shown.append(
+            Chart(
+                "Map",
+                map.draw(stations),
+                "Places and rates are those of each station's last step; throughput is over the whole run.",
+            )
+        )
     columns = stations.filter(items=STATION_COLUMNS).dropna(axis="columns", how="all")
     return [*shown, Table("Stations", columns), Listing("scenario.toml", scenario_toml)]
 
@@ -59,11 +65,13 @@ def over_time(steps: pd.DataFrame, stride: int = 1) -> Figure:
     count_axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
 
     # CW + 1 is a power of two for the usual windows, and lets CW 0 onto a logarithmic axis.
-    exponents = np.log2(points.filter(regex=r"^cw(_max)?(\[|$)") + 1)
+    exponents = (points.filter(regex=r"^cw(_max)?(\[|$)") + 1).apply(np.log2)
     for name in points.filter(regex=r"^cw(\[|$)"):
         low, high = exponents[name], exponents[f"cw_max{str(name)[2:]}"]
         if low.notna().any():
-            own = {"color": VERMILION} if name == "cw" else {"label": f"CW of {str(name)[3:-1]}"}
+            own: dict[str, Any] = (
+                {"color": VERMILION} if name == "cw" else {"label": f"CW of {str(name)[3:-1]}"}
+            )
             (line,) = window_axes.step(edges_s, [*low, low.iloc[-1]], where="post", linewidth=1.5, **own)
             if (high > low).any():
                 window_axes.stairs(high, edges_s, baseline=low, fill=True, color=line.get_color(), alpha=0.15)

@@ -15,10 +15,12 @@ _LINES = {
     "Mean delay": "{mean_delay_ms:.3f} ms, of which {mean_queueing_delay_ms:.3f} in the queue",
     "Delay percentiles": "{p50_delay_ms:.3f} (50th), {p95_delay_ms:.3f} (95th), {p99_delay_ms:.3f} (99th) ms",
     "Mean access delay": "{mean_access_delay_ms:.3f} ms",
-    "Airtime": "{success_share:.1%} successes, {collision_share:.1%} collisions, {error_share:.1%} errors, {idle_share:.1%} idle",
+    "Airtime": "{success_share:.1%} successes, {collision_share:.1%} collisions, "
+    "{error_share:.1%} errors, {idle_share:.1%} idle",
     "Rounds": "{successes:,.0f} successes, {collisions:,.0f} collisions, {frame_errors:,.0f} frame errors",
     "Lost to hidden stations": "{hidden_losses:,.0f} attempts",
-    "Dropped packets": "{retry_drops:,.0f} at the retry limit, {queue_drops:,.0f} by a full queue, {departure_drops:,.0f} on leaving",
+    "Dropped packets": "{retry_drops:,.0f} at the retry limit, {queue_drops:,.0f} by a full queue, "
+    "{departure_drops:,.0f} on leaving",
 }
 
 

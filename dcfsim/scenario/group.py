@@ -3,7 +3,7 @@
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidatorFunctionWrapHandler, WrapValidator, model_validator
+from pydantic import Field, PlainSerializer, ValidatorFunctionWrapHandler, WrapValidator, model_validator
 
 from dcfsim.scenario.fields import (
     Coordinate,
@@ -19,17 +19,22 @@ from dcfsim.scenario.fields import (
 )
 from dcfsim.scenario.limits import MAX_QUEUE_PACKETS
 
-SATURATED = float("inf")
+SATURATED = float("inf")  # a load; files spell it "saturated"
 
 
 def _load(value: Any, check_number: ValidatorFunctionWrapHandler) -> Any:
-    # "saturated" is spelt out in files; as a number it is an infinite load.
-    if value == SATURATED or (isinstance(value, str) and value.strip().lower() == "saturated"):
-        return SATURATED
-    return check_number(value)
+    if not isinstance(value, str):
+        return check_number(value)
+    if value.strip().lower() != "saturated":
+        raise ValueError(f'must be a number of Mb/s, or "saturated", not {value!r:.60}')
+    return SATURATED
 
 
-Load = Annotated[Real, Field(ge=0), WrapValidator(_load)]
+def _spell(load_mbps: float) -> float | str:
+    return "saturated" if load_mbps == SATURATED else load_mbps
+
+
+Load = Annotated[Real, Field(ge=0), WrapValidator(_load), PlainSerializer(_spell)]
 
 
 class Change(Table):

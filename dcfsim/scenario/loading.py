@@ -40,7 +40,7 @@ def to_dict(scenario: Scenario) -> dict[str, Any]:
 
 
 def to_toml(scenario: Scenario) -> str:
-    return tomli_w.dumps(to_dict(scenario)).replace("_mbps = inf\n", '_mbps = "saturated"\n')
+    return tomli_w.dumps(to_dict(scenario))
 
 
 def _read(name: str) -> dict[str, Any]:

@@ -17,7 +17,7 @@ class Area(Table):
     height_m: Length | None = None
     movement: Annotated[Literal["still", "redraw", "waypoint"], Keyword] = "still"
     redraw_probability: Probability | None = None  # per step, for all stations together
-    speed_m_s: Annotated[Real, Field(gt=0, le=1_000)] | None = None
+    speed_m_s: Annotated[Real, Field(ge=0.001, le=1_000)] | None = None
     pause_s: Seconds | None = None
 
     @model_validator(mode="before")
