@@ -45,14 +45,17 @@ def stages(crowd: Crowd, seen: Collisions, backlogged: Floats) -> Stages:
     return Stages(reached, zero, collides, drop, total(reached * crowd.stage_cw, 0) / 2, again)
 
 
-def slot_moments(crowd: Crowd, packet: Stages) -> tuple[Floats, Floats, Floats]:
+def slot_moments(crowd: Crowd, packet: Stages, after_slot: Floats) -> tuple[Floats, Floats, Floats]:
     """`variation`, `delivered_slots` and `earlier_attempts`, as `Contention` defines them."""
     half, slots = crowd.stage_cw / 2, packet.slots
     counted, delivered = packet.reached * half, packet.reached * (1 - packet.collides)
-    so_far = crowd.stage_slots
-    square = total(counted * (2 * so_far + (1 - 2 * half) / 3), 0)
+    square = total(counted * (2 * crowd.stage_slots + (1 - 2 * half) / 3), 0)
+    # Attempts at once fail less often, so a backoff that ends in a failure is a longer one than average.
+    intact = 1 - crowd.error_rate
+    failing = half * ratio(1 - intact * (1 - after_slot), 1 - intact * (1 - packet.collides))
+    on_delivery = delivered * (failing.cumsum(axis=0) - failing) + counted * (1 - after_slot)
     return (
         np.maximum(square / slots**2 - 1, 0),
-        ratio(total(delivered * so_far, 0), total(delivered, 0) * slots),
+        ratio(total(on_delivery, 0), total(delivered, 0) * slots),
         total(counted * np.arange(len(half))[:, None, None], 0) / slots,
     )

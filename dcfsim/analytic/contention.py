@@ -60,7 +60,7 @@ def _contention(crowd: Crowd, state: _State, packet: Stages) -> tuple[Contention
         collided,
         packet.drop,
         slots,
-        *slot_moments(crowd, packet),
+        *slot_moments(crowd, packet, state.seen.after_slot),
         state.seen.longest,
         counting,
     )

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dcfsim.analytic.batch import evaluate as evaluate
 from dcfsim.analytic.fluid import Flows, saturated_tallies, tallies
 from dcfsim.analytic.layout import Layout
 from dcfsim.analytic.lifetime import MEDIAN_LIFETIMES

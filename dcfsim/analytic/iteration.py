@@ -33,7 +33,7 @@ def fixed_point(update: Update, crowd: Crowd, start: Floats, tolerance: float = 
             stride = np.where(secant > 0, secant, 1).clip(0.05, 3)
         state, last = _within(state + stride * change, target), change
         if step == SECANT_STEPS:
-            for at in np.flatnonzero(moving & (total(1.0 * (crowd.count > 0)) <= MOST_IMPLICIT_KINDS)):
+            for at in np.flatnonzero(moving & ((crowd.count > 0).sum(axis=0) <= MOST_IMPLICIT_KINDS)):
                 _, alone = next(crowd.take(np.array([at])).chunks())
                 part = np.s_[:, : len(alone.count), at : at + 1]
                 state[part], moving[at] = _implicit(update, alone, state[part], tolerance), False

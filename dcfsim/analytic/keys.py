@@ -13,7 +13,7 @@ from dcfsim.analytic.scope import check
 from dcfsim.errors import InputError, suggest
 from dcfsim.scenario.channel import Mac, PhyTable
 from dcfsim.scenario.fields import Table
-from dcfsim.scenario.group import Group
+from dcfsim.scenario.group import SATURATED, Group
 from dcfsim.scenario.messages import explain
 from dcfsim.scenario.schema import Scenario
 from dcfsim.world.world import World
@@ -45,8 +45,12 @@ def gather(scenario: Scenario | None, given: Mapping[str, Any]) -> Keys:
     for key, rivals in _RIVALS.items():
         if key in given and (both := given.keys() & rivals):
             raise InputError(f"give only one of {key} and {min(both)}")
-    stations = given.pop("stations", None)
     _known(given, ["stations", *_TABLES])
+    if scenario and scenario.has_positions and (unfit := given.keys() & {"stations", *PHY_KEYS}):
+        raise InputError(
+            f"{min(unfit)}: the scenario's positions decide its rates, so change this in the scenario"
+        )
+    stations = given.pop("stations", None)
     for_all = {key: given.pop(key) for key in GROUP_KEYS if key in given}
     shared, groups = _of_scenario(scenario) if scenario else ({}, [{"name": "group1"}])
     if isinstance(stations, list | tuple) and any(isinstance(group, Mapping) for group in stations):
@@ -108,6 +112,7 @@ def _of_scenario(scenario: Scenario) -> tuple[dict[str, Any], list[dict[str, Any
         ("a count that changes", any(group.churn or group.schedule for group in scenario.stations)),
         ("downlink traffic", scenario.has_downlink),
         ("an agent", scenario.agent.name),
+        ("a [sweep]", scenario.sweep),
     ):
         if present:
             raise InputError(
@@ -122,6 +127,9 @@ def _of_scenario(scenario: Scenario) -> tuple[dict[str, Any], list[dict[str, Any
     groups = []
     for number, (name, group) in enumerate(zip(scenario.group_names, scenario.stations, strict=True)):
         own = {"name": name, **group.model_dump(include=set(GROUP_KEYS), exclude_none=True)}
+        if not scenario.has_positions:
+            groups.append(own | {"count": group.max_count})
+            continue
         rates = Counter(network.rate_mbps[network.active & (network.group == number)].tolist())
         groups += [_over(own, {"count": count, "rate_mbps": rate}) for rate, count in rates.items()]
         if not rates:
@@ -137,6 +145,8 @@ def _checked(key: str, value: Any) -> NDArray[Any]:
         if key in PHY_KEYS and key != "standard":
             if not isinstance(item, int | float):
                 raise InputError(f"{key}: must be a number, not {item!r:.60}")
+            return item
+        if key == "load_mbps" and item == SATURATED:  # an array of numbers has no other way to say so
             return item
         try:
             cleaned = getattr(validated(_TABLES.get(key, Group), {} if item is None else {key: item}), key)

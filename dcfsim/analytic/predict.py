@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dcfsim.analytic import bianchi
 from dcfsim.analytic.crowd import Crowd, ratio, total
 from dcfsim.analytic.keys import GROUP_KEYS, Keys, gather
 from dcfsim.analytic.rows import Rows, build
 from dcfsim.analytic.solver import Model, Rates, distinct, model_named, solve
+from dcfsim.errors import InputError
 from dcfsim.scenario.engine import Floats
 from dcfsim.scenario.limits import MAX_CW
 from dcfsim.scenario.loading import Source, load
@@ -34,6 +36,8 @@ def predict(scenario: Source | None = None, *, model: str = "dcfsim", **keys: An
     """
     solver = model_named(model)
     checked = gather(None if scenario is None else load(scenario), keys)
+    if solver is bianchi.contend and keys.get("retry_limit") is not None:
+        raise InputError("retry_limit: Bianchi's model has none")
     rows = build(checked)
     names = np.array([name for name, _ in checked.groups])
     blocks = [
