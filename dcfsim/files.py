@@ -1,5 +1,6 @@
 """Where results go, and writing them so that a file is either whole or absent."""
 
+import glob
 import os
 import re
 import secrets
@@ -29,6 +30,12 @@ def atomic(path: Path) -> Iterator[Path]:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def discard_partials(path: Path) -> None:
+    """Removes what killed writers of `path` left. The caller must know that none is still alive."""
+    for partial in path.parent.glob(f".{glob.escape(path.name)}.????????.partial"):
+        partial.unlink()
 
 
 def write_text(path: Path, text: str) -> None:

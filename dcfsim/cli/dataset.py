@@ -39,8 +39,8 @@ def dataset(
     try:
         with progress_bar(f"Making {plan.sweep.size:,} rows") as progress:
             written = write_dataset(plan, out, force, command, jobs, scheduler, progress, Path(scenario).stem)
-    except KeyboardInterrupt:
-        warn("Interrupted. Finished rows are kept, and the same command makes the rest.")
+    except (KeyboardInterrupt, OSError):
+        warn("Stopped. Finished rows are kept, and the same command makes the rest.")
         raise
 
     if as_json:

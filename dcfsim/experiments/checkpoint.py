@@ -18,8 +18,10 @@ from dcfsim.scenario.engine import Bools, Floats
 class Checkpoint:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
+        self.worth_keeping = False  # otherwise the file is deleted on closing
 
     def add(self, rows: Mapping[int, Floats]) -> None:
+        self.worth_keeping |= bool(rows)
         with self._database:
             self._database.executemany(
                 "INSERT INTO rows VALUES (?, ?)",
@@ -54,6 +56,7 @@ def open_checkpoint(path: Path | None, fingerprint: str, force: bool) -> Iterato
     if path:
         path.parent.mkdir(parents=True, exist_ok=True)
     database = sqlite3.connect(path or ":memory:", timeout=0)
+    checkpoint, ours = Checkpoint(database), False
     try:
         database.executescript("""
             PRAGMA locking_mode = EXCLUSIVE;
@@ -62,21 +65,25 @@ def open_checkpoint(path: Path | None, fingerprint: str, force: bool) -> Iterato
             CREATE TABLE IF NOT EXISTS notes (key TEXT PRIMARY KEY, value TEXT);
             COMMIT;
         """)
-        checkpoint = Checkpoint(database)
+        checkpoint.worth_keeping = bool(database.execute("SELECT 1 FROM rows LIMIT 1").fetchone())
+        ours = True
         if checkpoint.note("fingerprint") != fingerprint:
-            if not force and database.execute("SELECT 1 FROM rows LIMIT 1").fetchone():
+            if not force and checkpoint.worth_keeping:
                 raise InputError(
                     f"{path} holds unfinished work from another scenario, seed, engine, row count or version "
                     "of dcfsim. Repeat that command, choose another --out, or add --force to discard it."
                 )
             database.executescript("BEGIN; DELETE FROM rows; DELETE FROM notes; COMMIT;")
             checkpoint.set_note("fingerprint", fingerprint)
+            checkpoint.worth_keeping = False
         yield checkpoint
     except sqlite3.DatabaseError as error:
         if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
             raise InputError(f"Another command is making this dataset right now: {path} is in use.") from None
         if isinstance(error, sqlite3.OperationalError):
-            raise OSError(f"{path}: {error}. Finished rows are kept: free some space and repeat.") from None
+            raise OSError(f"{path}: {error}") from None
         raise InputError(f"{path} is damaged ({error}). Delete it to start afresh.") from None
     finally:
         database.close()
+        if path and ours and not checkpoint.worth_keeping:
+            path.unlink(missing_ok=True)

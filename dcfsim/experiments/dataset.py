@@ -18,7 +18,7 @@ from dcfsim.experiments.columns import Columns
 from dcfsim.experiments.executor import check_workers, run_tasks
 from dcfsim.experiments.plan import Batch, Plan
 from dcfsim.experiments.sweep import describe
-from dcfsim.files import RESULTS, output_file, output_folder, slug
+from dcfsim.files import RESULTS, discard_partials, output_file, output_folder, slug
 from dcfsim.report.page import Page, ShownFrame
 from dcfsim.scenario.loading import Source, load
 from dcfsim.tables import TableWriter, is_parquet, read_table, sidecar
@@ -113,14 +113,14 @@ def write_dataset(
         failed = _fill(plan, checkpoint, jobs, scheduler, progress)
         columns = Columns(plan, checkpoint)
         attrs = columns.attrs(failed)
+        discard_partials(path)
         with TableWriter(path, attrs) as writer:
             sample, summary = _digest(_appended(writer, columns.frames()), plan.sweep.size)
             sample.attrs = attrs
             page = _page(sample, summary, _title(path), command)
             page.write(report)
         checkpoint.set_note("written", _stamp(path))
-    if not failed:
-        unfinished.unlink(missing_ok=True)
+        checkpoint.worth_keeping = bool(failed)
     return Written(path, report, page.answer, summary | {"failed": failed})
 
 

@@ -41,7 +41,7 @@ def measure(scenarios: Sequence[Scenario], engine: str) -> list[Floats]:
 
 
 def _evaluate(scenarios: Sequence[Scenario]) -> list[Floats]:
-    from dcfsim.analytic.engine import evaluate
+    from dcfsim.analytic.batch import evaluate
 
     networks = [World(scenario, scenario.seed).advance() for scenario in scenarios]
     return [

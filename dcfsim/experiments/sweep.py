@@ -36,7 +36,8 @@ class Sweep:
         rows = own_rows if rows is None else rows
         self.seed = scenario.seed
         self.replications = _count("replications", table.pop("replications", 1))
-        self.axes = list(axes_of(table))
+        # Lists before ranges, as they come back from a written file: the order decides the rows' numbers.
+        self.axes = sorted(axes_of(table), key=lambda axis: axis.span is not None)
         self.keys = [axis.key for axis in self.axes]
         self._check_keys()
         self._grid = [axis.every() for axis in self.axes] if rows is None else None

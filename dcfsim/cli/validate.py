@@ -1,0 +1,62 @@
+from typing import Annotated
+
+import typer
+
+from dcfsim.cli import options
+from dcfsim.cli.terminal import print_json, print_table, progress_bar, say, warn
+from dcfsim.errors import InputError
+
+MOST_ROWS = 15
+
+
+def validate(
+    scenario: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[SCENARIO]", help="A TOML file or a built-in name. By default, ns-3's points."
+        ),
+    ] = None,
+    replications: Annotated[
+        int | None, typer.Option(help="Independent runs per point. By default 8.")
+    ] = None,
+    tolerance: Annotated[
+        float, typer.Option(help="As a share of throughput, and as a difference in collision probability.")
+    ] = 0.02,
+    model: Annotated[str, typer.Option(help="The model on trial: dcfsim or bianchi.")] = "dcfsim",
+    seed: options.Seed = None,
+    settings: options.Settings = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+    out: options.OutFolder = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Check the analytical model against the packet engine. Exits with 1 if it is off."""
+    if settings and scenario is None:
+        raise InputError("--set needs a scenario: the built-in points are those that ns-3 ran.")
+    loaded = None if scenario is None else options.load_scenario(scenario, settings)
+
+    from dcfsim.experiments import validate as experiment
+    from dcfsim.experiments.sweep import pinned
+    from dcfsim.files import output_folder
+    from dcfsim.scenario.overrides import parse_settings
+
+    folder = output_folder(out, "validate", force)
+    if loaded is not None:
+        loaded = pinned(loaded, parse_settings(settings or []))
+    with progress_bar("Validating") as progress:
+        table = experiment.validate(
+            loaded, replications, tolerance, model, seed, jobs=jobs, scheduler=scheduler, progress=progress
+        )
+    table.save(folder, force)
+
+    if as_json:
+        print_json(table.summary)
+    else:
+        worst = f" The worst {MOST_ROWS} of {len(table)} points:" * (len(table) > MOST_ROWS)
+        say(f"{table.answer}\n\n{table.key}{worst}")
+        print_table(table.readable().loc[table.worst(MOST_ROWS).sort_values()])
+        say()
+    (warn if as_json else say)(f"Table:  {folder / 'points.csv'}\nReport: {folder / 'report.html'}")
+    if not table.passed:
+        raise typer.Exit(1)

@@ -1,0 +1,164 @@
+"""The result of `validate`: its statistics, its verdict and its files."""
+
+import os
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from dcfsim.files import output_folder, write_text
+from dcfsim.report.page import MAX_TABLE_ROWS, Page, ShownFrame, Table, cell
+from dcfsim.scenario.engine import Floats
+
+FORMAT = 1
+CONFIDENCE = 0.99  # a grid has many points, and at 95% one of them would often look wrong by chance
+SOURCES = ("packet", "model", "bianchi")
+MEASURES = ("throughput_mbps", "collision_probability", "mean_delay_ms")
+
+
+def judge(runs: Floats, ns3: Floats, tolerance: float) -> pd.DataFrame:
+    """`runs` is by point, replication, source and measure. Each `_ci99` is half an interval's width."""
+    count = runs.shape[1]
+
+    def half_width(samples: Floats) -> Floats:
+        return np.asarray(stdtrit(count - 1, (1 + CONFIDENCE) / 2) * samples.std(axis=1, ddof=1) / count**0.5)
+
+    means, spreads = runs.mean(axis=1), half_width(runs[:, :, 0])
+    # Paired by seed, so that a world which varies between replications adds no noise.
+    differences = runs[:, :, 1] - runs[:, :, 0]
+    errors, noises = differences.mean(axis=1), half_width(differences)
+    columns: dict[str, Any] = {}
+    for index, name in enumerate(MEASURES):
+        columns[f"packet_{name}"], columns[f"packet_{name}_ci99"] = means[:, 0, index], spreads[:, index]
+        columns[f"model_{name}"], columns[f"bianchi_{name}"] = means[:, 1:, index].T
+        columns[f"ns3_{name}"] = ns3[:, index]
+    # A network that delivers nothing is judged against a kilobit a second, not against zero.
+    scale = np.maximum(means[:, 0, 0], 1e-3)
+    errors[:, 0], noises[:, 0] = errors[:, 0] / scale, noises[:, 0] / scale
+    for index, name in enumerate(("throughput_error", "collision_error")):
+        columns[name], columns[f"{name}_ci99"] = errors[:, index], noises[:, index]
+    columns["outside"] = (abs(errors[:, :2]) - noises[:, :2] > tolerance + 1e-12).any(axis=1)
+    return pd.DataFrame(columns)
+
+
+class Validation(ShownFrame):
+    """One row per point. Errors are the model's, from the packet engine's mean."""
+
+    _metadata: ClassVar = ["about"]
+    about: dict[str, Any]
+
+    @classmethod
+    def made(cls, table: pd.DataFrame, about: dict[str, Any]) -> "Validation":
+        made = cls(table)
+        made.about = about
+        return made
+
+    @property
+    def passed(self) -> bool:
+        return not self["outside"].any()
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        errors = self["throughput_error"].dropna()
+        from_ns3 = (self["packet_throughput_mbps"] / self["ns3_throughput_mbps"] - 1).dropna()
+        return {
+            "passed": self.passed,
+            "points": len(self),
+            "modelled_points": len(errors),
+            "outside": self["point"][self["outside"]].tolist(),
+            "tolerance": self.about["tolerance"],
+            "replications": self.about["replications"],
+            "rms_throughput_error": _rms(errors),
+            "worst_throughput_error": float(errors.abs().max()),
+            "worst_collision_error": float(self["collision_error"].abs().max()),
+            "ns3_points": len(from_ns3),
+            "rms_packet_error_from_ns3": _rms(from_ns3),
+        }
+
+    @property
+    def answer(self) -> str:
+        summary = self.summary
+        count, outside = summary["modelled_points"], len(summary["outside"])
+        who = "Bianchi's model" if self.about["model"] == "bianchi" else "The model"
+        verdict = "misses the packet engine by more than" if outside else "meets the packet engine within"
+        where = f" at {f'{outside} of' if outside else 'all'} {count} points" * (count > 1)
+        size = f"{summary['worst_throughput_error']:.1%}"
+        if count > 1:
+            size = f"{summary['rms_throughput_error']:.1%} RMS and {size} at worst"
+        text = f"{who} {verdict} {100 * summary['tolerance']:g}% plus noise{where}"
+        text += f": throughput differs by {size}."
+        if known := summary["ns3_points"]:
+            over = f", RMS over {known} points" * (known > 1)
+            text += f" The packet engine is {summary['rms_packet_error_from_ns3']:.1%} from ns-3{over}."
+        return text
+
+    @property
+    def key(self) -> str:
+        return f"Throughput in Mb/s. ± is a {CONFIDENCE:.0%} interval over {self.about['replications']} runs."
+
+    def worst(self, count: int) -> "pd.Index[int]":
+        """Points outside come first, then the others by their error."""
+        ranks = pd.DataFrame({"outside": self["outside"], "error": self["throughput_error"].abs()})
+        return ranks.sort_values(["outside", "error"], ascending=False).index[:count]
+
+    def readable(self) -> pd.DataFrame:
+        """The throughput in Mb/s from each source, and the model's errors with their intervals."""
+
+        def shown(column: str, form: str, scale: float = 1) -> list[str]:
+            values, spreads = scale * self[column], scale * self.get(f"{column}_ci99", self[column] * np.nan)
+            return [
+                cell(x) if np.isnan(x) else f"{x:{form}}" + f" ± {s:{form.lstrip('+')}}" * bool(s >= 0)
+                for x, s in zip(values, spreads, strict=True)
+            ]
+
+        table = pd.DataFrame(self).iloc[:, : list(self).index(f"packet_{MEASURES[0]}")].copy()
+        if "setting" in table:  # the built-in points, in one column so that a terminal has room
+            words = [
+                f"N {n}, CW {low}{f'..{high}' * (high != low)}, {setting}".removesuffix(", ")
+                for _, n, low, high, setting in table.itertuples(index=False)
+            ]
+            table = table[["point"]].assign(network=words)
+        for source, title in (
+            ("packet", "packet"),
+            ("model", "model"),
+            ("bianchi", "Bianchi"),
+            ("ns3", "ns-3"),
+        ):
+            if self[f"{source}_throughput_mbps"].notna().any():
+                table[title] = shown(f"{source}_throughput_mbps", ".2f")
+        table["error (%)"] = shown("throughput_error", "+.1f", 100)
+        table["collision error"] = shown("collision_error", "+.3f")
+        unjudged = self["throughput_error"].isna()
+        table["verdict"] = np.select([self["outside"], unjudged], ["OUTSIDE", "no model"], "ok")
+        return table
+
+    def page(self) -> Page:
+        from dcfsim.report.validate import blocks
+
+        note = (
+            f"{self.key} A point is outside if the whole interval of either error lies beyond the tolerance."
+        )
+        table = self.readable()
+        if len(table) > MAX_TABLE_ROWS:
+            table = table.loc[self.worst(len(table))]
+        shown = blocks(pd.DataFrame(self), self.about, Table("Point by point", table, note))
+        return Page("The model against the packet engine", self.answer, shown, self.about["command"])
+
+    def save(self, out: str | os.PathLike[str] | None = None, force: bool = False) -> Path:
+        """Write the table, the page and the scenario. Returns the folder."""
+        from dcfsim.tables import write_table
+
+        folder = output_folder(None if out is None else Path(out), "validate", force)
+        page, table = self.page(), pd.DataFrame(self)
+        table.attrs = {"dcfsim": {"format": FORMAT, "kind": "validation", **self.about}}
+        write_table(table, folder / "points.csv")
+        if self.about["toml"]:
+            write_text(folder / "scenario.toml", self.about["toml"])
+        page.write(folder / "report.html")
+        return folder
+
+
+def _rms(values: "pd.Series[float]") -> float:
+    return float((values**2).mean() ** 0.5)

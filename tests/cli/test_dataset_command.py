@@ -1,0 +1,127 @@
+"""The command as its own process: interrupted, killed, short of disk, and on a real Dask cluster."""
+
+import json
+import shlex
+import signal
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import dcfsim
+from dcfsim.cli.main import app
+from dcfsim.errors import InputError
+from dcfsim.experiments import plan
+from dcfsim.experiments.executor import run_tasks
+from dcfsim.tables import read_table
+
+ROWS = 24
+WORDS = ["dataset", "wifi-dataset", "--rows", str(ROWS), "--set", "duration_s=0.1"]
+SCENARIO = dcfsim.load("wifi-dataset", {"duration_s": 0.1})
+# The command with one row to a batch, and a line to run in it after a third of them.
+SCRIPT = """
+import os, resource, signal
+from dcfsim.cli.main import main
+from dcfsim.experiments import checkpoint, plan
+plan.BATCH_CPU_S = 0
+add, count = checkpoint.Checkpoint.add, iter(range(99))
+def add_then_trouble(self, rows):
+    add(self, rows)
+    if next(count) == 8:
+        {}
+checkpoint.Checkpoint.add = add_then_trouble
+main()
+"""
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="uses signals and resource limits")
+
+
+@pytest.fixture(scope="module")
+def expected():
+    return pd.DataFrame(dcfsim.dataset(SCENARIO, rows=ROWS, jobs=1))
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def invoke(*words):
+    return CliRunner().invoke(app, words, catch_exceptions=False)
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("trouble", "code"),
+    [
+        ("os.killpg(0, signal.SIGINT)", 130),
+        ("os.kill(os.getpid(), signal.SIGKILL)", -9),
+        ("resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))", 1),
+    ],
+    ids=["ctrl-c", "kill-9", "full-disk"],
+)
+def test_the_same_command_finishes_the_job(expected, monkeypatch, trouble, code):
+    command = [sys.executable, "-c", SCRIPT.format(trouble), *WORDS, "--jobs", "2"]
+    stopped = subprocess.run(command, capture_output=True, text=True, start_new_session=True, timeout=120)
+    assert stopped.returncode == code and "Traceback" not in stopped.stderr
+    assert all(".unfinished" in path.name for path in Path("results").iterdir())
+
+    made, measure = [], plan.measure
+    monkeypatch.setattr(plan, "measure", lambda s, e: made.extend(s) or measure(s, e))
+    summary = json.loads(invoke(*WORDS, "--json").stdout)
+    assert len(made) == ROWS - 9
+    pd.testing.assert_frame_equal(read_table(summary["data"]), expected, check_exact=True)
+    assert list(Path("results").iterdir()) == [Path(summary["report"]).parent]
+
+
+def test_set_pins_a_swept_key_and_the_page_repeats_the_command():
+    invoke(*WORDS, "--set", "mac.cw=31", "--engine", "analytic", "--out", "a/first.csv")
+    assert set(read_table("a/first.csv")["cw"]) == {31}
+    command = Path("a/report.html").read_text().split('<pre class="command">')[1].split("<")[0]
+    invoke(*shlex.split(command)[1:], "--out", "b/again.csv")
+    assert Path("b/again.csv").read_text() == Path("a/first.csv").read_text()
+    with pytest.raises(InputError, match="no effect"):
+        invoke(*WORDS, "--set", "stations.0.count=5")
+
+
+@contextmanager
+def dask(*words):
+    command = [sys.executable, "-m", "dask", *words, "--host", "127.0.0.1", "--no-dashboard"]
+    with subprocess.Popen(
+        [*command, "--dashboard-address", "127.0.0.1:0"], stderr=subprocess.DEVNULL
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@posix_only
+def test_dask_gives_the_same_rows_though_a_worker_is_killed(expected, monkeypatch):
+    monkeypatch.setattr(plan, "BATCH_CPU_S", 0)
+    file = Path("scheduler.json")
+    with ExitStack() as stack:
+        scheduler = stack.enter_context(dask("scheduler", "--port", "0", "--scheduler-file", str(file)))
+        while not (file.exists() and file.read_text().endswith("}")):
+            assert scheduler.poll() is None
+            time.sleep(0.05)
+        address = json.loads(file.read_text())["address"]
+        workers = [
+            stack.enter_context(dask("worker", address, "--no-nanny", "--nthreads", "1")) for _ in "ab"
+        ]
+
+        def kill_one(share):
+            if share > 0.3:
+                workers[0].kill()
+
+        frame = dcfsim.dataset(SCENARIO, rows=ROWS, scheduler=address, progress=kill_one)
+        assert workers[0].wait() == -signal.SIGKILL
+        pd.testing.assert_frame_equal(pd.DataFrame(frame), expected, check_exact=True)
+
+        with pytest.raises(ConnectionError, match="was lost"):
+            for _ in run_tasks(time.sleep, [0] + [0.5] * 100, scheduler=address):
+                scheduler.kill()

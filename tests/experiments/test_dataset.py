@@ -1,0 +1,202 @@
+import math
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import dcfsim
+from dcfsim.errors import InputError
+from dcfsim.experiments import plan
+from dcfsim.experiments.checkpoint import open_checkpoint
+from dcfsim.tables import read_table
+
+SHORT = dcfsim.load("wifi-dataset", {"duration_s": 0.05, "warmup_s": 0.01})
+GRID = {"duration_s": 0.05, "stations": [{}], "sweep": {"stations.count": [1, 2, 3], "replications": 2}}
+
+
+def assert_same(frame, other):
+    pd.testing.assert_frame_equal(pd.DataFrame(frame), pd.DataFrame(other), check_exact=True)
+
+
+def one_row(engine="packet", **scenario):
+    return dcfsim.dataset(scenario, rows=1, engine=engine).iloc[0]
+
+
+@pytest.fixture
+def measured(monkeypatch):
+    """The seeds that this process goes on to measure, in batches of two rows."""
+    seeds, measure = [], plan.measure
+    monkeypatch.setattr(plan, "BATCH_CPU_S", 0.004)
+    monkeypatch.setattr(plan, "measure", lambda s, e: seeds.extend(x.seed for x in s) or measure(s, e))
+    return seeds
+
+
+def interrupt(share):
+    if share > 0.5:
+        raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize("engine", ["packet", "analytic"])
+def test_one_saturated_station_by_hand(engine):
+    row = one_row(engine, duration_s=1, mac={"cw": 15}, stations=[{"rate_mbps": 54}])
+    exchange_us = 248 + 16 + 28 + 34
+    assert (row["stations"], row["cw"], row["slot_us"], row["exchange_us"]) == (1, 15, 9, exchange_us)
+    assert row["capacity_mbps"] == pytest.approx(12000 / (exchange_us + 7.5 * 9))
+    assert row["throughput_mbps"] == pytest.approx(row["capacity_mbps"], rel=0.01)
+    assert row["load_mbps"] == math.inf and math.isnan(row["offered_mbps"]) and not row["satisfied"]
+
+
+def test_inputs_are_means_over_stations_and_over_time():
+    groups = [{"count": 3, "load_mbps": 1, "payload_bytes": 100}, {"count": 1, "load_mbps": 5}]
+    row = one_row(duration_s=0.01, stations=groups, area={"width_m": 2, "height_m": 3})
+    assert (row["load_mbps"], row["payload_bytes"], row["area_m2"], row["total_load_mbps"]) == (2, 450, 6, 8)
+    schedule = [{"at_s": 0, "count": 1}, {"at_s": 0.3, "count": 5}]
+    assert one_row("analytic", duration_s=0.4, stations=[{"schedule": schedule}])["stations"] == 2
+
+
+@pytest.mark.parametrize("engine", ["packet", "analytic"])
+def test_a_row_is_what_run_gives_for_its_seed_and_values(engine):
+    scenario = dcfsim.load(SHORT, {"step_s": 0.01} if engine == "packet" else {})
+    frame = dcfsim.dataset(scenario, rows=3, engine=engine)
+    for row in frame.to_dict("records"):
+        values = {key: row[key] for key in frame.attrs["dcfsim"]["swept"]}
+        summary = dcfsim.run(dcfsim.load(scenario, values), engine=engine, seed=row["seed"]).summary
+        for name in ("throughput_mbps", "collision_probability", "jain_fairness", "mean_delay_ms"):
+            assert row[name] == pytest.approx(summary[name], rel=1e-3, nan_ok=True)
+
+
+def test_a_packet_in_flight_fails_nobody_but_a_growing_backlog_does():
+    # At 6 Mb/s a packet takes 2.2 ms. One every 4 ms is often in flight at the end, and never waits.
+    group = {"rate_mbps": 6, "traffic": "constant", "load_mbps": 3, "queue_packets": 10_000}
+    light = dcfsim.dataset({"duration_s": 0.021, "stations": [group]}, rows=12)
+    assert light["satisfied"].all()
+    assert light["throughput_mbps"].min() < 0.975 * 3
+    heavy = dcfsim.dataset({"duration_s": 0.5, "stations": [group | {"load_mbps": 6}]}, rows=2)
+    assert not heavy["satisfied"].any() and not heavy["queue_drops"].any()
+
+
+def test_the_file_says_what_each_column_is(tmp_path):
+    frame = dcfsim.dataset(SHORT, rows=4, seed=5, engine="analytic", out=tmp_path / "a.parquet")
+    about = read_table(tmp_path / "a.parquet").attrs["dcfsim"]
+    assert (about["format"], about["seed"], about["groups"]) == (1, 5, "network")
+    assert {"stations", "cw", "load_mbps", "width_mhz", "area_m2", "min_rx_power_dbm"} <= set(about["inputs"])
+    assert {"throughput_mbps", "offered_mbps", "satisfied"} <= set(about["outcomes"])
+    roles = about["inputs"] + about["derived"] + about["outcomes"] + about["swept"]
+    assert sorted(frame) == sorted([*roles, "row", "network", "replication", "seed"])
+    assert_same(dcfsim.dataset(about["scenario"], engine="analytic"), frame)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.parquet", "report.html"]
+
+
+def test_swept_keys_are_inputs_and_an_agents_window_is_not():
+    sweep = {"agent.epsilon": [0, 0.5], "mac.rts": [False, True], "mac.after_collision": ["difs"]}
+    frame = dcfsim.dataset(GRID | {"agent": {"name": "epsilon-greedy"}, "sweep": sweep})
+    about = frame.attrs["dcfsim"]
+    assert set(sweep) <= set(about["inputs"]) and "cw" in about["outcomes"]
+    assert not {"stations_per_slot", "capacity_mbps"} & set(frame)
+    assert frame["mac.rts"].tolist() == [False, True, False, True]
+
+
+@pytest.mark.parametrize("engine", ["packet", "analytic"])
+def test_the_same_rows_whatever_the_workers(engine, monkeypatch):
+    monkeypatch.setattr(plan, "BATCH_CPU_S", 0.004)
+    monkeypatch.setattr(plan, "MODEL_BATCH_ROWS", 4)
+    alone = dcfsim.dataset(SHORT, rows=10, engine=engine, jobs=1)
+    assert_same(dcfsim.dataset(SHORT, rows=10, engine=engine, jobs=3), alone)
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.csv"])
+def test_the_same_call_makes_only_what_is_missing(tmp_path, measured, name):
+    with pytest.raises(KeyboardInterrupt):
+        dcfsim.dataset(GRID, out=tmp_path / name, progress=interrupt)
+    assert [path.name for path in tmp_path.iterdir()] == [f"{name}.unfinished"]
+    assert 0 < len(measured) < 6
+    (stale := tmp_path / f".{name}.0123abcd.partial").touch()
+    resumed = dcfsim.dataset(GRID, out=tmp_path / name)
+    assert measured == resumed["seed"].tolist()
+    assert resumed["throughput_mbps"].tolist() == dcfsim.dataset(GRID)["throughput_mbps"].tolist()
+    assert not stale.exists() and not (tmp_path / f"{name}.unfinished").exists()
+
+
+def test_a_changed_scenario_is_never_mixed_in(tmp_path, measured):
+    out, changed = tmp_path / "a.parquet", GRID | {"mac": {"cw": 3}}
+    with pytest.raises(KeyboardInterrupt):
+        dcfsim.dataset(GRID, out=out, progress=interrupt)
+    for scenario, options in ((changed, {}), (GRID, {"seed": 2}), (GRID, {"engine": "analytic"})):
+        with pytest.raises(InputError, match="unfinished work from another"):
+            dcfsim.dataset(scenario, out=out, **options)
+    assert_same(dcfsim.dataset(changed, out=out, force=True), dcfsim.dataset(changed))
+
+
+def test_results_are_not_overwritten_and_neither_are_their_pages(tmp_path):
+    dcfsim.dataset(GRID, out=tmp_path / "a.parquet")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(InputError, match="--force"):
+        dcfsim.dataset(GRID, seed=2, out=tmp_path / "a.parquet")
+    dcfsim.dataset(GRID, out=tmp_path / "b.parquet")
+    assert {path: path.read_bytes() for path in before} == before
+    assert (tmp_path / "b.parquet.report.html").exists()
+
+
+def test_two_commands_cannot_make_one_dataset(tmp_path):
+    with open_checkpoint(tmp_path / "a.parquet.unfinished", "", force=False):
+        with pytest.raises(InputError, match="Another command"):
+            dcfsim.dataset(GRID, out=tmp_path / "a.parquet", force=True)
+        assert (tmp_path / "a.parquet.unfinished").exists()
+
+
+@pytest.mark.parametrize(
+    ("change", "engine", "message"),
+    [
+        ({"sweep": {"phy.standard": ["11ax", "11a"], "phy.width_mhz": [20, 80]}}, "packet", '"11a".* = 80'),
+        ({"sweep": {"mac.on_window_change": ["redraw", "keep"]}}, "analytic", "does not cover"),
+        ({"agent": {"name": "epsilon-greedy"}, "sweep": {"agent.epsilon": [0, 2]}}, "packet", "epsilon = 2"),
+        ({"sweep": {"mac.cw_min": [3], "mac.cw": [7]}}, "packet", "no effect"),
+        ({"sweep": None}, "packet", r"no \[sweep\]"),
+    ],
+)
+def test_a_bad_combination_is_found_before_anything_runs(tmp_path, measured, change, engine, message):
+    with pytest.raises(InputError, match=message):
+        dcfsim.dataset(GRID | change, engine=engine, out=tmp_path / "a.parquet")
+    assert not measured and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("fail", [lambda: 1 / 0, lambda: os._exit(1)], ids=["raises", "kills"])
+def test_a_row_that_fails_is_named_and_the_rest_are_kept(tmp_path, monkeypatch, fail):
+    class Failing(plan.Plan):
+        def make(self, numbers):
+            real = plan.measure
+            plan.measure = lambda s, e: fail() if any(x.station_count == 2 for x in s) else real(s, e)
+            try:
+                return super().make(numbers)
+            finally:
+                plan.measure = real
+
+    out = tmp_path / "a.parquet"
+    with monkeypatch.context() as patch, pytest.warns(UserWarning, match=r"row 2 \(stations.count = 2, seed"):
+        patch.setattr(plan, "BATCH_CPU_S", 0.007)
+        patch.setattr("dcfsim.experiments.dataset.Plan", Failing)
+        frame = dcfsim.dataset(GRID, out=out, jobs=2)
+    assert frame["row"].tolist() == [0, 1, 4, 5]
+    assert [failure["row"] for failure in frame.attrs["dcfsim"]["failed"]] == [2, 3]
+    assert_same(dcfsim.dataset(GRID, out=out), dcfsim.dataset(GRID))
+
+
+def test_wifi_dataset_is_balanced_and_the_engines_agree():
+    model = dcfsim.dataset("wifi-dataset", rows=500, engine="analytic")
+    assert 0.3 < model["satisfied"].mean() < 0.7
+    assert (model["stations"].min(), model["stations"].max(), model["out_of_range"].max()) == (1, 50, 0)
+    packet = dcfsim.dataset("wifi-dataset", rows=20, jobs=1)
+    assert (packet["satisfied"] == model["satisfied"][:20]).mean() >= 0.95
+    inputs = packet.attrs["dcfsim"]["inputs"] + packet.attrs["dcfsim"]["derived"]
+    assert np.allclose(packet[inputs], model[inputs][:20], rtol=1e-12)
+    assert packet.plot().axes[0].get_ylabel() == "Throughput (Mb/s)"
+
+
+def test_a_stored_dataset_still_opens_and_its_networks_are_drawn_again():
+    stored = read_table(Path(__file__).with_name("dataset-format-1.parquet"))
+    about = stored.attrs["dcfsim"]
+    again = dcfsim.dataset(about["scenario"], engine=about["engine"])
+    kept = ["seed", *about["inputs"], *about["swept"]]
+    pd.testing.assert_frame_equal(again[kept], stored[kept])
