@@ -25,7 +25,7 @@ from dcfsim_trees.tree import Tree
 from dcfsim_trees.wording import rules
 
 Source = str | Path | pd.DataFrame
-MOST_RULES = 4095
+MOST_RULES = 1023
 
 
 @dataclass(eq=False, repr=False)

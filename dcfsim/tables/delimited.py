@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from functools import reduce
+from itertools import islice
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -28,15 +29,13 @@ class Row(NamedTuple):
 
 def read_delimited(content: bytes) -> pa.Table:
     try:
-        text = content.decode("utf-8-sig")
+        head = content.decode("utf-8-sig")[:SAMPLE_CHARACTERS]
     except UnicodeDecodeError as error:
         raise InputError(f"it is not UTF-8 text (byte {error.start}). Save it as CSV UTF-8.") from error
-    head = text[:SAMPLE_CHARACTERS]
     samples = {separator: _first_rows(head, separator) for separator in SEPARATORS}
     separator = max(SEPARATORS, key=lambda separator: _usual_width(samples[separator])[1])
     header = _header(samples[separator])
-    above = io.StringIO(head, newline="").readlines()[: header.last_line]
-    columns = _without_totals(_cells(text[sum(map(len, above)) :], separator, header))
+    columns = _without_totals(_cells(content, separator, header))
 
     names = [re.sub(f"^'({FORMULA_START})", r"\1", name) for name in header.cells]
     kept = [i for i, name in enumerate(names) if name or columns[i].null_count < len(columns[i])]
@@ -108,9 +107,11 @@ def _is_number(cell: str) -> bool:
     return re.fullmatch(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?", cell) is not None
 
 
-def _cells(body: str, separator: str, header: Row) -> list[pa.ChunkedArray]:
+def _cells(content: bytes, separator: str, header: Row) -> list[pa.ChunkedArray]:
     """The columns as trimmed text, empty cells being null, without the empty rows."""
     names = [str(i) for i in range(len(header.cells))]
+    line_ends = islice(re.finditer(rb"\r\n|\r|\n|\Z", content), header.last_line - 1, None)
+    body = memoryview(content)[next(line_ends).end() :] or b"\n"
     misfits = []
 
     def skip_if_empty(row: pyarrow.csv.InvalidRow) -> str:
@@ -121,10 +122,10 @@ def _cells(body: str, separator: str, header: Row) -> list[pa.ChunkedArray]:
 
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(f"{body}\n".encode()),
+            pa.BufferReader(body),
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
             pyarrow.csv.ParseOptions(
-                delimiter=separator, newlines_in_values=True, invalid_row_handler=skip_if_empty
+                delimiter=separator, newlines_in_values=b'"' in content, invalid_row_handler=skip_if_empty
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
@@ -135,7 +136,8 @@ def _cells(body: str, separator: str, header: Row) -> list[pa.ChunkedArray]:
             f"the header on line {header.last_line} has {len(names)} cells separated by {separator!r}, "
             f"but row {misfits[0].number} below it has {misfits[0].actual_columns}: {misfits[0].text[:80]!r}."
         ) from error
-    trimmed = [pc.utf8_trim_whitespace(column) for column in table.columns]
+    padded = any(space.encode() in content for space in " \t\u00a0" if space != separator)
+    trimmed = [pc.utf8_trim_whitespace(column) if padded else column for column in table.columns]
     filled = [pc.not_equal(column, "") for column in trimmed]
     keep = reduce(pc.or_, filled)
     columns = [

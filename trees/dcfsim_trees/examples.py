@@ -71,7 +71,9 @@ class Examples:
                 predicted *= self.scales[rows]
             miss = predicted - self.truth[rows]
             per_node += np.bincount(nodes, miss != 0 if tree.classes else miss**2, len(per_node))
-        return np.cumsum(np.r_[per_node[0], tree.splits.change(per_node)]).clip(0)
+        # Summed from the whole tree back to the root, so that the smallest errors are the most exact.
+        whole = per_node[tree.splits.by_node() < 0].sum()
+        return np.cumsum(np.r_[whole, -tree.splits.change(per_node)[::-1]])[::-1].clip(0)
 
 
 def _ratio(top: NDArray[Any], bottom: NDArray[Any]) -> Floats:

@@ -1,9 +1,12 @@
 """Has scikit-learn grow a tree, best split first, and takes it over."""
 
+from heapq import heappop, heappush
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-from dcfsim_trees.columns import plain
+from dcfsim_trees.columns import Ints, plain
 from dcfsim_trees.derived import Floats
 from dcfsim_trees.examples import Examples
 from dcfsim_trees.thresholds import between
@@ -12,6 +15,8 @@ from dcfsim_trees.tree import Nodes, Splits, Tree
 Ranks = NDArray[np.float32]
 # Ranks above this are no longer whole numbers in single precision.
 MAX_ROWS = 2**24
+# So many splits are put in order of merit. It is as far as cross-validation looks.
+ORDERED_SPLITS = 4095
 
 
 def grow(examples: Examples, max_splits: int | None, max_depth: int | None = None) -> Tree:
@@ -54,7 +59,7 @@ def grow(examples: Examples, max_splits: int | None, max_depth: int | None = Non
     )
 
 
-def _levels(splits: Splits) -> list[NDArray[np.intp]]:
+def _levels(splits: Splits) -> list[Ints]:
     """The splits at each depth."""
     split_of = splits.by_node()
     levels = [split_of[:1]]
@@ -76,8 +81,9 @@ def _ranked(values: Floats) -> tuple[list[Floats], Ranks]:
 def _best_splits(examples: Examples, ranks: Ranks, max_splits: int | None, max_depth: int | None) -> Splits:
     from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-    leaves = len(examples) if max_splits is None else min(max_splits + 1, len(examples))
-    settings = {"max_leaf_nodes": max(leaves, 2), "max_depth": max_depth, "random_state": 0}
+    # Without a limit on leaves it grows depth first, which is much quicker.
+    leaves = None if max_splits is None or max_splits >= len(examples) else max(max_splits + 1, 2)
+    settings = {"max_leaf_nodes": leaves, "max_depth": max_depth, "random_state": 0}
     # Ties between features then fall the same way, in whatever order the table has its columns.
     order = np.argsort([plain(feature.name) for feature in examples.features], kind="stable")
     if examples.target.classes:
@@ -90,8 +96,29 @@ def _best_splits(examples: Examples, ranks: Ranks, max_splits: int | None, max_d
         weights = examples.scales**2 if examples.scale else None
         model.fit(ranks[order].T, shares / (np.abs(shares).max() or 1), sample_weight=weights)
     grown = model.tree_
-    # With a limit on leaves, scikit-learn numbers the two children as it makes each split.
-    inner = np.flatnonzero(grown.children_left > 0)
-    node = inner[np.argsort(grown.children_left[inner])][: leaves - 1]
-    missing_left = grown.missing_go_to_left[node].astype(bool)
-    return Splits(node, order[grown.feature[node]], grown.threshold[node], missing_left, np.zeros(len(node)))
+    inner = _best_first(grown)[:max_splits]
+    number = np.zeros(grown.node_count, np.intp)
+    number[grown.children_left[inner]] = 2 * np.arange(len(inner)) + 1
+    number[grown.children_right[inner]] = 2 * np.arange(len(inner)) + 2
+    missing_left = grown.missing_go_to_left[inner].astype(bool)
+    gain = np.zeros(len(inner))
+    return Splits(number[inner], order[grown.feature[inner]], grown.threshold[inner], missing_left, gain)
+
+
+def _best_first(grown: Any) -> Ints:
+    """scikit-learn's inner nodes: always the one on offer that gains most, and the very last by depth."""
+    left, right = grown.children_left.copy(), grown.children_right.copy()
+    total = grown.impurity * grown.weighted_n_node_samples
+    change = total[left] + total[right] - total
+    waiting = left > 0
+    first: list[int] = []
+    offers = [(0.0, 0)] if waiting[0] else []
+    while offers and len(first) < ORDERED_SPLITS:
+        first.append(node := heappop(offers)[1])
+        for child in (left.item(node), right.item(node)):
+            if waiting[child]:
+                heappush(offers, (change.item(child), child))
+    waiting[first] = False
+    rest = np.flatnonzero(waiting)
+    by_depth = rest[np.argsort(grown.compute_node_depths()[rest], kind="stable")]
+    return np.concatenate([np.array(first, np.intp), by_depth])

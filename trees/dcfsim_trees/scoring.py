@@ -15,23 +15,21 @@ class Score(NamedTuple):
     error: float  # the RMSE, or the percentage of wrong labels
     baseline: float  # the same when always predicting the training rows' mean, or commonest class
     confusion: pd.DataFrame | None  # actual class by predicted class
-    truth: Floats
-    predicted: Floats
 
 
 def error(kind: Kind, mean_loss: Floats) -> Floats:
     return 100 * mean_loss if kind == "classification" else np.sqrt(mean_loss)
 
 
-def score(tree: Tree, examples: Examples, training: Examples) -> Score:
-    truth, predicted = examples.truth, tree.evaluate(examples.values)
-    confusion = None
+def score(tree: Tree, found: float, examples: Examples, training: Examples) -> Score:
+    """Sets the error that was `found` on these examples beside the baseline."""
+    truth, confusion = examples.truth, None
     if count := len(tree.classes):
-        losses = [np.mean(truth != guess) for guess in (predicted, tree.nodes.value[0])]
-        cells = np.bincount((truth * count + predicted).astype(np.intp), minlength=count**2)
+        loss = np.mean(truth != tree.nodes.value[0])
+        pairs = (truth * count + tree.evaluate(examples.values)).astype(np.intp)
+        cells = np.bincount(pairs, minlength=count**2).reshape(count, count)
         actual = pd.Index(tree.classes, name="actual")
-        confusion = pd.DataFrame(cells.reshape(count, count), actual, actual.rename("predicted"))
+        confusion = pd.DataFrame(cells, actual, actual.rename("predicted"))
     else:
-        losses = [np.mean((truth - guess) ** 2) for guess in (predicted, training.truth.mean())]
-    found, baseline = error(tree.kind, np.array(losses)).tolist()
-    return Score(len(truth), found, baseline, confusion, truth, predicted)
+        loss = np.mean((truth - training.truth.mean()) ** 2)
+    return Score(len(truth), float(found), float(error(tree.kind, np.asarray(loss))), confusion)

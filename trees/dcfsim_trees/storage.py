@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pydantic_core
 
 from dcfsim_trees.columns import Feature
 from dcfsim_trees.derived import FORMULAS
@@ -18,9 +19,6 @@ _TYPES = {"node": np.intp, "feature": np.intp, "rows": np.intp, "missing_left": 
 
 
 def to_json(tree: Tree) -> str:
-    splits = {name: array.tolist() for name, array in tree.splits._asdict().items()}
-    # JSON has no infinity, which is the threshold that parts missing values from all others.
-    splits["threshold"] = [None if value == math.inf else value for value in splits["threshold"]]
     fields = {
         "dcfsim_tree": FORMAT,
         "kind": tree.kind,
@@ -28,11 +26,13 @@ def to_json(tree: Tree) -> str:
         "classes": tree.classes,
         "scale": tree.scale,
         "features": [feature._asdict() for feature in tree.features],
-        "splits": splits,
+        "splits": {name: array.tolist() for name, array in tree.splits._asdict().items()},
         "nodes": {name: array.tolist() for name, array in tree.nodes._asdict().items()},
     }
-    lines = (f' "{name}": {json.dumps(value, allow_nan=False)}' for name, value in fields.items())
-    return "{\n" + ",\n".join(lines) + "\n}\n"
+    # This writes numbers many times as fast as json. Null stands for the infinite threshold that parts
+    # missing values from all others.
+    texts = {name: pydantic_core.to_json(value, inf_nan_mode="null") for name, value in fields.items()}
+    return "{\n" + ",\n".join(f' "{name}": {text.decode()}' for name, text in texts.items()) + "\n}\n"
 
 
 def load(path: str | Path) -> Tree:

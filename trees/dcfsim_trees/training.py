@@ -14,7 +14,7 @@ from dcfsim_trees.derived import Floats
 from dcfsim_trees.errors import TreeError
 from dcfsim_trees.examples import Examples, with_ordered_categories
 from dcfsim_trees.explanation import Explanation, explain
-from dcfsim_trees.growth import MAX_ROWS, grow
+from dcfsim_trees.growth import MAX_ROWS, ORDERED_SPLITS, grow
 from dcfsim_trees.scoring import Score, error, score
 from dcfsim_trees.selection import names_in, select_features
 from dcfsim_trees.splitting import folds, group_column, held_out, row_groups
@@ -24,8 +24,6 @@ from dcfsim_trees.wording import counted, prediction, rounded
 
 TEST_SHARE = 0.2
 MIN_ROWS_TO_TEST = 10
-# How far cross-validation and the curve of error against size look.
-SEARCH_SPLITS = 4095
 # Above this a tree is grown no further than was asked, and one fold is enough to choose its size.
 MANY_ROWS = 100_000
 
@@ -148,12 +146,14 @@ def train(
         max_splits = int(validation.argmin())
         notes.append("The number of splits was chosen by cross-validation on the training rows.")
     limit = None if max_splits == "auto" else max_splits
-    reach = limit if limit is None or len(training) > MANY_ROWS else max(limit, SEARCH_SPLITS)
+    reach = limit if limit is None or len(training) > MANY_ROWS else max(limit, ORDERED_SPLITS)
     grown = grow(training, reach, max_depth)
     tree = grown if limit is None else grown.first(limit)
-    tested = score(tree, testing, training) if len(testing) else None
     curve = _curve(grown, training, testing, validation)
-    return Training(tree, score(tree, training, training), tested, curve, notes, training, places[held])
+    errors = curve.iloc[tree.size]
+    trained = score(tree, errors["training"], training, training)
+    tested = score(tree, errors["test"], testing, training) if len(testing) else None
+    return Training(tree, trained, tested, curve, notes, training, places[held])
 
 
 def _check(
@@ -223,11 +223,11 @@ def _cross_validate(training: Examples, groups: Ints, rng: np.random.Generator) 
     if len(training) < 2:
         raise TreeError("One training row is too few to choose a size by. Give the number of splits.")
     fold = folds(groups, rng)
-    losses, rows, longest = np.zeros(SEARCH_SPLITS + 1), 0, 0
+    losses, rows, longest = np.zeros(ORDERED_SPLITS + 1), 0, 0
     for number in range(1 if len(training) > MANY_ROWS else fold.max() + 1):
-        tree = grow(training.take(fold != number), SEARCH_SPLITS)
+        tree = grow(training.take(fold != number), ORDERED_SPLITS)
         checking = training.take(fold == number)
-        losses += np.pad(checking.losses(tree), (0, SEARCH_SPLITS - tree.size), "edge")
+        losses += np.pad(checking.losses(tree), (0, ORDERED_SPLITS - tree.size), "edge")
         rows, longest = rows + len(checking), max(longest, tree.size)
     return error(training.target.kind, losses[: longest + 1] / rows)
 
