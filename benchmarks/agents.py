@@ -6,7 +6,6 @@ python benchmarks/agents.py [shares] [variants] [speed] [--seeds N] [--jobs N]
 import argparse
 import math
 import random
-import time
 
 import numpy as np
 from mabwiser.mab import MAB, LearningPolicy
@@ -16,6 +15,7 @@ from threadpoolctl import threadpool_limits
 import dcfsim
 import dcfsim_trees
 from dcfsim_agents import AGENTS, WINDOWS, Agent, Observation, make
+from harness import cpu_s, finish, verdict
 
 FIRST_SEED = 1  # the agents' priors were chosen on seeds from 1000 up
 EXPECTED = {"fixed": 52.9, "random": 69.4, "epsilon-greedy": 87.2}  # percent, from independent trials
@@ -45,12 +45,8 @@ class LinUcb(Agent):
         self.bandit.partial_fit([action], [reward / 30 - 1], self.context)
 
 
-def verdict(what, figure, target, met):
-    print(f"{what:<58}{figure:>9.2f}   target {target:<14}{'pass' if met else 'MISS'}")
-
-
 def at_least(what, figure, target):
-    verdict(what, figure, f">= {target}", figure >= target)
+    verdict(what, f"{figure:.2f}", f"at least {target}", figure >= target)
 
 
 def compare(scenario, agents, options):
@@ -64,7 +60,10 @@ def shares(options):
     percent = 100 * table["share_of_oracle"]
     for name, expected in EXPECTED.items():
         verdict(
-            f"{name}, % of oracle", percent[name], f"{expected} ± 1.5", abs(percent[name] - expected) <= 1.5
+            f"{name}, % of oracle",
+            f"{percent[name]:.2f}",
+            f"{expected} ± 1.5",
+            abs(percent[name] - expected) <= 1.5,
         )
     for name, target in {"gp": 99, "idle-sense": 97.5, "tracker": 96}.items():
         at_least(f"{name}, % of oracle", percent[name], target)
@@ -101,26 +100,29 @@ class Replay:
         return steps
 
 
-def microseconds(act, learn, steps):
-    began = time.process_time()
-    for observation, reward in steps:
-        learn(observation, act(observation), reward)
-    return 1e6 * (time.process_time() - began) / len(steps)
+def microseconds(agent, steps):
+    def decide():
+        for observation, reward in steps:
+            agent.learn(observation, agent.act(observation), reward)
+
+    return 1e6 * cpu_s(decide) / len(steps)
 
 
 def costs(agent, replay, count, block):
     """Of each block of decisions. The seed makes the timed run the same as the recorded one."""
     steps = replay.steps(agent.reset(1), count)
     agent.reset(1)
-    return [microseconds(agent.act, agent.learn, steps[at : at + block]) for at in range(0, count, block)]
+    return [microseconds(agent, steps[at : at + block]) for at in range(0, count, block)]
 
 
 def river_microseconds(steps):
     policy, arms = bandit.EpsilonGreedy(epsilon=0.1, seed=1), list(WINDOWS)
-    began = time.process_time()
-    for _, reward in steps:
-        policy.update(policy.pull(arms), reward)
-    return 1e6 * (time.process_time() - began) / len(steps)
+
+    def decide():
+        for _, reward in steps:
+            policy.update(policy.pull(arms), reward)
+
+    return 1e6 * cpu_s(decide) / len(steps)
 
 
 def speed(options):
@@ -131,14 +133,14 @@ def speed(options):
         first, last = min(blocks[:5]), min(blocks[-5:])
         verdict(
             f"{name}: {last:.2f} µs; last over first of 100,000 steps",
-            last / first,
-            "<= 1.25",
+            f"{last / first:.2f}",
+            "at most 1.25",
             last <= 1.25 * first,
         )
 
     agent = make("epsilon-greedy")
     steps = replay.steps(agent, 50_000)
-    pairs = [(microseconds(agent.act, agent.learn, steps), river_microseconds(steps)) for _ in range(7)]
+    pairs = [(microseconds(agent, steps), river_microseconds(steps)) for _ in range(7)]
     ours, theirs = np.min(pairs, axis=0)
     at_least(f"epsilon-greedy ({ours:.2f} µs) against river ({theirs:.2f} µs)", theirs / ours, 2)
     # Over a fresh run of 200 steps, in which gp has the most to think about.
@@ -157,3 +159,4 @@ if __name__ == "__main__":
     with threadpool_limits(1):
         for name in options.parts or parts:
             parts[name](options)
+    finish()

@@ -85,7 +85,7 @@ class Agent:
         if "cw_max" in steps:  # exponential backoff from a window says nothing of that window
             usable &= steps["cw_max"] == steps["cw"]
         if not usable.any():
-            raise AgentError(f"The warm-start log has no step played at one of the windows {self.windows}.")
+            raise AgentError(f"The warm-start log has no rewarded step at one of the windows {self.windows}.")
         last: Mapping[Any, Any] = {}
         for step, (row, use) in enumerate(zip(steps.to_dict("records"), usable, strict=True)):
             if use:

@@ -37,8 +37,11 @@ def compare(
 
     from dcfsim.experiments import compare as experiment
     from dcfsim.experiments.result import check_table_format
+    from dcfsim.experiments.sweep import pinned
     from dcfsim.files import output_folder
+    from dcfsim.scenario.overrides import parse_settings
 
+    loaded = pinned(loaded, parse_settings(settings or []))
     check_table_format(table_format)
     folder = output_folder(out, f"compare-{Path(scenario).stem}", force)
     named = ",".join(agents) if agents else None

@@ -42,9 +42,9 @@ class Oracle(Agent):
         self._world = World(scenario, seed)
         self._metrics = Metrics(scenario)
         self._reward = reward_of(scenario, self._metrics)
-        self._model = _model(scenario, engine)
+        self._model = _model(scenario, seed, engine)
         loaded = self._model and self._metrics.any_queue and scenario.agent.reward == "throughput"
-        self._capacity = _expect(_saturated(scenario)) if loaded else None
+        self._capacity = _expect(_saturated(scenario), seed) if loaded else None
         self._verdicts = _verdicts(repr(scenario.model_dump(exclude={"seed"})), self._model is None)
         self._network: Network | None = None
 
@@ -111,18 +111,19 @@ class Oracle(Agent):
         return lasting
 
 
-def _model(scenario: Scenario, engine: str) -> Measure | None:
+def _model(scenario: Scenario, seed: int, engine: str) -> Measure | None:
     """None where the model cannot tell the expected reward."""
     # It gives mean counts, and of the rewards only throughput is linear in the counts.
     if engine == "packet" and scenario.agent.reward != "throughput":
         return None
-    return None if refusal(scenario) else _expect(scenario)
+    return None if refusal(scenario) else _expect(scenario, seed)
 
 
-def _expect(scenario: Scenario) -> Measure:
+def _expect(scenario: Scenario, seed: int) -> Measure:
+    """The seed changes no answer: it lets the model solve the coming networks in one batch."""
     from dcfsim.analytic.engine import AnalyticEngine  # slow to load, and most runs have no oracle
 
-    return AnalyticEngine(scenario, 0).expect
+    return AnalyticEngine(scenario, seed).expect
 
 
 def _saturated(scenario: Scenario) -> Scenario:

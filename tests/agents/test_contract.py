@@ -113,7 +113,7 @@ def test_a_warm_start_skips_what_the_agent_cannot_play(name):
     log["reward"] = [99, 99, np.nan, 1]
     expected = play(fresh(name).warm_start(log.tail(1)), range(30))
     assert play(fresh(name).warm_start(log), range(30)) == expected
-    with pytest.raises(AgentError, match="no step played at one of the windows"):
+    with pytest.raises(AgentError, match="no rewarded step at one of the windows"):
         fresh(name).warm_start(log.head(3))
 
 
