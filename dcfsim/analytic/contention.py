@@ -84,7 +84,7 @@ def _update(crowd: Crowd, variables: Floats) -> Floats:
         )
         counts = backlogged * packet.slots / contention.slots
         ready = counts / (1 - backlogged + counts)  # among the slots in which it is not paused
-        sends = sends * ready - np.minimum(sends, 1) * (1 - ready) * np.expm1(-service.bunched)
+        sends = sends * ready - np.minimum(sends, 1) * (1 - ready) * np.expm1(-service.bursts.bunched)
     updated[:-3] = collisions(crowd, sends, packet.again, state.seen)
     return updated
 

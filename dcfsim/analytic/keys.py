@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
-from dcfsim.analytic.scope import check
+from dcfsim.analytic.scope import MAX_GROUPS, check
 from dcfsim.errors import InputError, suggest
 from dcfsim.scenario.channel import Mac, PhyTable
 from dcfsim.scenario.fields import Table
@@ -18,7 +18,7 @@ from dcfsim.scenario.messages import explain
 from dcfsim.scenario.schema import Scenario
 from dcfsim.world.world import World
 
-MAX_ROWS = 10_000_000
+MAX_ROWS = 10_000_000  # times groups
 PHY_KEYS = tuple(PhyTable.model_fields)
 MAC_KEYS = ("cw", "cw_min", "cw_max", "retry_limit", "rts", "after_collision")
 GROUP_KEYS = ("rate_mbps", "mcs", "payload_bytes", "load_mbps", "queue_packets", "frame_error_rate")
@@ -54,6 +54,8 @@ def gather(scenario: Scenario | None, given: Mapping[str, Any]) -> Keys:
     for_all = {key: given.pop(key) for key in GROUP_KEYS if key in given}
     shared, groups = _of_scenario(scenario) if scenario else ({}, [{"name": "group1"}])
     if isinstance(stations, list | tuple) and any(isinstance(group, Mapping) for group in stations):
+        if len(stations) > MAX_GROUPS:
+            raise InputError(f"stations: these are {len(stations):,} groups; the limit is {MAX_GROUPS}")
         groups = [_listed(number, group, for_all) for number, group in enumerate(stations, 1)]
         if len({group["name"] for group in groups}) < len(groups):
             raise InputError("stations: each group needs a name of its own")
@@ -68,7 +70,7 @@ def gather(scenario: Scenario | None, given: Mapping[str, Any]) -> Keys:
 
     tables = [_over(shared, given), *groups]
     arrays = [{key: _checked(key, value) for key, value in t.items() if key != "name"} for t in tables]
-    shape = _shape([item for table in arrays for item in table.items()])
+    shape = _shape([item for table in arrays for item in table.items()], len(groups))
     flat = [
         {
             key: (value if value.size == 1 else np.broadcast_to(value, shape)).ravel()
@@ -175,12 +177,12 @@ def _checked(key: str, value: Any) -> NDArray[Any]:
     raise InputError(f"{label}: this makes {array.size:,} rows; the limit is {MAX_ROWS:,}")
 
 
-def _shape(arrays: list[tuple[str, NDArray[Any]]]) -> tuple[int, ...]:
+def _shape(arrays: list[tuple[str, NDArray[Any]]], groups: int) -> tuple[int, ...]:
     try:
         shape = np.broadcast_shapes(*(array.shape for _, array in arrays))
     except ValueError:
         shapes = ", ".join(f"{key} {a.shape}".replace("count", "stations") for key, a in arrays if a.size > 1)
         raise InputError(f"these shapes do not broadcast: {shapes}. For a grid, make one a column") from None
-    if prod(shape) > MAX_ROWS:
-        raise InputError(f"this makes {prod(shape):,} rows; the limit is {MAX_ROWS:,}")
+    if prod(shape) > MAX_ROWS // groups:
+        raise InputError(f"this makes {prod(shape):,} rows; the limit is {MAX_ROWS // groups:,}")
     return shape

@@ -38,9 +38,8 @@ class Outlook:
             self._prospects = {key: Prospect(Layout(self._scenario, network))}
             if key not in map(_key, islice(self._coming, MOST_SKIPPED)):
                 self._coming = iter(())
-            for later in islice(
-                self._coming, min(STEPS_AHEAD, MOST_STATIONS_AHEAD // (len(network.group) + 1))
-            ):
+            steps = min(STEPS_AHEAD, MOST_STATIONS_AHEAD // (len(network.group) + 1))
+            for later in islice(self._coming, steps):
                 if later is not network and (later_key := _key(later)) not in self._prospects:
                     self._prospects[later_key] = Prospect(Layout(self._scenario, later))
                 network = later
@@ -49,11 +48,12 @@ class Outlook:
     def state(self, prospect: Prospect, windows: Windows) -> Steady:
         if windows not in prospect.states:
             prospects = list(self._prospects.values())
-            # An agent that wanders over ever new windows will hardly come back to this one.
-            wanted = (
-                prospects[prospects.index(prospect) :] if len(prospect.states) < MOST_WINDOWS else [prospect]
-            )
-            wanted = [each for each in wanted if windows not in each.states]
+            coming = prospects[prospects.index(prospect) :]
+            if len(prospect.states) >= MOST_WINDOWS:
+                del coming[
+                    1:
+                ]  # an agent that wanders over ever new windows will hardly come back to this one
+            wanted = [each for each in coming if windows not in each.states]
             states = steady([(each.layout, windows) for each in wanted], self._model)
             for each, state in zip(wanted, states, strict=True):
                 if len(each.states) > MOST_WINDOWS:

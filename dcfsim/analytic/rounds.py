@@ -59,9 +59,8 @@ def collisions(crowd: Crowd, sends: Floats, again: Floats, last: Collisions) -> 
 
     by_phase = np.array([thinned[0], thinned[0] * rounds.rivals[0], collided, longest])
     tried, first, collided, longest = by_phase[:, 0] + in_pause * (by_phase[:, 1] - by_phase[:, 0])
-    alone = np.maximum(
-        tried - collided * (1 - again), 0
-    )  # those that do not follow the sender's own lone attempt
+    # Lone attempts, first without and then with those that follow the sender's own at once.
+    alone = np.maximum(tried - collided * (1 - again), 0)
     repeats = (1 - crowd.error_rate) / (crowd.stage_cw[0] + 1)
     lone = alone / (1 - repeats - crowd.error_rate * again)
     failed = collided + crowd.error_rate * lone

@@ -6,6 +6,7 @@ from dcfsim.scenario.schema import Scenario
 
 # The access point's queues are modelled as one, which hides what a short one loses by itself.
 LEAST_DOWNLINK_QUEUE = 10
+MAX_GROUPS = 500  # every pair of kinds of station is compared
 
 
 def refusal(scenario: Scenario) -> str | None:
@@ -14,6 +15,8 @@ def refusal(scenario: Scenario) -> str | None:
         return _cannot("radio.hidden_by_position", "hidden stations")
     if scenario.mac.on_window_change == "keep":
         return _cannot("mac.on_window_change", 'counters that "keep" running when the window changes')
+    if len(scenario.stations) > MAX_GROUPS:
+        return _cannot("stations", f"more than {MAX_GROUPS} groups")
     for number, group in enumerate(scenario.stations):
         if group.hidden_from:
             return _cannot(f"stations.{number}.hidden_from", "hidden stations")

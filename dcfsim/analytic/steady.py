@@ -42,11 +42,8 @@ def steady(cases: Sequence[tuple[Layout, Windows]], model: Model, jammed: bool =
                 before, mixes[at] = mixes[at], layout.downlink.mix(split[0] + split[2])
                 if np.abs(mixes[at] - before).max() > MIX_TOLERANCE * before.max():
                     unsettled.append(at)
-            results[at] = Steady(
-                np.concatenate([by_kind, layout.offer]).take(layout.kind_of, 1),
-                channel[:-1],
-                float(channel[-1]),
-            )
+            flows = np.concatenate([by_kind, layout.offer]).take(layout.kind_of, 1)
+            results[at] = Steady(flows, channel[:-1], float(channel[-1]))
         if not (pending := unsettled):
             break
     return [results[at] for at in range(len(cases))]

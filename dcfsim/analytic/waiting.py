@@ -9,6 +9,8 @@ from dcfsim.analytic.crowd import Columns, Crowd, ratio, total
 from dcfsim.analytic.queues import demand_per_ns, queue
 from dcfsim.scenario.engine import Floats
 
+FADE = 16  # a high power stands for the step at overload, which would leave some fixed points undefined
+
 
 @dataclass(frozen=True, eq=False)
 class Contention(Columns):
@@ -38,6 +40,44 @@ class Waits(NamedTuple):
     held: Floats  # the mean number of packets in the queue
 
 
+class _Bursts(NamedTuple):
+    """Packets that arrive while the medium is busy wait together, as in one M/G/1 queue."""
+
+    together_ns: Floats  # the wait in that queue
+    behind_others_ns: Floats  # the part of it that is owed to other contenders
+    others_square: Floats  # the second moment of their busy time, per idle slot
+    bunched: Floats  # how many more packets a contender has waiting at an attempt than at any idle slot
+
+
+def _bursts(crowd: Crowd, c: Contention, busy_ns: Floats, slot_ns: Floats) -> _Bursts:
+    own_ns, exchange_ns = c.packets * busy_ns, crowd.success_ns + crowd.difs_ns
+    # An overloaded flow sends no more for having been held up.
+    responsive_ns = crowd.count * own_ns * (1 - c.counting**FADE)
+    spare_ns = slot_ns - total(responsive_ns)
+    # Collisions go with the square of the backlog, so a burst meets twice their average cost.
+    colliding = np.maximum(1 - ratio(c.lone * exchange_ns, busy_ns), 0)
+    swell = (1 + total(responsive_ns * colliding) / spare_ns) / (2 * spare_ns)
+
+    square = own_ns * (exchange_ns + 2 * np.maximum(busy_ns - exchange_ns, 0) * (1 - c.counting))
+    everybody = total(crowd.count * square)
+    others = np.maximum(everybody - square, 0)
+    bunched = c.packets * total(crowd.count * own_ns * exchange_ns) / (2 * spare_ns * slot_ns)
+    return _Bursts(everybody * swell, others * swell, others, bunched)
+
+
+def _spared(crowd: Crowd, own_ns: Floats, others_ns: Floats) -> tuple[Floats, Floats]:
+    """The slots spared a packet that finds its queue empty, and the probability that the counter is at 0.
+
+    The backoff after the last packet has been running; but at 0, a busy medium makes it draw anew.
+    """
+    cw = crowd.stage_cw[0]
+    arrivals = np.maximum(demand_per_ns(crowd) * others_ns, 1e-9)
+    run_out = np.expm1(-arrivals * (cw + 1)) / ((cw + 1) * np.expm1(-arrivals))
+    sensed_ns = own_ns * crowd.success_ns / (crowd.success_ns + crowd.difs_ns)
+    busy = (total(crowd.count * sensed_ns) - sensed_ns) / others_ns
+    return ((1 - run_out) / arrivals - run_out * busy * cw / 2).clip(0, cw / 2), run_out
+
+
 class Service:
     """Each contender as a queue, whose service takes its own airtime and the idle slots that it counts."""
 
@@ -45,42 +85,18 @@ class Service:
         self._crowd, self._contention = crowd, contention
         c, demand = contention, demand_per_ns(crowd)
         self._busy_ns = busy_ns = busy_times(crowd, c.lone, c.collided, c.longest)
-        own_ns = c.packets * busy_ns
         # Per idle slot: all time, and the time that is not the contender's own.
-        self._slot_ns = slot_ns = crowd.slot_ns + total(crowd.count * own_ns)
-        self._others_ns = others_ns = np.maximum(slot_ns - own_ns, crowd.slot_ns)
+        self._slot_ns = slot_ns = crowd.slot_ns + total(crowd.count * c.packets * busy_ns)
+        self._others_ns = others_ns = np.maximum(slot_ns - c.packets * busy_ns, crowd.slot_ns)
+        self.bursts = _bursts(crowd, c, busy_ns, slot_ns)
+        self._spared, run_out = _spared(crowd, c.packets * busy_ns, others_ns)
+
         self._service_ns = service_ns = busy_ns + c.slots * others_ns
-
-        # Packets that arrive while the medium is busy wait together, as in one M/G/1 queue. An overloaded
-        # flow sends no more for having been held up; it fades out, which keeps the fixed point continuous.
-        self._exchange_ns = exchange_ns = crowd.success_ns + crowd.difs_ns
-        self._retries_ns = retries_ns = np.maximum(busy_ns - exchange_ns, 0)
-        responsive_ns = own_ns * (1 - c.counting**16)
-        residual = own_ns * (exchange_ns + 2 * retries_ns * (1 - c.counting)) / 2
-        all_residual, spare_ns = total(crowd.count * residual), slot_ns - total(crowd.count * responsive_ns)
-        # Collisions go with the square of the backlog, so a burst meets twice their average cost.
-        colliding_ns = total(
-            crowd.count * responsive_ns * np.maximum(1 - ratio(c.lone * exchange_ns, busy_ns), 0)
-        )
-        swell = (1 + colliding_ns / spare_ns) / spare_ns
-        self._together_ns = all_residual * swell
-        self._behind_others_ns = np.maximum(all_residual - residual, 0) * swell
-        # How many more packets it has waiting at another's attempt than at any idle slot.
-        self.bunched = c.packets * total(crowd.count * own_ns * exchange_ns) / (2 * spare_ns * slot_ns)
-
-        # A packet that finds the queue empty is spared what has passed of the backoff after the last one,
-        # but if that has run out and the medium is busy it draws anew.
-        cw = crowd.stage_cw[0]
-        arrivals = np.maximum(demand * others_ns, 1e-9)
-        run_out = np.expm1(-arrivals * (cw + 1)) / ((cw + 1) * np.expm1(-arrivals))
-        sensed_ns = own_ns * crowd.success_ns / exchange_ns
-        sensed = (total(crowd.count * sensed_ns) - sensed_ns) / others_ns
-        self._spared = ((1 - run_out) / arrivals - run_out * sensed * cw / 2).clip(0, cw / 2)
-        first_ns = service_ns - self._spared * others_ns + run_out * self._behind_others_ns
-
-        spread = (np.sqrt(c.variation) * c.slots * others_ns + np.sqrt(retries_ns * busy_ns)) ** 2
-        spread += 2 * c.slots * np.maximum(all_residual - residual, 0)
-        self._variation = spread / service_ns**2
+        first_ns = service_ns - self._spared * others_ns + run_out * self.bursts.behind_others_ns
+        # A retry brings both more airtime and more slots, so these two deviations add.
+        retries_ns = np.maximum(busy_ns - crowd.success_ns - crowd.difs_ns, 0)
+        deviation_ns = np.sqrt(c.variation) * c.slots * others_ns + np.sqrt(retries_ns * busy_ns)
+        self._variation = (deviation_ns**2 + c.slots * self.bursts.others_square) / service_ns**2
         self._line = queue(demand * first_ns, demand * service_ns, self._variation, crowd.queue_packets)
         # The share of its throughput that a contender loses to the end of its queue.
         self.unused = (1 - self._line.admitted * np.maximum(demand * slot_ns * c.slots, 1)).clip(0, 1 - 1e-9)
@@ -88,33 +104,34 @@ class Service:
     def waits(self) -> Waits:
         crowd, c, line = self._crowd, self._contention, self._line
         finds_empty = np.minimum(ratio(1 - line.occupied, line.admitted), 1) * crowd.loaded
-        spared = finds_empty * self._spared
-        head_ns = self._service_ns - spared * self._others_ns + finds_empty * self._behind_others_ns
+        head_ns = self._service_ns + finds_empty * (
+            self.bursts.behind_others_ns - self._spared * self._others_ns
+        )
         queueing_ns = head_ns * (line.packets - 1)
         if crowd.loaded.any():
-            boosted_ns = queueing_ns * self._burst_factor(head_ns, spared, finds_empty)
+            boosted_ns = queueing_ns * self._burst_factor(head_ns, finds_empty)
             most_ns = np.maximum(self._service_ns * (crowd.queue_packets - 1) / 2, queueing_ns)
-            queueing_ns = np.where(c.counting < 1, np.minimum(boosted_ns, most_ns), queueing_ns)
-        waited_ns = np.maximum(head_ns - self._exchange_ns * (1 - c.drop), 0)
-        access_ns = self._exchange_ns + waited_ns * c.delivered_slots
+            queueing_ns = np.where(c.counting < 1, boosted_ns.clip(0, most_ns), queueing_ns)
+        exchange_ns = crowd.success_ns + crowd.difs_ns
+        access_ns = exchange_ns + np.maximum(head_ns - exchange_ns * (1 - c.drop), 0) * c.delivered_slots
         return Waits(access_ns, access_ns + queueing_ns, c.packets / self._slot_ns * (head_ns + queueing_ns))
 
-    def _burst_factor(self, head_ns: Floats, spared: Floats, finds_empty: Floats) -> Floats:
+    def _burst_factor(self, head_ns: Floats, finds_empty: Floats) -> Floats:
         """The wait in an endless queue by the conservation law, over that of the contender's queue alone.
 
         By that law a delay is the packet's airtime, the wait in one queue shared by all, and the idle
         slots that pass over it, each at the full time per idle slot.
         """
-        crowd, c, demand = self._crowd, self._contention, demand_per_ns(self._crowd)
-        cw, slots = crowd.stage_cw[0], c.slots - spared
-        retry_slots = np.maximum(c.slots - cw / 2, 0)
+        c, demand, cw = self._contention, demand_per_ns(self._crowd), self._crowd.stage_cw[0]
+        spared, retry_slots = finds_empty * self._spared, np.maximum(c.slots - cw / 2, 0)
         square = c.slots**2 * (1 + c.variation) - spared * ((2 * cw + 1) / 3 + 2 * retry_slots)
-        # The slots that later packets sit through, having arrived since this one became the head.
-        since_ns = np.maximum(
-            square, 0
-        ) * self._others_ns / 2 + c.slots * c.earlier_attempts * self._busy_ns / (c.lone + c.collided)
-        since_ns += finds_empty * self._behind_others_ns * np.maximum(c.slots - self._spared, 0)
-        excess_ns = self._busy_ns + self._together_ns + self._slot_ns * (slots + demand * since_ns) - head_ns
+        # Summed over a packet's slots, the time since it became the head: arrivals in it sit through them.
+        since_ns = np.maximum(square, 0) * self._others_ns / 2
+        since_ns += c.slots * c.earlier_attempts * self._busy_ns / (c.lone + c.collided)
+        since_ns += finds_empty * self.bursts.behind_others_ns * np.maximum(c.slots - self._spared, 0)
+        passing = c.slots - spared + demand * since_ns
+        excess_ns = self._busy_ns + self.bursts.together_ns + self._slot_ns * passing - head_ns
         # Both waits grow as 1 / (1 - counting), which cancels.
         alone_ns = head_ns * (1 + self._variation) / 2 * demand * self._service_ns
-        return np.maximum(ratio(excess_ns * self._others_ns / self._slot_ns, alone_ns), 0)  # type: ignore[no-any-return]
+        factor: Floats = ratio(excess_ns * self._others_ns / self._slot_ns, alone_ns)
+        return factor

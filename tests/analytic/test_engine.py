@@ -218,6 +218,7 @@ def test_a_batch_tells_which_networks_carry_their_load(random_networks):
         ([{}], {"area": {"radius_m": 9}, "radio": {"hidden_by_position": True}}, "hidden stations"),
         ([{"load_mbps": 1, "traffic": "constant"}], {}, '"constant" traffic'),
         ([{"load_mbps": 1, "traffic": "on-off", "on_s": 1, "off_s": 1}], {}, '"on-off" traffic'),
+        ([{}] * 501, {}, "500 groups"),
         ([{}], {"mac": {"on_window_change": "keep"}}, "on_window_change"),
         ([{"downlink_mbps": 1, "queue_packets": 2}], {}, "downlink queues"),
         ([{"downlink_mbps": 1}, {"downlink_mbps": 1, "frame_error_rate": 0.1}], {}, "frame error rates"),
