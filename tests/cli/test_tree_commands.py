@@ -1,35 +1,33 @@
 import json
 import runpy
-import shlex
 from html import unescape
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
 import dcfsim
-from dcfsim.cli.main import app
 from dcfsim.tables import read_table, write_table
-from dcfsim_trees import TreeError
 
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
 STEPS = "stations,cw,reward\n" + "5,15,30\n5,255,20\n50,15,8\n50,255,29\n" * 10
 
 
 @pytest.fixture(autouse=True)
-def in_a_fresh_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def run(command):
     Path("steps.csv").write_text(STEPS)
 
+    def run(line, code=0):
+        found, printed, errors = command(*line.split())
+        assert found == code, errors
+        return errors if code else printed
 
-def command(line):
-    return CliRunner().invoke(app, shlex.split(line), catch_exceptions=False).stdout
+    return run
 
 
-def test_train_then_apply_by_column_name():
-    summary = json.loads(command("tree steps.csv --target reward --max-splits none --out t --json"))
+def test_train_then_apply_by_column_name(run):
+    summary = json.loads(run("tree steps.csv --target reward --max-splits none --out t --json"))
     assert (summary["features"], summary["splits"], summary["test_rmse"]) == (["stations", "cw"], 3, 0)
     assert {path.name for path in Path("t").iterdir()} == {
         "tree.json",
@@ -39,27 +37,25 @@ def test_train_then_apply_by_column_name():
     }
     assert "dcfsim tree steps.csv --target reward --max-splits none<" in Path("t/report.html").read_text()
     Path("new.csv").write_text("Next week\n\nCW ;note;Stations\n255;=a;50\n15;b;5\n")
-    command("apply t/tree.json new.csv --out predicted.csv")
+    run("apply t/tree.json new.csv --out predicted.csv")
     assert read_table("predicted.csv")["predicted_reward"].tolist() == [29, 30]
-    with pytest.raises(dcfsim.InputError, match="--force"):
-        command("apply t/tree.json new.csv --out predicted.csv")
-    with pytest.raises(dcfsim.InputError, match="--force"):
-        command("tree steps.csv --target reward --out t")
+    assert "--force" in run("apply t/tree.json new.csv --out predicted.csv", code=2)
+    assert "--force" in run("tree steps.csv --target reward --out t", code=2)
 
 
-def test_the_satisfied_label_from_any_columns():
+def test_the_satisfied_label_from_any_columns(run):
     Path("a.csv").write_text("asked,got\n" + "10,10\n20,19\n30,20\n" * 10)
     summary = json.loads(
-        command("tree a.csv --throughput got --load asked --threshold 0.9 --test-share 0 --json")
+        run("tree a.csv --throughput got --load asked --threshold 0.9 --test-share 0 --json")
     )
     assert (summary["features"], summary["confusion"]) == (["asked"], [[10, 0], [0, 20]])
 
 
-def test_names_stay_text_on_the_page_and_in_the_terminal():
+def test_names_stay_text_on_the_page_and_in_the_terminal(run):
     name = "<b>$\\frac{$ [red]\x1b[2J"
     table = pd.DataFrame({name: ["<i>", "$x^$"] * 6, "y": ["<u>", "no"] * 6})
     write_table(table, "a.parquet")
-    printed = command("tree a.parquet --target y --explain --out t")
+    printed = run("tree a.parquet --target y --explain --out t")
     assert "[red]" in printed and "\x1b" not in printed
     assert "Entropy = - 5/10 log2(5/10) - 5/10 log2(5/10) = 1 bit." in printed
     page = Path("t/report.html").read_text(encoding="utf-8")
@@ -78,25 +74,24 @@ def test_names_stay_text_on_the_page_and_in_the_terminal():
         ("apply steps.csv steps.csv", "not JSON"),
     ],
 )
-def test_bad_input_writes_nothing(line, cause):
-    with pytest.raises((dcfsim.InputError, TreeError), match=cause):
-        command(line)
+def test_bad_input_writes_nothing(run, line, cause):
+    assert cause in run(line, code=2)
     assert [path.name for path in Path().iterdir()] == ["steps.csv"]
 
 
-def test_a_policy_from_a_run_plays_as_an_agent():
+def test_a_policy_from_a_run_plays_as_an_agent(run):
     churn = {"counts": [2, 50], "probability": 1}
     scenario = {"duration_s": 6, "step_s": 0.05, "stations": [{"rate_mbps": 54, "churn": churn}]}
     scenario["agent"] = {"windows": [15, 255]}
     Path("run").mkdir()
     write_table(dcfsim.run(scenario, "random").steps, "run/steps.parquet")
-    assert "if stations <= 26 then cw = 15" in command("policy run --out p")
+    assert "if stations <= 26 then cw = 15" in run("policy run --out p")
     assert "wmm_ac_be_cwmin=8" in Path("p/hostapd.conf").read_text()
     steps = dcfsim.run(scenario | {"duration_s": 1}, "tree:tree=p/policy.json", seed=2).steps
     assert steps["cw"].tolist() == np.where(steps["stations"] == 2, 15, 255).tolist()
 
     Path("odd.csv").write_text(STEPS.replace("255", "200"))
-    assert "no hostapd.conf" in command("policy odd.csv --out p --force")
+    assert "no hostapd.conf" in run("policy odd.csv --out p --force")
     assert not Path("p/hostapd.conf").exists()
 
 
@@ -125,3 +120,13 @@ def test_the_overfitting_example():
     deep, small = results[None].summary, results[10].summary
     assert deep["train_rmse"] < 1e-9
     assert 0.3 < small["test_rmse"] < deep["test_rmse"]
+
+
+def test_the_commands_of_the_manual(run):
+    text = (EXAMPLES.parent / "trees.md").read_text(encoding="utf-8")
+    lines = [line.removeprefix("dcfsim ") for line in text.splitlines() if line.startswith("dcfsim ")]
+    smaller = "\n".join(lines).replace("--rows 2000", "--rows 100").replace("--seeds 5", "--seeds 2")
+    for line in smaller.replace("duration_s=100", "duration_s=10").splitlines():
+        run(line)
+    assert json.loads(Path("deep/summary.json").read_text())["train_rmse"] < 1e-6
+    assert len(read_table("predicted.csv")["predicted_satisfied"]) == 100

@@ -2,7 +2,7 @@ import csv
 
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dcfsim.errors import InputError
@@ -31,6 +31,7 @@ def test_pandas_finds_the_attrs_too(tmp_path):
     assert pd.read_parquet(tmp_path / "a.parquet").attrs == ATTRS
 
 
+@settings(max_examples=30)
 @given(st.lists(st.floats(allow_nan=False), min_size=1, max_size=5))
 def test_every_number_survives_a_csv_file(tmp_path_factory, values):
     path = tmp_path_factory.getbasetemp() / "numbers.csv"

@@ -107,9 +107,19 @@ def test_outcomes_are_features_only_when_named(noisy):
 
 def test_what_is_left_out_of_a_strange_table_is_said(noisy):
     table = noisy.assign(name=[f"row {n}" for n in range(400)], blank=np.nan, mean_delay_ms=1, id=range(400))
+    table = table.assign(
+        day="2024-05-01", took=pd.Timedelta(1, "s"), samples=[[n] * 2 + ["a"] for n in range(400)]
+    )
     fitted = train(table, "y", max_splits=1)
     assert fitted.summary["features"] == ["x"]
-    assert all(f"{name} (" in fitted.notes[0] for name in ("name", "blank", "mean_delay_ms", "id"))
+    assert all(f"{name} (" in fitted.notes[0] for name in table.columns[2:])
+
+
+def test_one_station_s_load_is_not_taken_for_the_network_s(networks):
+    table = networks.assign(load_mbps=1)
+    table.attrs = {"dcfsim": {"inputs": ["load_mbps"]}}
+    with pytest.raises(TreeError, match="offered_mbps"):
+        train(table, "satisfied", label=Label(load="load_mbps"))
 
 
 def test_one_class_and_missing_targets(noisy):

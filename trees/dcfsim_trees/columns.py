@@ -18,7 +18,7 @@ MAX_CATEGORIES = 1000
 _PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _TWO_READINGS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 # Digits with a sign, a currency or a unit around them. 802.11ax is a name.
-_NUMBER_LIKE = re.compile(r"(?!(802\.)?11[a-z]{1,2}$)\W{0,3}\d[\d\W]*([eE][-+]?\d+)?\s*[^\d\s]{0,8}", re.I)
+_NUMBER_LIKE = re.compile(r"(?!(802\.)?11[a-z]{1,2}$)\W{0,3}\d[\d\W]*([eE][-+]?\d+)?\D{0,20}", re.I)
 
 
 class Feature(NamedTuple):
@@ -44,7 +44,10 @@ def match(names: Iterable[Any], wanted: str) -> Any | None:
 
 def column(frame: pd.DataFrame, wanted: str) -> "pd.Series[Any]":
     if (name := match(frame.columns, wanted)) is not None:
-        return pd.Series(frame[name].array, name=str(name), copy=False)
+        series = pd.Series(frame[name].array, name=str(name), copy=False)
+        if series.dtype == object and not series.dropna()[:1].map(pd.api.types.is_hashable).all():
+            return series.map(str, na_action="ignore").astype("category")  # lists or records in cells
+        return series
     names = {plain(name): str(name) for name in frame.columns}
     nearest = get_close_matches(plain(wanted), names, n=1)
     hint = f"Did you mean {names[nearest[0]]!r}? " if nearest else ""
@@ -68,8 +71,10 @@ def is_text(series: "pd.Series[Any]") -> bool:
     """Words, as opposed to numbers, be those well written or not."""
     if is_numeric(series):
         return False
-    if isinstance(series.dtype, pd.CategoricalDtype) or series.dtype.kind in "mM":
+    if isinstance(series.dtype, pd.CategoricalDtype):
         return True
+    if series.dtype.kind in "mM":
+        return False
     distinct = series.dropna().unique()[:MAX_CATEGORIES]
     return 2 * sum(bool(_NUMBER_LIKE.fullmatch(str(value).strip())) for value in distinct) < len(distinct)
 
@@ -91,7 +96,7 @@ def numbers(series: "pd.Series[Any]") -> Floats:
         odd, fault = cells, "is a number stored as text. Convert the column"
     raise TreeError(
         f"Column {series.name!r}, row {odd.index[0] + 1}: {odd.iloc[0]!r} {fault}. "
-        "If the column holds categories, name it as categorical."
+        "Or leave the column out of the features, or name it as categorical."
     )
 
 

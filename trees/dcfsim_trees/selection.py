@@ -11,6 +11,7 @@ from dcfsim_trees.columns import (
     Feature,
     categories,
     column,
+    is_numeric,
     is_text,
     listed,
     match,
@@ -24,6 +25,7 @@ _OUTCOME = re.compile(
     r"throughput|goodput|reward|satisf|delay|latency|(?<!after_)collision|drop|fairness|success|idle_"
     r"|utili[sz]ation|_losses|^(rho|uplink_mbps|delivered|attempts|frame_errors|error_share)$"
 )
+_DATE_OR_TIME = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}|\d:\d\d")
 _ROW_NUMBER = re.compile(r"unnamed:_\d+|index|row|id|seed|replication")
 
 
@@ -93,6 +95,8 @@ def _unfit(frame: pd.DataFrame, name: str) -> str | None:
         return "derived"
     if series.isna().all():
         return "empty"
+    if not is_numeric(series) and _DATE_OR_TIME.search(str(series.dropna().iloc[0])):
+        return "dates or times"
     if is_text(series) and series.nunique() > min(MAX_CATEGORIES, max(20, len(frame) // 2)):
         return "too many categories"
     return None

@@ -67,7 +67,7 @@ def from_json(text: str | bytes) -> Tree:
 def _tree(fields: dict[str, Any]) -> Tree:
     splits = dict(fields["splits"])
     splits["threshold"] = [math.inf if value is None else value for value in splits["threshold"]]
-    features = (Feature(**feature) for feature in fields["features"])
+    features = (Feature._make(feature[key] for key in Feature._fields) for feature in fields["features"])
     return Tree(
         fields["kind"],
         fields["target"],

@@ -19,6 +19,7 @@ from dcfsim_trees.columns import (
 from dcfsim_trees.derived import Floats
 from dcfsim_trees.errors import TreeError
 from dcfsim_trees.satisfaction import THRESHOLD, satisfied
+from dcfsim_trees.selection import description
 from dcfsim_trees.tree import Kind
 
 MAX_CLASSES = 100
@@ -88,6 +89,8 @@ def _satisfied(frame: pd.DataFrame, task: str | None, label: Label) -> Target:
         throughput, load = (str(column(frame, name).name) for name in label[:2])
     except TreeError as error:
         raise TreeError(f"Name the throughput and load columns behind the satisfied label. {error}") from None
+    if load == "load_mbps" and load in description(frame).get("inputs", ()):
+        raise TreeError("load_mbps is one station's nominal load. The network's load is offered_mbps.")
     if throughput == load:
         raise TreeError(f"Column {load!r} cannot be both the throughput and the load.")
     return Target("satisfied", "classification", (False, True), Label(throughput, load, label.threshold))
