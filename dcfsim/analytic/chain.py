@@ -105,7 +105,7 @@ class _Gap:
     def __init__(self, grid: _Grid, cw: int, pause_slots: float) -> None:
         on_time, late = np.arange(1, cw + 1), pause_slots + np.arange(cw + 1)
         slots = np.array(sorted({*on_time.tolist(), *late.tolist()}))
-        nobody_yet = np.maximum(1 - (slots - 2) / cw, 0) ** max(grid.stations - grid.largest - 1, 0)
+        nobody_yet = np.clip(1 - (slots - 2) / cw, 0, 1) ** max(grid.stations - grid.largest - 1, 0)
         self.grid, self.cw = grid, cw
         self.slots = slots[nobody_yet > NEGLIGIBLE]
         self.counted = np.minimum(self.slots, cw).astype(int)

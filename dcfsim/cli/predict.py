@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -79,7 +80,7 @@ def predict(
     keys = _parsed(given + [text for text in settings or [] if text not in dotted])
     if groups and "stations" in keys:
         raise InputError("give only one of --stations and --group")
-    tables = [_parsed(group.split()) for group in groups or []]
+    tables = [_parsed(re.split(r"[\s,]+(?=\w+=)", group)) for group in groups or []]
     _make_grid([*tables, keys])
     source = options.load_scenario(scenario, dotted) if scenario else None
     table = solve(source, model=model, **keys, **({"stations": tables} if tables else {}))

@@ -85,6 +85,11 @@ def test_bianchi_at_a_fixed_window():
     assert one(stations=50, cw=15, model="bianchi").throughput_mbps == pytest.approx(mbps)
 
 
+def test_the_largest_crowds_at_the_smallest_windows():
+    table = dcfsim.predict(stations=[[2_000], [10_000]], cw=[1, 3, 15])
+    assert table.throughput_mbps.between(1, 9).all()
+
+
 windows = st.one_of(st.integers(0, 40), st.integers(0, 32_767))
 networks = st.fixed_dictionaries(
     {

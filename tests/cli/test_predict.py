@@ -29,7 +29,7 @@ def test_lists_and_ranges_make_a_grid(predict):
 
 def test_groups_are_named_in_the_table(predict):
     assert "[far]_throughput_mbps" in predict(
-        "--group", "count=9", "--group", "name=[far] rate_mbps=6", "--rts"
+        "--group", "count=9", "--group", "name=[far],rate_mbps=6", "--rts"
     )
 
 
