@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
 from contextlib import contextmanager
+from importlib import import_module
 from importlib.metadata import version
 from types import ModuleType
 from typing import Any, Protocol
@@ -110,14 +111,14 @@ class Cluster:
 
     def __init__(self, address: str) -> None:
         try:
-            from distributed import Client
+            distributed = import_module("distributed")
         except ImportError as error:
             raise InputError('A scheduler needs Dask. In the clone: pip install ".[cluster]"') from error
         if not address.strip():
             raise InputError("The scheduler's address is empty. It looks like tcp://HOST:8786.")
         self._address = address
         try:
-            self._client: Any = Client(address, timeout=CONNECT_S, set_as_default=False)
+            self._client = distributed.Client(address, timeout=CONNECT_S, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"No Dask scheduler answers at {address}: {error}") from error
         self._executor = self._client.get_executor(pure=False)

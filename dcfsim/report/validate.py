@@ -60,7 +60,7 @@ def _curves(frame: pd.DataFrame, along: str, split: str | None) -> Figure:
         x = part[along]
         for source, look in _LOOKS.items():
             if part[f"{source}_{THROUGHPUT}"].notna().any():
-                own = {"linestyle": ""} if source == "ns3" else {"marker": ""}
+                own: dict[str, Any] = {"linestyle": ""} if source == "ns3" else {"marker": ""}
                 axes.plot(x, part[f"{source}_{THROUGHPUT}"], **look | own)
         y, spread = part[f"packet_{THROUGHPUT}"], part[f"packet_{THROUGHPUT}_ci99"]
         axes.errorbar(x, y, spread, linestyle="", marker="o", markersize=3, color=INK, label="packet engine")
@@ -82,7 +82,8 @@ def _parity(frame: pd.DataFrame, measure: str, label: str, log: bool) -> Figure:
     x = frame[f"packet_{measure}"]
     for source, look in _LOOKS.items():
         if (y := frame[f"{source}_{measure}"]).notna().any():
-            axes.plot(x, y, **{"markersize": 4} | look | {"linestyle": ""})
+            markers: dict[str, Any] = {"markersize": 4, **look, "linestyle": ""}
+            axes.plot(x, y, **markers)
     ends = [x[x > 0].min() / 2, x.max() * 2] if log else [0, 1.1 * x.max()]
     axes.plot(ends, ends, color=GREY, linewidth=0.8, linestyle="-", label="equal", zorder=1)
     scale = "log" if log else "linear"
