@@ -55,7 +55,8 @@ def _rmse_label(tree: Tree) -> str:
 def fitted_curve(training: Training) -> Figure:
     """A regression on one feature: its staircase over the training rows."""
     tree, examples = training.tree, training.examples
-    x, y = examples.values[0, :MOST_POINTS], examples.truth[:MOST_POINTS]
+    every = 1 + len(examples) // MOST_POINTS
+    x, y = examples.values[0, ::every], examples.truth[::every]
     fig, (axes,) = figure()
     axes.plot(x, y, "o", markersize=3, color=GREY, alpha=0.6, label="training rows")
     if np.isfinite(x).any():

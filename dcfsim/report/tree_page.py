@@ -6,6 +6,7 @@ import pandas as pd
 
 from dcfsim.report import tree_charts, tree_diagram
 from dcfsim.report.page import Block, Chart, Listing, Page, Table
+from dcfsim.report.style import WIDTH_IN
 from dcfsim_trees.explanation import Explanation
 from dcfsim_trees.policy import PolicyTraining
 from dcfsim_trees.training import Training
@@ -57,4 +58,5 @@ def policy_page(policy: PolicyTraining, exports: dict[str, str], command: str) -
 def _diagram(tree: Tree) -> Chart:
     most = tree_diagram.MOST_SPLITS
     note = f"The first {most} of {tree.size:,} splits." if tree.size > most else ""
-    return Chart("The tree", tree_diagram.draw(tree), note)
+    figure = tree_diagram.draw(tree)
+    return Chart("The tree", figure, note, wide=figure.get_figwidth() > WIDTH_IN)

@@ -60,7 +60,7 @@ class Training:
 
     def answer(self) -> str:
         tree, scored = self.tree, self.test or self.train
-        where = f"{scored.rows:,} {'test' if self.test else 'training'} rows"
+        where = counted(scored.rows, "test row" if self.test else "training row")
         opening = f"With {counted(tree.size, 'split')}, the tree"
         if tree.classes:
             return (
@@ -186,7 +186,8 @@ def _with_target(table: Examples, notes: list[str], least: int = 2) -> tuple[Exa
     """The rows whose target is known, and their places."""
     places = np.flatnonzero(~np.isnan(table.truth))
     if len(places) < least:
-        raise TreeError(f"Too few rows have a value of {table.target.name}: {len(places)}.")
+        hint = " It takes a load, which saturated stations lack." if table.target.label else ""
+        raise TreeError(f"Too few rows have a value of {table.target.name}: {len(places)}.{hint}")
     if len(places) == len(table):
         return table, places
     notes.append(f"Rows left out for want of a value of {table.target.name}: {len(table) - len(places)}.")
