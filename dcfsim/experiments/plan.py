@@ -18,7 +18,6 @@ from dcfsim.experiments.players import build_agents
 from dcfsim.experiments.rewards import reward_of
 from dcfsim.experiments.sweep import Sweep, refusal
 from dcfsim.scenario.engine import Bools, Floats
-from dcfsim.scenario.loading import to_toml
 from dcfsim.scenario.schema import Scenario
 from dcfsim_agents import AgentError
 
@@ -41,13 +40,7 @@ class Plan:
             )
         self.engine = engine
         self.sweep = Sweep(scenario, rows)
-        self.scenario = scenario.model_copy(update={"sweep": self.sweep.as_toml()})
-        try:
-            self.toml = to_toml(self.scenario)
-        except TypeError as error:
-            raise InputError(
-                f"A dataset stores its scenario, which must hold plain values: {error}"
-            ) from None
+        self.scenario, self.toml = scenario, self.sweep.to_toml()
         self.has_agent = False
         self._row_cpu_s = 0.0
         self._batch_rows = 1

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from dcfsim.errors import InputError
 from dcfsim.experiments.axes import axes_of
-from dcfsim.scenario.loading import load, to_dict
+from dcfsim.scenario.loading import load, to_dict, to_toml
 from dcfsim.scenario.schema import Scenario
 from dcfsim.scenario.streams import Stream, generator
 
@@ -34,7 +34,7 @@ class Sweep:
         table = dict(scenario.sweep or {})
         own_rows = table.pop("rows", None)
         rows = own_rows if rows is None else rows
-        self.seed = scenario.seed
+        self._scenario, self.seed = scenario, scenario.seed
         self.replications = _count("replications", table.pop("replications", 1))
         # Lists before ranges, as they come back from a written file: the order decides the rows' numbers.
         self.axes = sorted(axes_of(table), key=lambda axis: axis.span is not None)
@@ -53,10 +53,14 @@ class Sweep:
     def sampled(self) -> bool:
         return self._grid is None
 
-    def as_toml(self) -> dict[str, Any]:
-        """A [sweep] table that gives these same rows."""
-        sizes = {"replications": self.replications} | ({"rows": self.size} if self.sampled else {})
-        return sizes | {axis.key: axis.as_toml() for axis in self.axes}
+    def to_toml(self) -> str:
+        """A scenario file that gives these same rows."""
+        table = {"replications": self.replications} | ({"rows": self.size} if self.sampled else {})
+        table |= {axis.key: axis.as_toml() for axis in self.axes}
+        try:
+            return to_toml(self._scenario.model_copy(update={"sweep": table}))
+        except TypeError as error:
+            raise InputError(f"The result stores its scenario, so that needs plain values: {error}") from None
 
     def check_kept(self, settings: Mapping[str, Any]) -> None:
         """Refuses a swept key, or one of `settings`, that a swept key undoes, as mcs undoes rate_mbps."""

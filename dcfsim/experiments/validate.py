@@ -27,7 +27,7 @@ from dcfsim.experiments.totals import merge
 from dcfsim.experiments.validation import MEASURES, SOURCES, Validation, judge
 from dcfsim.scenario.engine import Engine, Floats, Measurement
 from dcfsim.scenario.group import SATURATED
-from dcfsim.scenario.loading import Source, load, to_toml
+from dcfsim.scenario.loading import Source, load
 from dcfsim.scenario.schema import Scenario
 from dcfsim.scenario.streams import Stream, generator
 
@@ -72,6 +72,7 @@ def validate(
     if replications not in range(2, MAX_REPLICATIONS + 1):
         raise InputError(f"replications must be from 2 to {MAX_REPLICATIONS:,}, not {replications!r}.")
     replications = int(replications)
+    toml = "" if scenario is None else grid.to_toml()
     points = _built_in(loaded.seed) if scenario is None else _own(grid, model)
 
     runs = np.empty((len(points), replications, len(SOURCES), len(MEASURES)))
@@ -93,14 +94,13 @@ def validate(
 
     words = ["dcfsim", "validate", *_source_words(scenario), "--seed", str(loaded.seed)]
     words += ["--replications", str(replications), "--tolerance", f"{tolerance:g}"]
-    stored = loaded.model_copy(update={"sweep": grid.as_toml() if loaded.sweep else None})
     about = {
         "model": model,
         "tolerance": tolerance,
         "replications": replications,
         "seed": loaded.seed,
         "swept": grid.keys,
-        "toml": "" if scenario is None else to_toml(stored),
+        "toml": toml,
         "command": shlex.join(words + ["--model", model] * (model != "dcfsim")),
     }
     labels = pd.DataFrame([point.labels for point in points])

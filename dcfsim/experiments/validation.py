@@ -89,6 +89,8 @@ class Validation(ShownFrame):
             size = f"{summary['rms_throughput_error']:.1%} RMS and {size} at worst"
         text = f"{who} {verdict} {100 * summary['tolerance']:g}% plus noise{where}"
         text += f": throughput differs by {size}."
+        if not outside and summary["worst_throughput_error"] > summary["tolerance"]:
+            text += f" Noise reaches ±{self['throughput_error_ci99'].max():.1%}: longer runs would tell more."
         if known := summary["ns3_points"]:
             over = f", RMS over {known} points" * (known > 1)
             text += f" The packet engine is {summary['rms_packet_error_from_ns3']:.1%} from ns-3{over}."

@@ -78,6 +78,7 @@ def test_the_command_exits_with_1_for_bianchis_model_on_the_built_in_points(tmp_
     [
         ("hidden-stations", {}, "does not cover hidden"),
         ({"stations": [{"load_mbps": 1}]}, {"model": "bianchi"}, "only saturated"),
+        (GRID | {"sweep": {"stations.rate_mbps": [None]}}, {}, "plain values"),
         (GRID, {"replications": 1}, "from 2 to"),
         (GRID, {"tolerance": 2}, "0.02 for 2%"),
         (GRID, {"model": "bianci"}, "Did you mean"),
