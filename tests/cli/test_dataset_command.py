@@ -11,11 +11,8 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
 import dcfsim
-from dcfsim.cli.main import app
-from dcfsim.errors import InputError
 from dcfsim.experiments import plan
 from dcfsim.experiments.executor import run_tasks
 from dcfsim.tables import read_table
@@ -45,15 +42,6 @@ def expected():
     return pd.DataFrame(dcfsim.dataset(SCENARIO, rows=ROWS, jobs=1))
 
 
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def invoke(*words):
-    return CliRunner().invoke(app, words, catch_exceptions=False)
-
-
 @posix_only
 @pytest.mark.parametrize(
     ("trouble", "code"),
@@ -64,28 +52,39 @@ def invoke(*words):
     ],
     ids=["ctrl-c", "kill-9", "full-disk"],
 )
-def test_the_same_command_finishes_the_job(expected, monkeypatch, trouble, code):
-    command = [sys.executable, "-c", SCRIPT.format(trouble), *WORDS, "--jobs", "2"]
-    stopped = subprocess.run(command, capture_output=True, text=True, start_new_session=True, timeout=120)
+def test_the_same_command_finishes_the_job(command, expected, monkeypatch, trouble, code):
+    words = [sys.executable, "-c", SCRIPT.format(trouble), *WORDS, "--jobs", "2"]
+    stopped = subprocess.run(words, capture_output=True, text=True, start_new_session=True, timeout=120)
     assert stopped.returncode == code and "Traceback" not in stopped.stderr
     assert all(".unfinished" in path.name for path in Path("results").iterdir())
 
     made, measure = [], plan.measure
     monkeypatch.setattr(plan, "measure", lambda s, e: made.extend(s) or measure(s, e))
-    summary = json.loads(invoke(*WORDS, "--json").stdout)
+    summary = json.loads(command(*WORDS, "--json")[1])
     assert len(made) == ROWS - 9
     pd.testing.assert_frame_equal(read_table(summary["data"]), expected, check_exact=True)
     assert list(Path("results").iterdir()) == [Path(summary["report"]).parent]
 
 
-def test_set_pins_a_swept_key_and_the_page_repeats_the_command():
-    invoke(*WORDS, "--set", "mac.cw=31", "--engine", "analytic", "--out", "a/first.csv")
+def test_set_pins_a_swept_key_and_the_page_repeats_the_command(command):
+    command(*WORDS, "--set", "mac.cw=31", "--engine", "analytic", "--out", "a/first.csv")
     assert set(read_table("a/first.csv")["cw"]) == {31}
-    command = Path("a/report.html").read_text().split('<pre class="command">')[1].split("<")[0]
-    invoke(*shlex.split(command)[1:], "--out", "b/again.csv")
+    repeat = Path("a/report.html").read_text().split('<pre class="command">')[1].split("<")[0]
+    command(*shlex.split(repeat)[1:], "--out", "b/again.csv")
     assert Path("b/again.csv").read_text() == Path("a/first.csv").read_text()
-    with pytest.raises(InputError, match="no effect"):
-        invoke(*WORDS, "--set", "stations.0.count=5")
+    code, _, error = command(*WORDS, "--set", "stations.0.count=5")
+    assert code == 2 and "no effect" in error
+
+
+def test_a_failed_row_is_named_and_the_command_exits_with_1(command, expected, monkeypatch):
+    measure, doomed = plan.measure, expected["seed"][3]
+    monkeypatch.setattr(
+        plan, "measure", lambda s, e: 1 / 0 if doomed in [x.seed for x in s] else measure(s, e)
+    )
+    code, _, error = command(*WORDS, "--out", "a.parquet")
+    assert code == 1 and f"row 3 (mac.cw = {expected['cw'][3]}," in error and "ZeroDivisionError" in error
+    assert len(read_table("a.parquet")) == ROWS - 1
+    assert "Rows that failed" in Path("report.html").read_text()
 
 
 @contextmanager
@@ -101,9 +100,9 @@ def dask(*words):
 
 
 @posix_only
-def test_dask_gives_the_same_rows_though_a_worker_is_killed(expected, monkeypatch):
+def test_dask_gives_the_same_rows_though_a_worker_is_killed(expected, monkeypatch, tmp_path):
     monkeypatch.setattr(plan, "BATCH_CPU_S", 0)
-    file = Path("scheduler.json")
+    file = tmp_path / "scheduler.json"
     with ExitStack() as stack:
         scheduler = stack.enter_context(dask("scheduler", "--port", "0", "--scheduler-file", str(file)))
         while not (file.exists() and file.read_text().endswith("}")):

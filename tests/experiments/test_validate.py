@@ -3,11 +3,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
 import dcfsim
 from dcfsim.analytic.engine import AnalyticEngine
-from dcfsim.cli.main import app
 from dcfsim.errors import InputError
 from dcfsim.experiments import validate
 from dcfsim.experiments.validation import judge
@@ -60,15 +58,15 @@ def test_the_models_meet_the_same_stations_and_windows_as_the_packets():
     )
 
 
-def test_the_command_exits_with_1_for_bianchis_model_on_the_built_in_points(tmp_path, monkeypatch):
+def test_the_command_exits_with_1_for_bianchis_model_on_the_built_in_points(command, tmp_path, monkeypatch):
     some = validate.ns3_results().query("stations == 50 and cw_min == cw_max or point in ['d-02', 'e-09']")
     monkeypatch.setattr(validate, "ns3_results", lambda: some)
     monkeypatch.setattr(validate, "SHARE_OF_NS3_DURATION", 0.02)
     words = ["validate", "--replications", "4", "--jobs", "1", "--out", str(tmp_path), "--force"]
-    failed = CliRunner().invoke(app, [*words, "--model", "bianchi", "--json"])
-    assert failed.exit_code == 1 and "a-30" in json.loads(failed.stdout)["outside"]
-    passed = CliRunner().invoke(app, words)
-    assert passed.exit_code == 0 and "at all 10 points" in passed.stdout and "no model" in passed.stdout
+    code, printed, _ = command(*words, "--model", "bianchi", "--json")
+    assert code == 1 and "a-30" in json.loads(printed)["outside"]
+    code, printed, _ = command(*words)
+    assert code == 0 and "at all 10 points" in printed and "no model" in printed
     assert len(read_table(tmp_path / "points.csv")) == 11
     assert (tmp_path / "report.html").read_text().count("<img") == 3
 
