@@ -35,6 +35,7 @@ def log_attrs(kind: str, scenario: Scenario, frame: pd.DataFrame | None = None) 
             "derived": [],
             "outcomes": outcomes,
             "groups": None,
+            "reward": scenario.agent.reward,
             "duration_s": scenario.duration_s,
         }
     return {"dcfsim": about}
@@ -54,6 +55,7 @@ class Result(Shown):
     scenario: Scenario = field(repr=False)
     engine: str
     agent_name: str | None
+    agent_text: str | None = field(repr=False)  # what --agent would be given; None for an object
     agent: Agent | None = field(repr=False)  # as it is after the last step
     ignores_hidden: bool = field(repr=False)  # some stations were too far apart to hear each other
     script: Mapping[str, Any] | None = field(repr=False)
@@ -92,9 +94,13 @@ class Result(Shown):
     @property
     def command(self) -> str:
         """Repeats the run, from the folder that `save` wrote."""
+        if self.script is not None or (self.agent is not None and self.agent_text is None):
+            # Only Python can give an object or a script.
+            agent = f"{self.agent_name}(...)" if self.agent and not self.agent_text else repr(self.agent_text)
+            script = "" if self.script is None else ', script=json.load(open("run.json"))["script"]'
+            return f'dcfsim.run("scenario.toml", agent={agent}, engine={self.engine!r}{script})'
         words = ["dcfsim", "run", "scenario.toml"]
-        if self.agent_name not in (None, self.scenario.agent.name):
-            words += ["--agent", str(self.agent_name)]
+        words += ["--agent", self.agent_text] if self.agent_text else []
         return shlex.join(words + ["--engine", self.engine] * (self.engine != "packet"))
 
     def page(self) -> Page:
@@ -139,13 +145,9 @@ class Result(Shown):
 
     def _resolved(self) -> Scenario:
         """With a built-in agent written in, so that the file alone repeats the run."""
-        table, agent = self.scenario.agent, self.agent
-        if (
-            table.name is None
-            and type(agent).__module__.startswith("dcfsim")
-            and self.agent_name != type(agent).__name__
-        ):
-            table = table.model_copy(update={"name": self.agent_name})
+        table = self.scenario.agent
+        if table.name is None and type(self.agent).__module__.startswith("dcfsim"):
+            table = table.model_copy(update={"name": self.agent_text})
         return self.scenario.model_copy(update={"agent": table})
 
     def _record(self) -> dict[str, Any]:

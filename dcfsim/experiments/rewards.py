@@ -38,7 +38,7 @@ def _proportional_fairness(metrics: Metrics, network: Network, measurement: Meas
 
 
 def _delay(metrics: Metrics, network: Network, measurement: Measurement) -> float:
-    """Minus the mean delay in ms. A dropped packet counts a step more than the mean: dropping must not pay."""
+    """Minus the mean delay in ms. A dropped packet counts a step more than the mean, so drops never pay."""
     totals = measurement.flows.sum(axis=1)
     delivered, dropped = totals[Tally.DELIVERED], totals[_DROPS].sum()
     if not delivered:

@@ -9,7 +9,7 @@ from dcfsim.errors import InputError
 from dcfsim.experiments.engines import check_engine
 from dcfsim.experiments.episode import Episode
 from dcfsim.experiments.logs import AttemptBlocks, RunTotals, StepLog
-from dcfsim.experiments.players import AgentLike, label, make_agent
+from dcfsim.experiments.players import AgentLike, anchored, label, make_agent
 from dcfsim.experiments.result import Result, log_attrs
 from dcfsim.packet.engine import PacketEngine
 from dcfsim.scenario.engine import Measurement
@@ -73,16 +73,17 @@ def run(
     for kind, frame in logs.items():
         frame.attrs = log_attrs(kind, scenario, frame)
     summary["mean_reward"] = float(logs["steps"]["reward"].mean())
-    name = scenario.agent.name if agent is None else label(agent)
+    chosen = scenario.agent.name if agent is None else agent
     return Result(
-        summary,
-        logs["steps"],
-        stations,
-        logs.get("attempts"),
-        scenario,
-        engine,
-        name,
-        player,
-        bool(unheard),
-        script,
+        summary=summary,
+        steps=logs["steps"],
+        stations=stations,
+        attempts=logs.get("attempts"),
+        scenario=scenario,
+        engine=engine,
+        agent_name=None if chosen is None else label(chosen),
+        agent_text=anchored(label(chosen)) if isinstance(chosen, str | Mapping) else None,
+        agent=player,
+        ignores_hidden=bool(unheard),
+        script=script,
     )

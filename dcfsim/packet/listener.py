@@ -1,4 +1,4 @@
-"""What reaches a set of nodes that hear the same things: overlap, locking on, and the NAV."""
+"""What reaches a set of nodes that hear the same things: overlap, locking on, EIFS and the NAV."""
 
 from dcfsim.packet.clock import Clock
 from dcfsim.packet.station import Station
@@ -43,6 +43,8 @@ class Listener:
 
     # Without slots, the copies that regrouping makes would be slow to read.
     __slots__ = (
+        "_eifs_end_ns",
+        "_eifs_ns",
         "_intact",
         "_intact_end_ns",
         "_intact_start_ns",
@@ -70,6 +72,8 @@ class Listener:
         self.heard_ns = 0  # the end of everything heard so far
         self._sense_ns = timing.sense_ns
         self._preamble_ns = timing.preamble_ns
+        self._eifs_ns = timing.eifs_ns
+        self._eifs_end_ns = 0  # after a frame that it locked on to and lost, until the next intact one
         self._locked_ns = 0  # the end of the last frame that it locked on to, or sent
         self._intact: Frame | None = None
         self._intact_start_ns = self._intact_end_ns = 0
@@ -84,6 +88,7 @@ class Listener:
             self._intact = frame
             self._intact_start_ns = start_ns
             self._intact_end_ns = self._locked_ns = end_ns
+            self._eifs_end_ns = 0
             self._nav_unlocked_ns = self.nav_ns
             if self._rts_reset_ns:
                 self._confirm_rts(start_ns)
@@ -100,7 +105,8 @@ class Listener:
             self.heard_ns = end_ns
         clock = self.clock
         clock.idle_ns = idle_ns = self.nav_ns if self.nav_ns > self.heard_ns else self.heard_ns
-        clock.begin_ns = idle_ns + clock.difs_ns
+        begin_ns = idle_ns + clock.difs_ns
+        clock.begin_ns = begin_ns if begin_ns > self._eifs_end_ns else self._eifs_end_ns
 
     def _survives_overlap(self, start_ns: int) -> bool:
         """The overlap rule: a frame that begins during another spoils it, and is lost itself.
@@ -115,6 +121,8 @@ class Listener:
             locked = start_ns > self._intact_start_ns + self._sense_ns
             if not locked and self._intact.source is not self:
                 self._locked_ns = 0
+            elif locked and (self._intact.source is not self or len(self.members) > 1):
+                self._eifs_end_ns = self._intact_end_ns + self._eifs_ns
             self.nav_ns = self._nav_locked_ns if locked else self._nav_unlocked_ns
             self._intact = None
         return self.heard_ns <= start_ns + self._sense_ns and self._locked_ns <= start_ns

@@ -1,6 +1,7 @@
 """Scenarios from files, built-in names and dicts, and back to TOML."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -53,11 +54,9 @@ def _read(name: str) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"the file is larger than the limit of {MAX_FILE_BYTES:,} bytes")
-        data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        data = _parse(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
         raise InputError("this is not UTF-8 text; save the file as UTF-8") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"not valid TOML: {error}") from None
     except OSError as error:
         raise InputError(str(error.strerror)) from None
     # The files that a scenario names lie beside it, wherever it is run from.
@@ -65,6 +64,19 @@ def _read(name: str) -> dict[str, Any]:
         for key in ("tree", "warm_start"):
             if isinstance(agent.get(key), str):
                 agent[key] = str(path.parent.absolute() / agent[key])
+    return data
+
+
+def _parse(text: str) -> dict[str, Any]:
+    try:
+        data = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        # The line as Python spells it shows a no-break space, or a value that lacks its quotes.
+        place = re.search(r"at line (\d+)", str(error))
+        line = ": " + repr(text.split("\n")[int(place[1]) - 1][:100]) if place else ""
+        raise InputError(f"not valid TOML: {error}{line}") from None
+    if not data:
+        raise InputError("the file is empty; `dcfsim scenarios office` prints an example")
     return data
 
 

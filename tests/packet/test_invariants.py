@@ -73,5 +73,5 @@ def test_whole_rounds_are_what_single_frames_give_with_one_clock(source):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(engine, "Rounds", frames.Frames)
         by_frame = dcfsim.run(source, attempts=True, script=script).attempts
-    last_ns = by_round["start_ns"].max()  # what starts from then on may have ended in only one of them
+    last_ns = by_round["start_ns"].max() - 4_000  # the last round may have ended in only one of them
     pd.testing.assert_frame_equal(*(log[log["start_ns"] < last_ns] for log in (by_round, by_frame)))

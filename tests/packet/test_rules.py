@@ -177,6 +177,12 @@ def test_the_access_point_loses_what_it_transmits_over():
     assert starts(play(APART, [[0], [28]])) == [(34, 0, "success"), (286, 1, "hidden")]
 
 
+def test_a_bystander_waits_eifs_after_a_frame_that_it_locked_on_to_and_lost():
+    # The ACK for 2 spoils 0's frame (286 to 534) at station 1, which has 1 slot to go.
+    result = play([{"name": "a", "count": 2}, APART[1]], [[28], [29], [0]])
+    assert starts(result)[2] == (534 + 94 + 9, 1, "success")
+
+
 def test_a_cts_silences_the_hidden_station_until_the_ack_ends():
     # The CTS is sensed at 82, after 5 of the 6 slots. The exchange ends at 34 + 380.
     assert starts(play(APART, [[0], [6]], rts=True)) == [(34, 0, "success"), (414 + 34 + 9, 1, "success")]

@@ -60,7 +60,8 @@ def test_a_file_as_people_type_it_is_the_clean_one(tmp_path, typed):
         ("rate_mbps = 54", 'load_mbps = "lots"', 'a number of Mb/s, or "saturated"'),
         ("rate_mbps = 54", "payload_bytes = 100000", "payload_bytes must be at most"),
         ("rate_mbps = 54", 'hidden_from = ["buro"]', "Did you mean 'büro'"),
-        ("54", "5,4", "not valid TOML"),
+        ("54", "5,4", "(at line 8, column 14): 'rate_mbps = 5,4'"),
+        (CLEAN, "", "the file is empty"),
     ],
 )
 def test_bad_input_names_the_file_the_key_and_what_is_allowed(tmp_path, old, new, cause):
