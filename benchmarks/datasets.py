@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import dcfsim
-from dcfsim.experiments.sweep import Sweep
+from dcfsim.experiments.sweeps.sweep import Sweep
 from dcfsim.packet.engine import PacketEngine
 from dcfsim.scenario.fields import to_ns
 from dcfsim.world.world import World

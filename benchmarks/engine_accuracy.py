@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import dcfsim
-from dcfsim.experiments.reference import ns3_results, scenario_of
+from dcfsim.experiments.validations.reference import ns3_results, scenario_of
 from harness import finish, verdict
 
 LONGER = 20

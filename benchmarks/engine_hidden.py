@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import dcfsim
-from dcfsim.experiments.reference import scenario_of
+from dcfsim.experiments.validations.reference import scenario_of
 from engine_replay import CONTROL_RATES_MBPS
 from harness import ns3
 

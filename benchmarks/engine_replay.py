@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import dcfsim
-from dcfsim.experiments.reference import scenario_of
+from dcfsim.experiments.validations.reference import scenario_of
 from harness import finish, ns3, verdict
 
 DURATION_S = 0.4

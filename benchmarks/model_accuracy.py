@@ -7,10 +7,10 @@ import numpy as np
 import dcfsim
 from dcfsim.analytic.batch import evaluate
 from dcfsim.analytic.engine import AnalyticEngine
-from dcfsim.experiments.metrics import Metrics
-from dcfsim.experiments.reference import ns3_results, scenario_of
-from dcfsim.experiments.rewards import due_packets
-from dcfsim.experiments.sweep import Sweep
+from dcfsim.experiments.stepping.metrics import Metrics
+from dcfsim.experiments.stepping.rewards import due_packets
+from dcfsim.experiments.sweeps.sweep import Sweep
+from dcfsim.experiments.validations.reference import ns3_results, scenario_of
 from dcfsim.packet.engine import PacketEngine
 from dcfsim.scenario.engine import Tally
 from dcfsim.scenario.fields import to_ns

@@ -6,7 +6,7 @@ import dcfsim
 from dcfsim.analytic import chain, steady
 from dcfsim.analytic.batch import evaluate
 from dcfsim.analytic.engine import AnalyticEngine
-from dcfsim.experiments.sweep import Sweep
+from dcfsim.experiments.sweeps.sweep import Sweep
 from dcfsim.packet.engine import PacketEngine
 from dcfsim.scenario.engine import Window
 from dcfsim.scenario.fields import to_ns

@@ -7,33 +7,33 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from dcfsim.errors import InputError as InputError
-from dcfsim.experiments.registration import register
+from dcfsim.experiments.gym.registration import register
 
 if TYPE_CHECKING:
     from dcfsim.analytic.predict import predict as predict
-    from dcfsim.experiments.compare import compare as compare
-    from dcfsim.experiments.dataset import dataset as dataset
-    from dcfsim.experiments.run import run as run
-    from dcfsim.experiments.timeline import timeline as timeline
+    from dcfsim.experiments.comparisons.compare import compare as compare
+    from dcfsim.experiments.datasets.dataset import dataset as dataset
+    from dcfsim.experiments.runs.run import run as run
+    from dcfsim.experiments.runs.timeline import timeline as timeline
     from dcfsim.experiments.trees import apply_tree as apply_tree
     from dcfsim.experiments.trees import train_policy as train_policy
     from dcfsim.experiments.trees import train_tree as train_tree
-    from dcfsim.experiments.validate import validate as validate
+    from dcfsim.experiments.validations.validate import validate as validate
     from dcfsim.phy.airtime import airtime_ns as airtime_ns
     from dcfsim.scenario.loading import load as load
 
 _HOMES = {
     "airtime_ns": "dcfsim.phy.airtime",
     "apply_tree": "dcfsim.experiments.trees",
-    "compare": "dcfsim.experiments.compare",
-    "dataset": "dcfsim.experiments.dataset",
+    "compare": "dcfsim.experiments.comparisons.compare",
+    "dataset": "dcfsim.experiments.datasets.dataset",
     "load": "dcfsim.scenario.loading",
     "predict": "dcfsim.analytic.predict",
-    "run": "dcfsim.experiments.run",
-    "timeline": "dcfsim.experiments.timeline",
+    "run": "dcfsim.experiments.runs.run",
+    "timeline": "dcfsim.experiments.runs.timeline",
     "train_policy": "dcfsim.experiments.trees",
     "train_tree": "dcfsim.experiments.trees",
-    "validate": "dcfsim.experiments.validate",
+    "validate": "dcfsim.experiments.validations.validate",
 }
 
 register()

@@ -19,6 +19,19 @@ LAYERS = [
 ]
 HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}
 PARTS = [path for path in sorted((ROOT / "dcfsim").glob("[a-z]*")) if path.name != "py.typed"]
+# Within experiments, again from the bottom up.
+JOBS = [
+    "stepping",
+    "parallel",
+    "sweeps",
+    "playing",
+    "runs",
+    "gym",
+    "comparisons",
+    "datasets",
+    "validations",
+    "trees",
+]
 
 
 def imports_of(path):
@@ -39,6 +52,14 @@ def test_each_layer_imports_only_from_below(path):
             assert rest[0] == path.stem or HEIGHT[rest[0]] < height, f"{path.stem} imports {rest[0]}"
         elif package.startswith("dcfsim_"):
             assert path.stem in ("report", "experiments", "cli")
+
+
+@pytest.mark.parametrize(
+    "path", sorted((ROOT / "dcfsim/experiments").glob("[a-z]*")), ids=lambda path: path.stem
+)
+def test_experiments_import_one_way_too(path):
+    used = {name.split(".")[2] for name in imports_of(path) if name.startswith("dcfsim.experiments.")}
+    assert used <= set(JOBS[: JOBS.index(path.stem) + 1])
 
 
 @pytest.mark.parametrize("path", ["agents/dcfsim_agents", "trees/dcfsim_trees"])

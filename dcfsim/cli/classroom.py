@@ -5,7 +5,6 @@ import typer
 
 from dcfsim.cli import options
 from dcfsim.cli.terminal import say
-from dcfsim.cli.timeline import PICTURES
 from dcfsim.errors import InputError
 
 app = typer.Typer(help="The ε-greedy exercise.", no_args_is_help=True, rich_markup_mode=None)
@@ -17,7 +16,7 @@ def skeleton(
     force: options.Force = False,
 ) -> None:
     """Write an agent whose explore and exploit lines are left to the student."""
-    from dcfsim.experiments import classroom
+    from dcfsim.experiments.playing import classroom
     from dcfsim.files import output_file, write_text
 
     if out.suffix != ".py":
@@ -29,8 +28,8 @@ def skeleton(
 @app.command()
 def check(answer: Annotated[str, typer.Argument(metavar="FILE.py[:Class]")] = "my_agent.py") -> None:
     """Check an answer against the built-in agent. Exits with 1 if it is wrong."""
-    from dcfsim.experiments import classroom
-    from dcfsim.experiments.players import load_class
+    from dcfsim.experiments.playing import classroom
+    from dcfsim.experiments.playing.players import load_class
 
     findings = classroom.check(load_class(answer))
     for finding in findings:
@@ -46,13 +45,10 @@ def curves(
     force: options.Force = False,
 ) -> None:
     """Draw throughput against window for each station count."""
-    from dcfsim.files import output_file
     from dcfsim.report.curves import draw
-    from dcfsim.report.picture import save_picture
+    from dcfsim.report.picture import output_picture, save_picture
     from dcfsim.tables import read_table
 
-    if out.suffix.lower() not in PICTURES:
-        raise InputError(f"--out must end in one of {', '.join(PICTURES)}: got {out}.")
-    output_file(out, force)
+    output_picture(out, force)
     save_picture(draw(read_table(log)), out)
     say(f"Figure: {out}")

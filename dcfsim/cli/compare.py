@@ -35,9 +35,9 @@ def compare(
     """Compare agents with each other and with the oracle."""
     loaded = options.load_scenario(scenario, settings, seed)
 
-    from dcfsim.experiments import compare as experiment
-    from dcfsim.experiments.result import check_table_format
-    from dcfsim.experiments.sweep import pinned
+    from dcfsim.experiments.comparisons import compare as experiment
+    from dcfsim.experiments.runs.result import check_table_format
+    from dcfsim.experiments.sweeps.sweep import pinned
     from dcfsim.files import output_folder
     from dcfsim.scenario.overrides import parse_settings
 

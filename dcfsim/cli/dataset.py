@@ -27,10 +27,10 @@ def dataset(
     """Run a scenario's [sweep], one row per network. The same command resumes after an interruption."""
     loaded = options.load_scenario(scenario, settings, seed)
 
-    from dcfsim.experiments.dataset import command_for, explain, write_dataset
-    from dcfsim.experiments.executor import check_workers
-    from dcfsim.experiments.plan import Plan
-    from dcfsim.experiments.sweep import pinned
+    from dcfsim.experiments.datasets.dataset import command_for, explain, write_dataset
+    from dcfsim.experiments.datasets.plan import Plan
+    from dcfsim.experiments.parallel.executor import check_workers
+    from dcfsim.experiments.sweeps.sweep import pinned
     from dcfsim.scenario.overrides import parse_settings
 
     check_workers(jobs, scheduler)

@@ -25,8 +25,8 @@ def run(
 
     import pandas as pd
 
-    from dcfsim.experiments import run as experiment
-    from dcfsim.experiments.result import check_table_format, log_attrs
+    from dcfsim.experiments.runs import run as experiment
+    from dcfsim.experiments.runs.result import check_table_format, log_attrs
     from dcfsim.files import output_folder
     from dcfsim.report.summary import summary_table
     from dcfsim.tables import TableWriter

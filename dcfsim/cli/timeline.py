@@ -5,10 +5,7 @@ import typer
 
 from dcfsim.cli import options
 from dcfsim.cli.terminal import say
-from dcfsim.errors import InputError
-from dcfsim.files import output_file, output_folder
-
-PICTURES = (".png", ".svg", ".pdf")
+from dcfsim.files import output_folder
 
 
 def timeline(
@@ -23,13 +20,11 @@ def timeline(
 ) -> None:
     """Draw a stretch of a run: backoff, frames and NAV, one lane per station."""
     loaded = options.load_scenario(scenario, settings, seed)
-    path = output_file(out or output_folder(None, Path(scenario).stem, force) / "timeline.png", force)
-    if path.suffix.lower() not in PICTURES:
-        raise InputError(f"--out {path}: the name must end in one of {', '.join(PICTURES)}.")
 
-    from dcfsim.experiments import timeline as experiment
-    from dcfsim.report.picture import save_picture
+    from dcfsim.experiments.runs import timeline as experiment
+    from dcfsim.report.picture import output_picture, save_picture
 
+    path = output_picture(out or output_folder(None, Path(scenario).stem, force) / "timeline.png", force)
     page = experiment.timeline(loaded, from_ms, to_ms, agent).page()
     save_picture(page.figure(0), path)
     say(f"{page.answer}\nFigure: {path}")

@@ -36,8 +36,8 @@ def validate(
         raise InputError("--set needs a scenario: the built-in points are those that ns-3 ran.")
     loaded = None if scenario is None else options.load_scenario(scenario, settings)
 
-    from dcfsim.experiments import validate as experiment
-    from dcfsim.experiments.sweep import pinned
+    from dcfsim.experiments.sweeps.sweep import pinned
+    from dcfsim.experiments.validations import validate as experiment
     from dcfsim.files import output_folder
     from dcfsim.scenario.overrides import parse_settings
 

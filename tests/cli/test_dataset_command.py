@@ -13,8 +13,8 @@ import pandas as pd
 import pytest
 
 import dcfsim
-from dcfsim.experiments import plan
-from dcfsim.experiments.executor import run_tasks
+from dcfsim.experiments.datasets import plan
+from dcfsim.experiments.parallel.executor import run_tasks
 from dcfsim.tables import read_table
 
 ROWS = 24
@@ -24,7 +24,7 @@ SCENARIO = dcfsim.load("wifi-dataset", {"duration_s": 0.1})
 SCRIPT = """
 import os, resource, signal
 from dcfsim.cli.main import main
-from dcfsim.experiments import checkpoint, plan
+from dcfsim.experiments.datasets import checkpoint, plan
 plan.BATCH_CPU_S = 0
 add, count = checkpoint.Checkpoint.add, iter(range(99))
 def add_then_trouble(self, rows):

@@ -11,7 +11,7 @@ SHORT = ("--set", "duration_s=0.3")
 
 
 def test_json_is_the_summary_alone_and_attempts_are_streamed_whole(command, tmp_path, monkeypatch):
-    monkeypatch.setattr("dcfsim.experiments.logs.ATTEMPT_BLOCK_ROWS", 100)
+    monkeypatch.setattr("dcfsim.experiments.runs.logs.ATTEMPT_BLOCK_ROWS", 100)
     code, out, _ = command(
         "run", "hidden-stations", *SHORT, "--seed", 3, "--attempts", "--json", "--out", "here"
     )

@@ -8,8 +8,8 @@ import pytest
 
 import dcfsim
 from dcfsim.errors import InputError
-from dcfsim.experiments import plan
-from dcfsim.experiments.checkpoint import open_checkpoint
+from dcfsim.experiments.datasets import plan
+from dcfsim.experiments.datasets.checkpoint import open_checkpoint
 from dcfsim.tables import read_table
 
 SHORT = dcfsim.load("wifi-dataset", {"duration_s": 0.05, "warmup_s": 0.01})
@@ -176,7 +176,7 @@ def test_a_row_that_fails_is_named_and_the_rest_are_kept(tmp_path, monkeypatch, 
     out = tmp_path / "a.parquet"
     with monkeypatch.context() as patch, pytest.warns(UserWarning, match=r"row 2 \(stations.count = 2, seed"):
         patch.setattr(plan, "BATCH_CPU_S", 0.007)
-        patch.setattr("dcfsim.experiments.dataset.Plan", Failing)
+        patch.setattr("dcfsim.experiments.datasets.dataset.Plan", Failing)
         frame = dcfsim.dataset(GRID, out=out, jobs=2)
     assert frame["row"].tolist() == [0, 1, 4, 5]
     assert [failure["row"] for failure in frame.attrs["dcfsim"]["failed"]] == [2, 3]

@@ -12,8 +12,8 @@ import pytest
 from threadpoolctl import threadpool_info
 
 from dcfsim.errors import InputError
-from dcfsim.experiments.executor import run_tasks
-from dcfsim.experiments.workers import WorkerLostError
+from dcfsim.experiments.parallel.executor import run_tasks
+from dcfsim.experiments.parallel.workers import WorkerLostError
 
 
 def wait_until(condition, seconds=30):
@@ -89,7 +89,7 @@ def test_spawn_works_from_a_script_without_a_guard_and_with_its_own_class(tmp_pa
     script = tmp_path / "script.py"
     script.write_text(
         "import multiprocessing\n"
-        "from dcfsim.experiments.executor import run_tasks\n"
+        "from dcfsim.experiments.parallel.executor import run_tasks\n"
         "multiprocessing.set_start_method('spawn')\n"
         "class Double:\n"
         "    def __call__(self, x): return 2 * x\n"
@@ -102,7 +102,7 @@ def test_spawn_works_from_a_script_without_a_guard_and_with_its_own_class(tmp_pa
 def test_workers_die_with_their_parent(tmp_path):
     code = (
         "import os, pathlib, time\n"
-        "from dcfsim.experiments.executor import run_tasks\n"
+        "from dcfsim.experiments.parallel.executor import run_tasks\n"
         "list(run_tasks(lambda _: (pathlib.Path(str(os.getpid())).touch(), time.sleep(60)), [1, 2], jobs=2))"
     )
     with subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path) as parent:
@@ -142,7 +142,7 @@ def test_a_missing_extra_says_what_to_install(monkeypatch):
 
 
 def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):
-    monkeypatch.setattr("dcfsim.experiments.workers.CONNECT_S", 0.2)
+    monkeypatch.setattr("dcfsim.experiments.parallel.workers.CONNECT_S", 0.2)
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import dcfsim
 from dcfsim.errors import InputError
-from dcfsim.experiments.sweep import Sweep
+from dcfsim.experiments.sweeps.sweep import Sweep
 
 
 def sweep_of(text, rows=None, **scenario):

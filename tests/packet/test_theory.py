@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import dcfsim
-from dcfsim.experiments.reference import ns3_results, scenario_of
+from dcfsim.experiments.validations.reference import ns3_results, scenario_of
 
 
 def run(stations, duration_s=5, attempts=False, **mac):

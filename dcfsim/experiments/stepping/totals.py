@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from dcfsim.experiments.distribution import Distribution
+from dcfsim.experiments.stepping.distribution import Distribution
 from dcfsim.scenario.engine import Delays, Measurement, Tally
 
 

@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from dcfsim.errors import InputError
-from dcfsim.experiments.axes import axes_of
+from dcfsim.experiments.sweeps.axes import axes_of
 from dcfsim.scenario.loading import load, to_dict, to_toml
 from dcfsim.scenario.schema import Scenario
 from dcfsim.scenario.streams import Stream, generator

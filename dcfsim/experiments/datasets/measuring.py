@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from dcfsim.experiments.episode import Episode
-from dcfsim.experiments.metrics import Metrics, radio_columns
-from dcfsim.experiments.players import make_agent
-from dcfsim.experiments.rewards import due_packets
-from dcfsim.experiments.totals import DelayLog, merge
+from dcfsim.experiments.playing.players import make_agent
+from dcfsim.experiments.stepping.episode import Episode
+from dcfsim.experiments.stepping.metrics import Metrics, radio_columns
+from dcfsim.experiments.stepping.rewards import due_packets
+from dcfsim.experiments.stepping.totals import DelayLog, merge
 from dcfsim.phy.timing import Exchange
 from dcfsim.scenario.engine import Floats, Measurement, Network
 from dcfsim.scenario.schema import Scenario

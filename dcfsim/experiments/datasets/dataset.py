@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from dcfsim.errors import InputError
-from dcfsim.experiments.checkpoint import Checkpoint, open_checkpoint
-from dcfsim.experiments.columns import Columns
-from dcfsim.experiments.executor import check_workers, run_tasks
-from dcfsim.experiments.plan import Batch, Plan
-from dcfsim.experiments.sweep import describe
+from dcfsim.experiments.datasets.checkpoint import Checkpoint, open_checkpoint
+from dcfsim.experiments.datasets.columns import Columns
+from dcfsim.experiments.datasets.plan import Batch, Plan
+from dcfsim.experiments.parallel.executor import check_workers, run_tasks
+from dcfsim.experiments.sweeps.sweep import describe
 from dcfsim.files import RESULTS, discard_partials, output_file, output_folder, slug
 from dcfsim.report.page import Page, ShownFrame
 from dcfsim.scenario.loading import Source, load

@@ -14,7 +14,7 @@ import cloudpickle
 from threadpoolctl import threadpool_limits
 
 from dcfsim.errors import InputError
-from dcfsim.experiments.workers import Cluster, LocalPool, WorkerLostError, Workers
+from dcfsim.experiments.parallel.workers import Cluster, LocalPool, WorkerLostError, Workers
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

@@ -7,9 +7,9 @@ from statistics import fmean
 import numpy as np
 
 from dcfsim.analytic.scope import refusal
-from dcfsim.experiments.engines import make_engine
-from dcfsim.experiments.metrics import Metrics
-from dcfsim.experiments.rewards import reward_of
+from dcfsim.experiments.stepping.engines import make_engine
+from dcfsim.experiments.stepping.metrics import Metrics
+from dcfsim.experiments.stepping.rewards import reward_of
 from dcfsim.scenario.engine import Measurement, Network, Window, Windows
 from dcfsim.scenario.fields import to_ns
 from dcfsim.scenario.group import SATURATED

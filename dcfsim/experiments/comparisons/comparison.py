@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
-from dcfsim.experiments.result import TABLE_FORMATS, check_table_format
+from dcfsim.experiments.runs.result import TABLE_FORMATS, check_table_format
 from dcfsim.files import output_folder, write_text
 from dcfsim.report.page import Page, ShownFrame, Table, cell
 from dcfsim.scenario.engine import Floats

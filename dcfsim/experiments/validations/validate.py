@@ -15,16 +15,16 @@ from dcfsim.analytic.engine import AnalyticEngine
 from dcfsim.analytic.scope import refusal
 from dcfsim.analytic.solver import model_named
 from dcfsim.errors import InputError
-from dcfsim.experiments import sweep
-from dcfsim.experiments.episode import Episode, Row
-from dcfsim.experiments.executor import check_workers, run_tasks
-from dcfsim.experiments.measuring import is_still
-from dcfsim.experiments.metrics import Metrics
-from dcfsim.experiments.plan import CPU_PER_SIMULATED_S
-from dcfsim.experiments.players import make_agent
-from dcfsim.experiments.reference import ns3_results, scenario_of
-from dcfsim.experiments.totals import merge
-from dcfsim.experiments.validation import MEASURES, SOURCES, Validation, judge
+from dcfsim.experiments.datasets.measuring import is_still
+from dcfsim.experiments.datasets.plan import CPU_PER_SIMULATED_S
+from dcfsim.experiments.parallel.executor import check_workers, run_tasks
+from dcfsim.experiments.playing.players import make_agent
+from dcfsim.experiments.stepping.episode import Episode, Row
+from dcfsim.experiments.stepping.metrics import Metrics
+from dcfsim.experiments.stepping.totals import merge
+from dcfsim.experiments.sweeps import sweep
+from dcfsim.experiments.validations.reference import ns3_results, scenario_of
+from dcfsim.experiments.validations.validation import MEASURES, SOURCES, Validation, judge
 from dcfsim.scenario.engine import Engine, Floats, Measurement
 from dcfsim.scenario.group import SATURATED
 from dcfsim.scenario.loading import Source, load

@@ -13,14 +13,14 @@ import numpy as np
 import pandas as pd
 
 from dcfsim.errors import InputError
-from dcfsim.experiments.comparison import Comparison, summarise
-from dcfsim.experiments.engines import check_engine
-from dcfsim.experiments.episode import Episode
-from dcfsim.experiments.executor import check_workers, run_tasks
-from dcfsim.experiments.oracle import Oracle
-from dcfsim.experiments.players import AgentLike, anchored, begin, build_agents, label
-from dcfsim.experiments.rewards import SIGNED
-from dcfsim.experiments.sweep import Sweep, describe, refusal
+from dcfsim.experiments.comparisons.comparison import Comparison, summarise
+from dcfsim.experiments.parallel.executor import check_workers, run_tasks
+from dcfsim.experiments.playing.oracle import Oracle
+from dcfsim.experiments.playing.players import AgentLike, anchored, begin, build_agents, label
+from dcfsim.experiments.stepping.engines import check_engine
+from dcfsim.experiments.stepping.episode import Episode
+from dcfsim.experiments.stepping.rewards import SIGNED
+from dcfsim.experiments.sweeps.sweep import Sweep, describe, refusal
 from dcfsim.scenario.engine import Floats
 from dcfsim.scenario.loading import Source, load
 from dcfsim.scenario.schema import Scenario

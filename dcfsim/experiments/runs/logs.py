@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from dcfsim.experiments.episode import Row
-from dcfsim.experiments.metrics import COUNTS, Metrics
-from dcfsim.experiments.totals import DelayLog, merge
+from dcfsim.experiments.stepping.episode import Row
+from dcfsim.experiments.stepping.metrics import COUNTS, Metrics
+from dcfsim.experiments.stepping.totals import DelayLog, merge
 from dcfsim.packet.attempts import OUTCOMES
 from dcfsim.scenario.engine import Measurement, Network
 from dcfsim.scenario.schema import Scenario

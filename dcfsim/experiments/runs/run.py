@@ -6,11 +6,11 @@ from typing import Any
 import pandas as pd
 
 from dcfsim.errors import InputError
-from dcfsim.experiments.engines import check_engine
-from dcfsim.experiments.episode import Episode
-from dcfsim.experiments.logs import AttemptBlocks, RunTotals, StepLog
-from dcfsim.experiments.players import AgentLike, anchored, label, make_agent
-from dcfsim.experiments.result import Result, log_attrs
+from dcfsim.experiments.playing.players import AgentLike, anchored, label, make_agent
+from dcfsim.experiments.runs.logs import AttemptBlocks, RunTotals, StepLog
+from dcfsim.experiments.runs.result import Result, log_attrs
+from dcfsim.experiments.stepping.engines import check_engine
+from dcfsim.experiments.stepping.episode import Episode
 from dcfsim.packet.engine import PacketEngine
 from dcfsim.scenario.engine import Measurement
 from dcfsim.scenario.loading import Source, load

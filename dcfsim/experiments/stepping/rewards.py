@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from dcfsim.errors import InputError
-from dcfsim.experiments.metrics import Metrics
+from dcfsim.experiments.stepping.metrics import Metrics
 from dcfsim.scenario.engine import Floats, Measurement, Network, Tally
 from dcfsim.scenario.schema import Scenario
 from dcfsim_trees import satisfied

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dcfsim.errors import InputError
-from dcfsim.experiments.episode import Episode
-from dcfsim.experiments.players import allowed_windows, build_agents
+from dcfsim.experiments.playing.players import allowed_windows, build_agents
+from dcfsim.experiments.stepping.episode import Episode
 from dcfsim.scenario.limits import MAX_CW, MAX_STATIONS
 from dcfsim.scenario.loading import Source, load
 

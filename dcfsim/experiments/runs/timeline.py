@@ -6,8 +6,8 @@ from contextlib import suppress
 import pandas as pd
 
 from dcfsim.errors import InputError
-from dcfsim.experiments.episode import Episode
-from dcfsim.experiments.players import AgentLike, make_agent
+from dcfsim.experiments.playing.players import AgentLike, make_agent
+from dcfsim.experiments.stepping.episode import Episode
 from dcfsim.packet.engine import PacketEngine
 from dcfsim.packet.tracer import Span, Tracer
 from dcfsim.report.page import Chart, Page, ShownFrame

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from dcfsim.errors import InputError
-from dcfsim.experiments.engines import check_engine
-from dcfsim.experiments.measuring import COLUMNS, is_still, measure
-from dcfsim.experiments.metrics import Metrics
-from dcfsim.experiments.players import build_agents
-from dcfsim.experiments.rewards import reward_of
-from dcfsim.experiments.sweep import Sweep, refusal
+from dcfsim.experiments.datasets.measuring import COLUMNS, is_still, measure
+from dcfsim.experiments.playing.players import build_agents
+from dcfsim.experiments.stepping.engines import check_engine
+from dcfsim.experiments.stepping.metrics import Metrics
+from dcfsim.experiments.stepping.rewards import reward_of
+from dcfsim.experiments.sweeps.sweep import Sweep, refusal
 from dcfsim.scenario.engine import Bools, Floats
 from dcfsim.scenario.schema import Scenario
 from dcfsim_agents import AgentError

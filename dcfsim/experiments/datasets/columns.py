@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dcfsim.experiments.checkpoint import Checkpoint
-from dcfsim.experiments.measuring import COLUMNS, GIVEN, OUTCOMES, PLACES, WINDOW
-from dcfsim.experiments.plan import Plan
+from dcfsim.experiments.datasets.checkpoint import Checkpoint
+from dcfsim.experiments.datasets.measuring import COLUMNS, GIVEN, OUTCOMES, PLACES, WINDOW
+from dcfsim.experiments.datasets.plan import Plan
 from dcfsim_trees import derived_inputs, satisfied
 
 FORMAT = 1

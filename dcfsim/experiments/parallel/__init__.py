@@ -1,0 +1,1 @@
+"""Spreading independent tasks over cores or a cluster."""

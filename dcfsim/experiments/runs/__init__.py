@@ -1,0 +1,1 @@
+"""One run, its logs and its timeline."""

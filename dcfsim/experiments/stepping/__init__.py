@@ -1,0 +1,1 @@
+"""Advancing one network a step at a time, and reading its measurements."""

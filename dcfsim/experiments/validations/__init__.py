@@ -1,0 +1,1 @@
+"""The model against the packet engine and ns-3."""
