@@ -162,9 +162,8 @@ def prepare():
     for rows in (5000, 50_000):
         command("dataset wifi-dataset --engine analytic --rows {n} --out rows-{n}.parquet", rows)
     for steps in (2000, 20_000):
-        command(
-            f"run dynamic-wifi --agent random --engine analytic-noise --set duration_s={steps / 10} --out steps-{steps}"
-        )
+        options = f"--set duration_s={steps / 10} --out steps-{steps}"
+        command(f"run dynamic-wifi --agent random --engine analytic-noise {options}")
     command("tree rows-5000.parquet --target satisfied --max-splits 100 --out tree")
 
 

@@ -71,7 +71,7 @@ class Roster:
                 flow.airtimes = self._airtimes[row]
 
     def _redraw(self, stations: list[Station], now_ns: int) -> None:
-        senders = self._medium.senders()
+        senders = set(self._medium.senders())
         contends = self._present | ({self._access_point: None} if self._has_downlink else {})
         waiting = [station for station in stations if station in contends and station not in senders]
         for clock, members in by_clock(waiting).items():
@@ -84,7 +84,7 @@ class Roster:
 
     def _join(self, stations: list[Station], network: Network, now_ns: int) -> None:
         new = [station for station in stations if station not in self._present]
-        self._leaving = [station for station in self._leaving if station not in stations]
+        self._leaving = [station for station in self._leaving if not network.active[station.index]]
         self._medium.arrange(list(self._present), new, network.hears, now_ns)
         for station in stations:
             for flow in self._population.flows_of[station.index]:

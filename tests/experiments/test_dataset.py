@@ -195,7 +195,7 @@ def test_wifi_dataset_is_balanced_and_the_engines_agree():
 
 
 def test_a_stored_dataset_still_opens_and_its_networks_are_drawn_again():
-    stored = read_table(Path(__file__).with_name("dataset-format-1.parquet"))
+    stored = read_table(Path(__file__).with_name("stored") / "dataset-format-1.parquet")
     about = stored.attrs["dcfsim"]
     again = dcfsim.dataset(about["scenario"], engine=about["engine"])
     kept = ["seed", *about["inputs"], *about["swept"]]
