@@ -15,17 +15,15 @@ from dcfsim.report.style import BLUE, COLOURS, GREY, INK, MARKERS, figure, legen
 
 MAX_PANELS = 12
 MAX_RANKED = 40
-REWARD_UNITS = {
-    "throughput": "Mb/s",
-    "delay": "ms",
-    "satisfied": "shares",
-    "proportional-fairness": "ln Mb/s",
-}
 
 
-def blocks(table: pd.DataFrame, trace: pd.DataFrame, about: dict[str, Any], figures: Table) -> list[Block]:
+def blocks(
+    table: pd.DataFrame, trace: pd.DataFrame, about: dict[str, Any], figures: Table, unit: str
+) -> list[Block]:
     """`trace` has each agent's steps on the first seed, and its mean cumulative regret over all seeds."""
-    unit = REWARD_UNITS[about["reward"]]
+    # The last step lasts until the end of the run: without this row, it would not be drawn.
+    ends = trace.groupby("agent").tail(1).assign(time_s=about["duration_s"])
+    trace = pd.concat([trace, ends], ignore_index=True)
     first = f"Seed {about['seeds'][0]}"
     where = f" With {about['first_point']}." if about["swept"] else ""
     agents = [name for name in dict.fromkeys(table["agent"]) if name != "oracle"] or ["oracle"]

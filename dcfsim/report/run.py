@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from dcfsim.report import curves, map
 from dcfsim.report.page import Block, Chart, Listing, Table
-from dcfsim.report.style import BLUE, GREEN, GREY, INK, ORANGE, VERMILION, figure, legend
+from dcfsim.report.style import BLUE, GREEN, GREY, INK, ORANGE, VERMILION, figure
 from dcfsim.report.summary import summary_table
 
 MAX_POINTS = 2_000  # more than a figure has pixels across
@@ -37,7 +37,9 @@ def blocks(
 ) -> list[Block]:
     """`explores` says that the windows were tried at random, so that throughput can be drawn against them."""
     stride = -(-len(steps) // MAX_POINTS)
-    note = f"Each point is the mean of {stride:,} steps." if stride > 1 else ""
+    note = f"Each point is the mean of {stride:,} steps. " * (stride > 1)
+    if (steps["cw_max"] > steps["cw"]).any():
+        note += "A band is exponential backoff, from CWmin to CWmax."
     shown: list[Block] = [Chart("Stations, window and throughput", over_time(steps, stride), note)]
     shown.append(Table("Summary", summary_table(summary)))
     if explores and steps["stations"].any():
@@ -50,8 +52,10 @@ def blocks(
                 "Places and rates are those of each station's last step; throughput is over the whole run.",
             )
         )
-    columns = stations.filter(items=STATION_COLUMNS).dropna(axis="columns", how="all")
-    return [*shown, Table("Stations", columns), Listing("scenario.toml", scenario_toml)]
+    if len(stations):
+        columns = stations.filter(items=STATION_COLUMNS).dropna(axis="columns", how="all")
+        shown.append(Table("Stations", columns))
+    return [*shown, Listing("scenario.toml", scenario_toml)]
 
 
 def over_time(steps: pd.DataFrame, stride: int = 1) -> Figure:
@@ -90,7 +94,9 @@ def over_time(steps: pd.DataFrame, stride: int = 1) -> Figure:
     rate_axes.set(ylabel="Throughput (Mb/s)", xlabel="Time (s)", xlim=(0, edges_s[-1]))
     rate_axes.set_ylim(0, 1.08 * max(rate_axes.dataLim.ymax, 0.1))
     if len(drawn) > 1:
-        legend(rate_axes, columns=4)
+        rate_axes.legend(
+            loc="lower center", bbox_to_anchor=(0.5, 1), borderaxespad=0, ncols=4, frameon=False, fontsize=9
+        )
     if window_axes.get_legend_handles_labels()[0]:
         window_axes.legend(frameon=False, fontsize=8, ncols=3)
     fig.align_ylabels()

@@ -104,6 +104,22 @@ def test_a_sweep_gives_a_row_per_point_and_may_set_the_agents_parameters():
     assert table.plot().axes[0].get_xlabel() == "agent.cw"
 
 
+def test_the_page_alone_repeats_a_sweep_that_python_gave_as_a_range(tmp_path):
+    sweep = {"mac.cw": range(7, 9), "stations.count": np.array([2])}
+    scenario = {"duration_s": 0.2, "stations": [{"count": 1}], "sweep": sweep}
+    first = dcfsim.compare(scenario, "fixed", seeds=1)
+    saved = first.save(tmp_path) / "scenario.toml"
+    assert first.page().blocks[-1].text == saved.read_text()
+    assert dcfsim.compare(saved, "fixed", seeds=1).equals(first)
+
+
+def test_a_single_step_is_drawn_to_its_end_and_regret_has_a_unit():
+    scenario = {"duration_s": 0.1, "agent": {"reward": "delay", "windows": [15]}}
+    table = dcfsim.compare(scenario, "fixed", seeds=1)
+    assert list(table.plot(3).axes[0].lines[-1].get_xdata()) == [0, 0.1]
+    assert "(summed ms)" in table.answer
+
+
 def test_it_is_saved_and_pickled_whole(table, tmp_path):
     folder = pickle.loads(pickle.dumps(table)).save(tmp_path / "out", "csv")
     pd.testing.assert_frame_equal(read_table(folder / "runs.csv"), table.runs)

@@ -46,6 +46,17 @@ def test_log_axes_have_plain_numbers_and_settings_are_left_alone():
     assert dict(dict.items(mpl.rcParams)) == before
 
 
+def test_a_tables_key_comes_before_its_rows():
+    html = Page("", "", [Table("", pd.DataFrame({"n": [1]}), "In Mb/s.")]).html()
+    assert html.count("In Mb/s.") == 1
+    assert html.index("In Mb/s.") < html.index("<table")
+
+
+def test_the_page_says_where_its_command_finds_the_scenario():
+    assert "Run it in a folder" in Page("", "", [], "dcfsim run scenario.toml").html()
+    assert "Run it in a folder" not in Page("", "", [], "dcfsim validate").html()
+
+
 def test_a_long_table_is_cut_and_says_so():
     html = Page("", "", [Table("", pd.DataFrame({"n": range(1000)}))]).html()
     assert html.count("<td") == MAX_TABLE_ROWS

@@ -101,6 +101,7 @@ def compare(
         "reward": points[0][0].agent.reward,
         "engine": engine,
         "seeds": seeds,
+        "duration_s": points[0][0].duration_s,
         "swept": list(points[0][1]),
         "first_point": describe(points[0][1]),
         "command": _command(listed, seeds, engine),

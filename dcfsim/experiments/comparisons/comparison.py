@@ -8,11 +8,19 @@ from typing import Any, ClassVar
 import pandas as pd
 
 from dcfsim.experiments.runs.result import TABLE_FORMATS, check_table_format
+from dcfsim.experiments.sweeps.sweep import Sweep
 from dcfsim.files import output_folder, write_text
-from dcfsim.report.page import Page, ShownFrame, Table, cell
+from dcfsim.report.page import Listing, Page, ShownFrame, Table, cell
 from dcfsim.scenario.engine import Floats
 from dcfsim.scenario.loading import to_toml
 from dcfsim.scenario.schema import Scenario
+
+REWARD_UNITS = {
+    "throughput": "Mb/s",
+    "delay": "ms",
+    "satisfied": "shares",
+    "proportional-fairness": "ln Mb/s",
+}
 
 
 def summarise(totals: Floats, names: list[str], shares: bool) -> list[dict[str, Any]]:
@@ -91,11 +99,19 @@ class Comparison(ShownFrame):
         over = f"Over {seeds} seed{'s' * (seeds != 1)}" + " and all of the sweep" * bool(self.about["swept"])
         who = f"{over}, {best} {'did best, with' if len(means) > 1 else 'had'}"
         if math.isnan(share):
-            return f"{who} a regret of {cell(regret)} against the oracle."
+            return f"{who} a regret of {cell(regret)} (summed {self._unit}) against the oracle."
         text = f"{who} {share:.1%} of the oracle's reward"
         if best == "standard" or math.isnan(gain):
             return f"{text}."
         return f"{text}: {abs(gain):.1%} {'more' if gain >= 0 else 'less'} than standard backoff."
+
+    @property
+    def _unit(self) -> str:
+        return REWARD_UNITS[self.about["reward"]]
+
+    def _toml(self) -> str:
+        """From Python, a sweep may hold a range or an array, which TOML does not."""
+        return Sweep(self.scenario).to_toml() if self.scenario.sweep else to_toml(self.scenario)
 
     def readable(self) -> pd.DataFrame:
         """Each figure as text, with its interval."""
@@ -120,9 +136,12 @@ class Comparison(ShownFrame):
 
         note = (
             f"On the {self.about['engine']} engine, rewarding {self.about['reward']}. "
-            "± is a 95% interval, paired by seed. Regret is the oracle's summed reward less the agent's."
+            "± is a 95% interval, paired by seed. "
+            f"Regret is the oracle's reward less the agent's, in {self._unit} summed over the steps."
         )
-        shown = blocks(pd.DataFrame(self), self.trace, self.about, Table("Figures", self.readable(), note))
+        figures = Table("Figures", self.readable(), note)
+        shown = blocks(pd.DataFrame(self), self.trace, self.about, figures, self._unit)
+        shown.append(Listing("scenario.toml", self._toml()))
         title = f"Agents compared: {self.about['name']}".removesuffix(": ")
         return Page(title, self.answer, shown, self.about["command"])
 
@@ -144,7 +163,7 @@ class Comparison(ShownFrame):
             for other in set(TABLE_FORMATS) - {format}:  # an overwritten result's would pass for this one's
                 (folder / f"{kind}.{other}").unlink(missing_ok=True)
                 sidecar(folder / f"{kind}.{other}").unlink(missing_ok=True)
-        write_text(folder / "scenario.toml", to_toml(self.scenario))
+        write_text(folder / "scenario.toml", self._toml())
         page.write(folder / "report.html")
         save_picture(page.figure(0), folder / "compare.png")
         return folder
