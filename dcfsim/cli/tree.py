@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -52,6 +53,8 @@ def tree(
     if target is None and not label:
         raise InputError("Name the column to predict with --target.")
     size = _size(max_splits)
+    # Arrow's own allocator would keep the memory that reading used, which training could use again.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
 
     from dcfsim.experiments.trees import train_tree
     from dcfsim.files import output_folder

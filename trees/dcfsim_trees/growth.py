@@ -25,6 +25,9 @@ def grow(examples: Examples, max_splits: int | None, max_depth: int | None = Non
     """
     if examples.scale:
         examples = examples.take(examples.scales > 0)
+    # Growing is mostly sorting, so the rows go in sorted by the feature that costs most to sort.
+    varied = max(examples.values, key=lambda feature: len(np.unique(feature[:1000])))
+    examples = examples.take(np.argsort(varied))
     distinct, ranks = _ranked(examples.values)
     splits = _best_splits(examples, ranks, max_splits, max_depth)
 
