@@ -86,11 +86,21 @@ def saturated():
             network({"count": n}, cw_min=lo, cw_max=hi, **keys) for n, (lo, hi) in product(counts, windows)
         ]
 
-    def mixed(cws):
-        rates = [(54, 6), (54, 48, 24, 12)]
+    def mixed(windows, counts=(1, 4, 10)):
+        rates = [(54, 6), (54, 48), (54, 48, 24, 12)]
         return [
-            network(*({"count": n, "rate_mbps": rate} for rate in mix), **({"cw": cw} if cw else {}))
-            for cw, mix, n in product(cws, rates, (1, 4, 10))
+            network(*({"count": n, "rate_mbps": rate} for rate in mix), cw_min=lo, cw_max=hi)
+            for (lo, hi), mix, n in product(windows, rates, counts)
+        ]
+
+    def uneven(cws):
+        pairs = [
+            ({"payload_bytes": 200}, 10),
+            ({"rate_mbps": 6}, 1),
+            ({"rate_mbps": 36, "payload_bytes": 900}, 25),
+        ]
+        return [
+            network({"count": 25}, {"count": n, **other}, cw=cw) for cw, (other, n) in product(cws, pairs)
         ]
 
     fixed = [(cw, cw) for cw in (3, 10, 31, 200)]
@@ -111,9 +121,14 @@ def saturated():
         ("difs and eifs, which is noise alone", textbook, 0.01),
         ("802.11b, g and ax", others, 0.02),
         ("exponential from 7 or more", alike((2, 8, 40), [(7, 15), (7, 1023), (31, 1023)]), 0.015),
-        ("exponential from 3", alike((2, 8, 40), [(3, 7), (3, 1023)]), None),
-        ("mixed rates, CW 15 or more", mixed([15, 63, None]), 0.03),
-        ("mixed rates, CW 3 and 7", mixed([3, 7]), None),
+        ("exponential from 3, 4 to 100 stations", alike((4, 8, 40, 100), [(3, 7), (3, 1023)]), 0.03),
+        ("mixed rates, CW 15 or more", mixed([(15, 15), (63, 63), (15, 1023)]), 0.03),
+        ("mixed rates, CW 3 and 7", mixed([(3, 3), (7, 7)]), 0.03),
+        ("mixed rates, 50 to 240 stations", mixed([(3, 3), (7, 7), (15, 15), (15, 63)], (25, 60)), 0.03),
+        ("mixed payloads or one slow station, CW 3 to 15", uneven([3, 7, 15]), 0.03),
+        ("rough: mixed rates, CW 1 and 2", mixed([(1, 1), (2, 2)], (1, 10)), None),
+        ("rough: exponential from 1 or 2", alike((2, 8, 40), [(1, 1023), (2, 1023)]), None),
+        ("rough: mixed rates, exponential from 3", mixed([(3, 1023)], (1, 10)), None),
         ("frame errors", lossy, 0.03),
         ("downlink", downlink, 0.03),
     ):
@@ -150,7 +165,7 @@ def loaded():
     short = [
         at(share, [{"count": 10, "queue_packets": size}]) for share, size in product((0.7, 1.15), (1, 2, 5))
     ]
-    report("packet engine, throughput with queues of 1 to 5", relative_errors(short))
+    report("packet engine, throughput with queues of 1 to 5", relative_errors(short), 0.03)
 
 
 def moving():

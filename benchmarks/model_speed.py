@@ -20,7 +20,7 @@ rng = np.random.default_rng(1)
 
 
 def cold_s(work):
-    chain.per_idle_slot.cache_clear()
+    chain.solved.cache_clear()
     steady.forget()
     return cpu_s(work)
 
@@ -61,6 +61,17 @@ def single_predictions():
         for total_mbps in (None, 10, 22, 26, 28, 60)
         for window in windows
     ]
+    cases += [
+        {
+            "stations": [{"count": count, "rate_mbps": rate} for rate in (54, 24, 6)],
+            "load_mbps": load_mbps,
+            **window,
+        }
+        for count in (2, 66)
+        for load_mbps in (None, 10 / count, 2 / count)
+        for window in ({"cw": 3}, {"cw": 15}, {})
+    ]
+    cases += [{"stations": 190, "cw": cw, "load_mbps": 0.13} for cw in (1, 3)]
     costs_s = [min(cold_s(lambda case=case: predict(**case)) for _ in range(2)) for case in cases]
     dearest = cases[np.argmax(costs_s)]
     figure = f"{max(costs_s) * 1e3:.0f} ms at {dearest}, median {np.median(costs_s) * 1e3:.0f} ms"

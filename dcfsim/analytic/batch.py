@@ -32,12 +32,12 @@ def evaluate(
     cases = [(Layout(s, network), s.windows()) for s, network in zip(scenarios, networks, strict=True)]
     if not cases:
         return []
-    free = steady(cases, solver)
+    free = [state.checked() for state in steady(cases, solver)]
     spans_ns = np.array([(to_ns(s.warmup_s), to_ns(s.duration_s)) for s in scenarios]).T
     jam_ns = MEDIAN_LIFETIMES * np.array([state.lifetime_ns for state in free])
     jamming = np.flatnonzero(jam_ns < spans_ns.sum(axis=0)).tolist()
     jams = dict(zip(jamming, steady([cases[at] for at in jamming], solver, jammed=True), strict=True))
-    phases = free, [jams.get(at, state) for at, state in enumerate(free)]
+    phases = free, [jams.get(at, state).checked() for at, state in enumerate(free)]
 
     sizes = [len(layout.kind_of) for layout, _ in cases]
     flows = [Flows(*np.concatenate([state.flows for state in phase], axis=1)) for phase in phases]

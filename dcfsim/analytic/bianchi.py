@@ -6,7 +6,7 @@ Every contender is saturated and never drops a packet, and a busy period counts 
 import numpy as np
 
 from dcfsim.analytic.crowd import Crowd, ratio, total
-from dcfsim.analytic.iteration import fixed_point
+from dcfsim.analytic.iteration import Problem, fixed_point
 from dcfsim.analytic.rounds import ALMOST_ONE, one_round
 from dcfsim.analytic.waiting import Contention
 from dcfsim.errors import InputError
@@ -19,7 +19,9 @@ RARE = 1e-30  # keeps the counts per idle slot and per packet finite when the ch
 def contend(crowd: Crowd, jammed: bool) -> Contention:
     if crowd.loaded.any():
         raise InputError("Bianchi's model knows only saturated stations: leave out load_mbps.")
-    sends = _sends(crowd, fixed_point(_update, crowd, np.zeros((1, *crowd.count.shape)), 1e-10)[0])
+    problem = Problem(_update, highest=np.ones((1, 1, 1)), tolerance=1e-10)
+    (collides,), settled = fixed_point(problem, crowd, np.zeros((1, *crowd.count.shape)))
+    sends = _sends(crowd, collides)
     slot = one_round(crowd, sends)
     idle = np.maximum(np.exp(slot.silent), RARE)
     alone = np.minimum(idle / (1 - sends), 1)
@@ -36,6 +38,7 @@ def contend(crowd: Crowd, jammed: bool) -> Contention:
         earlier_attempts=ones,
         longest=ratio(slot.longest, total(crowd.count * sends * slot.rivals)),
         counting=ones,
+        settled=ones * settled,
     )
 
 

@@ -7,6 +7,7 @@ that is solved for as a fixed point.
 """
 
 from functools import lru_cache
+from math import floor, log2
 from typing import NamedTuple
 
 import numpy as np
@@ -19,21 +20,35 @@ GRID_STEP = 0.2  # of a group's size; a size between two grid points is shared o
 NEGLIGIBLE = 1e-7
 TOLERANCE = 1e-3
 MOST_STEPS = 200
+MOST_SOLVED = 100  # stations; past it, counts are interpolated between some sizes
+SIZES_PER_DOUBLING = 10
 
 
 class PerSlot(NamedTuple):
+    attempts: float
     lone: float  # attempts that do not collide
     collisions: float
-    attempts: float
 
 
-def needs_chain(stations: Floats, cw: Floats) -> Bools:
+def is_needed(stations: Floats, cw: Floats) -> Bools:
     """Elsewhere few stations are paused at a time, and treating them as independent is as good."""
-    return (stations > 1) & (cw > 0) & ((cw < 16) | (stations > 2 * cw))
+    return (cw < 16) | (stations > 2 * cw)
+
+
+def per_idle_slot(stations: int, cw: int, pause_slots: float) -> PerSlot:
+    """One station more or less changes little in a large crowd, so a sweep solves only some sizes."""
+    if stations <= MOST_SOLVED:
+        return solved(stations, cw, pause_slots)
+    below = floor(SIZES_PER_DOUBLING * log2(stations / MOST_SOLVED))
+    fewer, more = (round(MOST_SOLVED * 2 ** (size / SIZES_PER_DOUBLING)) for size in (below, below + 1))
+    share = (stations - fewer) / (more - fewer)
+    ends = [solved(size, cw, pause_slots) for size in (fewer, more if share else fewer)]
+    return PerSlot(*np.average(ends, axis=0, weights=(1 - share, share)))
 
 
 @lru_cache(maxsize=4096)
-def per_idle_slot(stations: int, cw: int, pause_slots: float) -> PerSlot:
+def solved(stations: int, cw: int, pause_slots: float) -> PerSlot:
+    """NaN if the counters' distributions do not settle."""
     grid = _Grid(stations, cw)
     cascades = _cascades(grid, cw)
     gap = _Gap(grid, cw, pause_slots)
@@ -46,10 +61,10 @@ def per_idle_slot(stations: int, cw: int, pause_slots: float) -> PerSlot:
         share = _stationary(outcome[:, : len(grid.fresh)])
         idle_slots = share @ senders.sum(axis=2) @ gap.slots
         before, rates = rates, share @ outcome[:, len(grid.fresh) :] / idle_slots
-        if np.abs(rates - before).max() < TOLERANCE * rates[0]:
-            break
+        if np.abs(rates - before).max() < TOLERANCE * rates[1]:
+            return PerSlot(*rates)
         counters += (gap.next_counters(counters, share, senders, cascades) - counters) / (1 + step / 10)
-    return PerSlot(*rates)
+    return PerSlot(*rates * np.nan)
 
 
 class _Grid:
@@ -90,7 +105,7 @@ def _cascades(grid: _Grid, cw: int) -> Floats:
     first = np.zeros((count, count, 2 * count + len(PerSlot._fields)))
     first[:, 2:, 2:count] = after_collision[:, 0, None, None] * np.eye(count - 2)
     first[:, 1, count : 2 * count] = np.diag(after_success[:, 0])
-    first[..., 2 * count :] = np.transpose([sizes == 1, sizes > 1, sizes])
+    first[..., 2 * count :] = np.transpose([sizes, sizes == 1, sizes > 1])
     whole: Floats = first
     while whole[:, 1:, : 2 * count].sum(axis=2).min() < 1 - NEGLIGIBLE:
         onward = np.tensordot(after_collision, whole, (1, 1))

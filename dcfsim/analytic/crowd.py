@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from dcfsim.phy.timing import Timing
 from dcfsim.scenario.engine import Bools, Floats, Ints
+from dcfsim.scenario.limits import MAX_CW
 
 TINY = 1e-100  # a floor under divisors that may vanish
 # A window of 0 never counts a slot, and the model counts per slot: it takes that window as a limit.
@@ -91,6 +92,10 @@ class Crowd(Columns):
     def saturated(self) -> Self:
         return replace(self, arrivals_per_ns=np.full_like(self.count, np.inf))
 
+    def everybody(self, holds: Bools) -> Bools:
+        """By network: whether it holds for all kinds that are there."""
+        return (holds | (self.count == 0)).all(axis=0)  # type: ignore[no-any-return]
+
     def chunks(self, cells: int = 4096) -> Iterator[tuple[Ints, Self]]:
         """Networks of like shape together: the arrays then fit the cache and hold little padding."""
         kinds = (np.arange(1, len(self.count) + 1)[:, None] * (self.count > 0)).max(axis=0, initial=1)
@@ -101,6 +106,10 @@ class Crowd(Columns):
             part, used = self.take(networks), kinds[networks].max()
             yield networks, replace(part, **{name: getattr(part, name)[:used] for name in Kind._fields})
             start += len(networks)
+
+    @cached_property
+    def kinds(self) -> Ints:
+        return (self.count > 0).sum(axis=0)  # type: ignore[no-any-return]
 
     @cached_property
     def loaded(self) -> Bools:
@@ -141,12 +150,15 @@ class Crowd(Columns):
         return np.where(self.in_lockstep, 0, np.where(self.loaded, 1 - 1 / run, 1))
 
     @cached_property
+    def least_window(self) -> Floats:
+        """The number of values that a counter is drawn from, at least 2."""
+        return np.maximum(np.where(self.count > 0, self.cw_min, MAX_CW).min(axis=0) + 1, 2)  # type: ignore[no-any-return]
+
+    @cached_property
     def rounds(self) -> Floats:
         """Back-to-back rounds until hardly anybody is left, each thinning the last by the window."""
-        window = np.maximum(self.cw_min + 1, 2)
-        senders = total(self.count * 2 / window)
-        thinning = np.where(self.count > 0, window, np.inf).min(axis=0)
-        rounds: Floats = 1 + np.ceil(np.log(np.maximum(senders / 0.05, 1)) / np.log(thinning))
+        senders = total(self.count * 2 / np.maximum(self.cw_min + 1, 2))
+        rounds: Floats = 1 + np.ceil(np.log(np.maximum(senders / 0.05, 1)) / np.log(self.least_window))
         return rounds
 
     @cached_property

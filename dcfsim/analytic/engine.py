@@ -61,7 +61,7 @@ class AnalyticEngine:
     def _next(self, network: Network, windows: Windows, duration_ns: int) -> _Step:
         if network is not self._network:
             self._network, self._prospect = network, self._outlook.prospect(network)
-        state = self._outlook.state(self._prospect, windows)
+        state = self._outlook.state(self._prospect, windows).checked()
         if self._prospect.layout.loaded or self._queued.any():
             return self._with_queues(network, windows, duration_ns, state)
         flows, totals = Flows(*state.flows), (state.channel * duration_ns).tolist()
@@ -79,14 +79,14 @@ class AnalyticEngine:
             state, flows, span_ns = start, free, left_ns
             draining = free.backlogged(queued)
             if draining.any():
-                state = steady([(Layout(self._scenario, network, draining), windows)], self._model, True)[0]
+                state = self._jammed(Layout(self._scenario, network, draining), windows)
                 flows = Flows(*state.flows)
                 flows = flows._replace(arrivals=free.arrivals, held=np.where(draining, free.held, flows.held))
                 soonest = ((flows.served - free.arrivals)[draining] / (queued - free.held)[draining]).max()
                 if soonest * left_ns > 1:
                     span_ns = min(max(1 / soonest, duration_ns / MOST_PHASES), left_ns)
             elif age >= self._jam_age:
-                state = steady([(self._prospect.layout, windows)], self._model, True)[0]
+                state = self._jammed(self._prospect.layout, windows)
                 flows = Flows(*state.flows)
             elif (jam_ns := (self._jam_age - age) * start.lifetime_ns) < left_ns:
                 span_ns, age = jam_ns, inf
@@ -99,3 +99,6 @@ class AnalyticEngine:
             left_ns -= span_ns
         counts[Tally.QUEUED], counts[Tally.DEPARTURE_DROPS] = queued, departed
         return _Step(Measurement(duration_ns, counts, *channel.tolist()), flows, age)
+
+    def _jammed(self, layout: Layout, windows: Windows) -> Steady:
+        return steady([(layout, windows)], self._model, jammed=True)[0].checked()

@@ -21,8 +21,11 @@ LEAST_SENDERS = 0.25  # per slot, were all backlogged; below it more contenders 
 
 
 def lifetime_ns(crowd: Crowd, overloaded: Floats, busy_share: Floats) -> Floats:
-    """The mean time from empty queues to the jam, by network; infinite if there is no jam to fall into."""
-    all_free = ((crowd.loaded & (overloaded == 0)) | (crowd.count == 0)).all(axis=0)
+    """The mean time from empty queues to the jam, by network.
+
+    It is infinite if there is no jam to fall into, and NaN if some backlog on the way has no solution.
+    """
+    all_free = crowd.everybody(crowd.loaded & (overloaded == 0))
     crowded = (total(crowd.count) > 2) & (total(crowd.count * 2 / (crowd.cw_min + 1)) > LEAST_SENDERS)
     result = np.full(len(busy_share), np.inf)
     if len(at := np.flatnonzero(all_free & crowded & (busy_share > LEAST_BUSY))):
@@ -55,9 +58,10 @@ def _walk(crowd: Crowd) -> tuple[Floats, Floats, Floats, Floats]:
     rules = (np.tile(getattr(crowd, name), POINTS) for name in Rules._fields)
     pool = Crowd(*(np.broadcast_to(field, contenders.shape).reshape(1, -1) for field in kind), *rules)
 
-    c = independent(pool, jammed=False)
+    c, _ = independent(pool, jammed=False)
     packets = pool.count * c.packets
     departures = packets / (pool.slot_ns + packets * busy_times(pool, c.lone, c.collided, c.longest))
+    departures = np.where(c.settled, departures, np.nan)
     # The time between departures varies with the number of rounds that it takes, and with their length.
     rounds = c.lone + c.collided * c.longest
     frames = mean((crowd.success_ns + crowd.difs_ns) ** 2) / (kind.success_ns + crowd.difs_ns) ** 2 - 1
@@ -83,4 +87,4 @@ def _first_passage_ns(backlog: Floats, departures: Floats, variation: Floats, ar
         crossing_ns = (level_ns * growth[point] - width[point] / spread[point]) / slope[point]
         time_ns += on_the_way[point] * np.abs(crossing_ns)
         per_packet_ns += level_ns * growth[point]
-    return np.where(jammed.any(axis=0), time_ns, np.inf)
+    return np.where(jammed.any(axis=0) | np.isnan(time_ns), time_ns, np.inf)

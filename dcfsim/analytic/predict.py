@@ -9,6 +9,7 @@ import pandas as pd
 from dcfsim.analytic import bianchi
 from dcfsim.analytic.crowd import Crowd, ratio, total
 from dcfsim.analytic.keys import GROUP_KEYS, Keys, gather
+from dcfsim.analytic.rough import is_rough
 from dcfsim.analytic.rows import Rows, build
 from dcfsim.analytic.solver import Model, Rates, distinct, model_named, solve
 from dcfsim.errors import InputError
@@ -82,18 +83,22 @@ def _outcomes(crowd: Crowd, to_mbps: Floats, names: Any, model: Model) -> dict[s
     rates = solve(crowd, model)
     time_to_jam_ns = rates.lifetime_ns.copy()
     capacity_mbps, bistable = _throughput_mbps(crowd, rates, to_mbps), np.zeros(len(time_to_jam_ns), bool)
+    settled = rates.settled > 0
     if len(at := np.flatnonzero(crowd.loaded.any(axis=0))):
         loaded, scale = crowd.take(at), to_mbps.take(at, 1)
-        jam = solve(loaded, model, jammed=True)
+        jam, saturated = solve(loaded, model, jammed=True), solve(loaded.saturated(), model)
+        settled[at] &= jam.settled * saturated.settled > 0
         bistable[at] = _throughput_mbps(loaded, jam, scale) < (1 - SAME_THROUGHPUT) * capacity_mbps[at]
-        capacity_mbps[at] = _throughput_mbps(loaded, solve(loaded.saturated(), model), scale)
+        capacity_mbps[at] = _throughput_mbps(loaded, saturated, scale)
         fleeting = np.flatnonzero(time_to_jam_ns[at] < LEAST_LIFETIME_NS)
         rates.put(at[fleeting], jam.take(fleeting))
-    return _of_state(crowd, rates, to_mbps, names) | {
-        "capacity_mbps": capacity_mbps,
+    state = _of_state(crowd, rates, to_mbps, names) | {"capacity_mbps": capacity_mbps}
+    bistable &= settled
+    return {name: np.where(settled, values, np.nan) for name, values in state.items()} | {
         "bistable": bistable,
         "time_to_jam_s": np.where(bistable & (time_to_jam_ns < np.inf), time_to_jam_ns / 1e9, np.nan),
         **_best(crowd, to_mbps, model),
+        **({} if model is bianchi.contend else {"rough": ~settled | is_rough(crowd, rates)}),
     }
 
 

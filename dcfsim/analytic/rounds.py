@@ -1,10 +1,11 @@
 """What follows an idle slot: rounds of transmissions, back to back, among independent contenders."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from dcfsim.analytic.crowd import Crowd, ratio, total
+from dcfsim.analytic.crowd import Columns, Crowd, ratio, total
 from dcfsim.scenario.engine import Floats
 
 ALMOST_ONE = 1 - 1e-12
@@ -25,6 +26,22 @@ def one_round(crowd: Crowd, sends: Floats) -> Round:
     rivals = -np.expm1(np.minimum(everybody[..., None, :] - own, 0))
     longest = -np.expm1(silent) * np.exp(crowd.over_longer(silent)) - crowd.count * sends * (1 - rivals)
     return Round(everybody, rivals, np.maximum(longest, 0))
+
+
+@dataclass(frozen=True, eq=False)
+class Sending(Columns):
+    """The probability that a contender sends, by kind and network."""
+
+    after_slot: Floats  # after an idle slot that it has counted
+    after_failure: Floats  # at once, having drawn 0
+    after_success: Floats
+
+    def scaled(self, backlogged: Floats) -> "Sending":
+        """For a contender that has a packet so many times as often. After a failure it has one anyway."""
+        after_slot, after_success = (
+            np.minimum(chance * backlogged, 1) for chance in (self.after_slot, self.after_success)
+        )
+        return Sending(after_slot, self.after_failure, after_success)
 
 
 class Collisions(NamedTuple):

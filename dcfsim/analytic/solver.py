@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dcfsim.analytic import bianchi, contention
+from dcfsim.analytic import bianchi, crowded
 from dcfsim.analytic.crowd import Columns, Crowd, total
 from dcfsim.analytic.lifetime import lifetime_ns
 from dcfsim.analytic.waiting import Contention, Service, busy_times
@@ -15,7 +15,7 @@ from dcfsim.errors import InputError, suggest
 from dcfsim.scenario.engine import Floats, Ints
 
 Model = Callable[[Crowd, bool], Contention]
-MODELS: dict[str, Model] = {"dcfsim": contention.contend, "bianchi": bianchi.contend}
+MODELS: dict[str, Model] = {"dcfsim": crowded.contend, "bianchi": bianchi.contend}
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +38,7 @@ class Rates(Columns):
     collision_share: Floats
     error_share: Floats
     lifetime_ns: Floats  # of this state, until a burst jams the network
+    settled: Floats  # as in `Contention`
 
 
 RATES_BY_KIND = 8
@@ -50,7 +51,7 @@ def model_named(name: str) -> Model:
     return MODELS[key]
 
 
-def solve(crowd: Crowd, model: Model = contention.contend, jammed: bool = False) -> Rates:
+def solve(crowd: Crowd, model: Model = crowded.contend, jammed: bool = False) -> Rates:
     """A loaded network may have two steady states: this is the free one, unless `jammed`."""
     shared = _shared_contention(crowd, model)
     by_kind = np.zeros((RATES_BY_KIND, *crowd.count.shape))
@@ -62,6 +63,7 @@ def solve(crowd: Crowd, model: Model = contention.contend, jammed: bool = False)
             busy_share = 1 - rates.idle_slots[networks] * part.slot_ns
             overloaded = rates.overloaded[: len(part.count), networks]
             rates.lifetime_ns[networks] = lifetime_ns(part, overloaded, busy_share)
+    rates.settled[np.isnan(rates.lifetime_ns)] = 0
     return rates
 
 
@@ -120,4 +122,5 @@ def _rates(crowd: Crowd, c: Contention) -> Rates:
         collision_share=total(collisions * crowd.first_ns),
         error_share=total(crowd.count * errors * crowd.data_end_ns),
         lifetime_ns=np.full_like(idle_slots, np.inf),
+        settled=c.settled[0],
     )

@@ -8,6 +8,7 @@ import numpy as np
 from dcfsim.analytic.crowd import Crowd, Kind, Rules
 from dcfsim.analytic.layout import KindFields, Layout
 from dcfsim.analytic.solver import RATES_BY_KIND, Model, solve
+from dcfsim.errors import InputError
 from dcfsim.scenario.engine import Floats, Windows
 
 MOST_REMEMBERED = 8192
@@ -17,8 +18,17 @@ MOST_MIXES = 30
 
 class Steady(NamedTuple):
     flows: Floats  # the fields of `Rates` that go by kind, then arrivals per ns and queue size, by flow
-    channel: Floats  # the other fields of `Rates`, but for the last
+    channel: Floats  # the other fields of `Rates`, but for the last two
     lifetime_ns: float
+    settled: bool
+
+    def checked(self) -> "Steady":
+        """Networks are also solved ahead, so only the use of one that has not settled is an error."""
+        if not self.settled:
+            raise InputError(
+                "the analytical model finds no steady state for this network. Use the packet engine."
+            )
+        return self
 
 
 _Case = tuple[Model, bool, Rules, tuple[KindFields, ...]]
@@ -35,15 +45,15 @@ def steady(cases: Sequence[tuple[Layout, Windows]], model: Model, jammed: bool =
         keys = [(model, jammed, cases[at][0].rules, _kinds(*cases[at], mixes.get(at))) for at in pending]
         unsettled = []
         for at, (by_kind, channel) in zip(pending, _solved(keys), strict=True):
-            layout = cases[at][0]
+            layout, mixed = cases[at][0], True
             if layout.downlink:
                 split = layout.downlink.split(by_kind[:, -2])
                 by_kind = np.hstack([by_kind[:, :-2], split, by_kind[:, -1:]])
                 before, mixes[at] = mixes[at], layout.downlink.mix(split[0] + split[2])
-                if np.abs(mixes[at] - before).max() > MIX_TOLERANCE * before.max():
+                if not (mixed := np.abs(mixes[at] - before).max() <= MIX_TOLERANCE * before.max()):
                     unsettled.append(at)
             flows = np.concatenate([by_kind, layout.offer]).take(layout.kind_of, 1)
-            results[at] = Steady(flows, channel[:-1], float(channel[-1]))
+            results[at] = Steady(flows, channel[:-2], float(channel[-2]), bool(channel[-1] and mixed))
         if not (pending := unsettled):
             break
     return [results[at] for at in range(len(cases))]

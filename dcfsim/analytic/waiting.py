@@ -26,6 +26,12 @@ class Contention(Columns):
     earlier_attempts: Floats  # how many its packet has made before a counted slot, on average
     longest: Floats  # collisions with their longest frame from this kind, per attempt that collides
     counting: Floats  # the share of idle slots it would count if its queue had no end; 1 is overload
+    settled: Floats  # 0 if the solver found no fixed point, so that the rest means nothing; else 1
+
+    @property
+    def backlogged(self) -> Floats:
+        """The share of idle slots that pass while it has a packet."""
+        return np.minimum(self.packets * self.slots, 1)
 
 
 def busy_times(crowd: Crowd, lone: Floats, collided: Floats, longest: Floats) -> Floats:
@@ -51,8 +57,8 @@ class _Bursts(NamedTuple):
 
 def _bursts(crowd: Crowd, c: Contention, busy_ns: Floats, slot_ns: Floats) -> _Bursts:
     own_ns, exchange_ns = c.packets * busy_ns, crowd.success_ns + crowd.difs_ns
-    # An overloaded flow sends no more for having been held up.
-    responsive_ns = crowd.count * own_ns * (1 - c.counting**FADE)
+    # A flow sends no more for having been held up if it is overloaded, or as far as its queue has no room.
+    responsive_ns = crowd.count * own_ns * (1 - c.counting**FADE) * ratio(c.backlogged, c.counting)
     spare_ns = slot_ns - total(responsive_ns)
     # Collisions go with the square of the backlog, so a burst meets twice their average cost.
     colliding = np.maximum(1 - ratio(c.lone * exchange_ns, busy_ns), 0)

@@ -92,6 +92,7 @@ def predict(
         print_json(records[0] if len(records) == 1 else records)
     else:
         _show(table)
+    _caution(table)
     if out:
         (warn if as_json else say)(f"Table: {out}")
 
@@ -140,15 +141,28 @@ def _make_grid(tables: list[dict[str, Any]]) -> None:
 
 
 def _show(table: "pd.DataFrame") -> None:
+    import numpy as np
+
     if len(table) == 1:
         print_table(table.astype(object).iloc[0].dropna().reset_index(), header=False)
     else:
         varied = [key for key in table.attrs["dcfsim"]["inputs"] if table[key].nunique() > 1]
         loaded = table["mean_delay_ms"].notna().any()
         delay = ["mean_delay_ms", "bistable"] if loaded else ["mean_access_delay_ms"]
-        print_table(
-            table[[*varied, "throughput_mbps", "collision_probability", *delay, "best_cw"]].head(MOST_SHOWN)
-        )
+        rough = ["rough"] if np.any(table.get("rough", False)) else []
+        shown = [*varied, "throughput_mbps", "collision_probability", *delay, "best_cw", *rough]
+        print_table(table[shown].head(MOST_SHOWN))
         say(f"\n{len(table):,} rows. --json and --out give all rows and columns.")
     if table["bistable"].any():
         say("Bistable: the load is carried from empty queues, but a burst can jam the network for good.")
+
+
+def _caution(table: "pd.DataFrame") -> None:
+    def where(rows: int) -> str:
+        return "here" if len(table) == 1 else f"in {rows:,} of {len(table):,} rows"
+
+    unsolved = table["throughput_mbps"].isna()
+    if unsolved.any():
+        warn(f"No answer {where(unsolved.sum())}: the model finds no steady state. Simulate with dcfsim run.")
+    if rough := (table.get("rough", False) & ~unsolved).sum():
+        warn(f"Rough {where(rough)}: the model may be 5% off, or much more. Check with dcfsim run.")

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dcfsim
-from dcfsim.analytic import contention
-from dcfsim.analytic.iteration import fixed_point
+from dcfsim.analytic import cascades
+from dcfsim.analytic.contention import independent
 from dcfsim.analytic.keys import gather
 from dcfsim.analytic.queues import queue
 from dcfsim.analytic.rows import build
@@ -86,7 +86,7 @@ def test_bianchi_at_a_fixed_window():
 
 
 def test_the_largest_crowds_at_the_smallest_windows():
-    table = dcfsim.predict(stations=[[2_000], [10_000]], cw=[1, 3, 15])
+    table = dcfsim.predict(stations=10_000, cw=[1, 3, 15])
     assert table.throughput_mbps.between(1, 9).all()
 
 
@@ -120,17 +120,12 @@ def test_finite_and_in_range(keys, total_mbps, queue_packets):
         assert row.mean_access_delay_ms <= row.mean_delay_ms < np.inf
 
 
-@settings(max_examples=150)
-@given(networks)
-def test_the_fixed_point_is_reached(keys):
-    crowd = build(gather(None, keys)).crowd
-    start = np.zeros((9, 1, 1))
-    state = fixed_point(contention._update, crowd, start)
-    assert contention._update(crowd, state) == pytest.approx(state, abs=1e-3)
-
-
-def test_a_fixed_point_that_plain_iteration_spirals_away_from():
-    crowd = build(gather(None, {"stations": 1})).crowd
-    turn = np.array([[0.9, -3], [3, 0.9]])
-    state = fixed_point(lambda _, x: 0.5 + np.tensordot(turn, x - 0.5, 1), crowd, np.full((2, 1, 1), 0.45))
-    assert state.ravel() == pytest.approx([0.5, 0.5], abs=1e-4)
+def test_without_a_pause_the_cascades_give_the_closed_form():
+    groups = [{"count": 3, "rate_mbps": 6}, {"count": 9}]
+    crowd = build(gather(None, {"stations": groups, "cw": 7, "after_collision": "difs"})).crowd
+    counts = cascades.per_idle_slot(crowd, independent(crowd, jammed=False)[1])
+    q = 2 / 8 / 8.0 ** np.arange(20)
+    lone = (q * (1 - q) ** 11).sum()
+    assert counts.attempts.ravel() == pytest.approx(np.array([3, 9]) * q.sum(), rel=0.01)
+    assert counts.lone.ravel() == pytest.approx(np.array([3, 9]) * lone, rel=0.02)
+    assert counts.collisions[0, 0] == pytest.approx((1 - (1 - q) ** 3).sum() - 3 * lone, rel=0.02)

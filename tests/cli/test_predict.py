@@ -68,3 +68,11 @@ def test_refusals(command, words, message):
     code, out, error = command("predict", *words.split())
     assert (code, out) == (2, "")
     assert message in error
+
+
+def test_rough_rows_are_pointed_out(command):
+    groups = "--group", "count=3", "--group", "count=3 rate_mbps=6"
+    _, out, error = command("predict", *groups, "--cw", "1,63", "--json")
+    assert [row["rough"] for row in json.loads(out)] == [True, False]
+    assert "Rough in 1 of 2 rows" in error
+    assert not command("predict", *groups, "--cw", 63)[2]

@@ -1,0 +1,100 @@
+"""Where many stations pause together, averages will not do: finer counts replace those of `contention`."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from dcfsim.analytic import cascades, chain
+from dcfsim.analytic.cascades import Counts
+from dcfsim.analytic.contention import independent
+from dcfsim.analytic.crowd import Crowd, ratio, total
+from dcfsim.analytic.queues import demand_per_ns
+from dcfsim.analytic.rounds import Sending
+from dcfsim.analytic.waiting import Contention, busy_times
+from dcfsim.scenario.engine import Bools, Ints
+
+ALWAYS = 0.999  # of the idle slots
+# Senders after an idle slot, on average, from which on an overloaded network's cascades are followed.
+MANY_SENDERS = 1.5
+MANY_AT_SMALL_WINDOW, SMALL_WINDOW = 0.75, 7
+MOST_PASSES = 5
+PASS_TOLERANCE = 0.05  # of the share of slots in which a contender is backlogged
+SHARINGS = 10
+
+
+def contend(crowd: Crowd, jammed: bool) -> Contention:
+    """Where there are two solutions: that reached from empty queues, or from full ones if `jammed`."""
+    solved, sending = independent(crowd, jammed)
+    stations, cw = total(crowd.count), crowd.cw_min[0]
+    pausing = (crowd.pause_slots > 0) & (stations > 1) & crowd.everybody(crowd.cw_min > 0)
+    identical = crowd.everybody(
+        (crowd.cw_min == cw)
+        & (crowd.stage_cw[-1] == cw)
+        & (crowd.first_ns == crowd.first_ns[0])
+        & (solved.backlogged > ALWAYS)
+    )
+    if len(at := np.flatnonzero(pausing & identical & chain.is_needed(stations, cw))):
+        solved.put(at, _by_chain(crowd.take(at), solved.take(at)))
+    few_kinds = crowd.kinds <= cascades.MOST_KINDS
+    if len(at := np.flatnonzero(pausing & ~identical & few_kinds & _is_crowded(crowd, solved, sending))):
+        solved.put(at, _by_cascades(crowd.take(at), solved.take(at), sending.take(at)))
+    return solved
+
+
+def _is_crowded(crowd: Crowd, solved: Contention, sending: Sending) -> Bools:
+    many = np.where(crowd.cw_min > SMALL_WINDOW, MANY_SENDERS, MANY_AT_SMALL_WINDOW)
+    return (total(crowd.count * sending.after_slot / many) > 1) & ~crowd.everybody(solved.counting < 1)
+
+
+def _by_chain(crowd: Crowd, c: Contention) -> Contention:
+    stations = total(crowd.count)
+    keys = zip(stations.astype(int), crowd.cw_min[0].astype(int), crowd.pause_slots, strict=True)
+    totals = np.transpose([chain.per_idle_slot(*key) for key in keys])
+    return _recounted(crowd, c, Counts(*totals[:, None] * crowd.count / stations))
+
+
+def _by_cascades(crowd: Crowd, c: Contention, sending: Sending) -> Contention:
+    """New counts change how often a light load has a packet, and that changes the counts."""
+    at: Ints = np.arange(len(crowd.slot_ns))
+    first_backlogged = c.backlogged
+    for _ in range(MOST_PASSES):
+        part, before = crowd.take(at), c.take(at)
+        chances = sending.take(at).scaled(ratio(before.backlogged, first_backlogged[:, at]))
+        after = _shared_out(part, _recounted(part, before, cascades.per_idle_slot(part, chances)))
+        c.put(at, after)
+        at = at[
+            ~part.everybody(np.abs(after.backlogged - before.backlogged) <= PASS_TOLERANCE * after.backlogged)
+        ]
+        if not len(at):
+            break
+    return c
+
+
+def _recounted(crowd: Crowd, c: Contention, counts: Counts) -> Contention:
+    """Takes all attempts of a packet to be alike."""
+    alone = np.minimum(ratio(counts.lone, counts.attempts), 1)
+    through = (1 - crowd.error_rate) * alone
+    drop = (1 - through) ** crowd.retry_limit
+    tries = np.where(through > 1e-9, ratio(1 - drop, through), crowd.retry_limit)
+    packets = ratio(counts.attempts, crowd.count * tries)
+    return replace(
+        c,
+        packets=packets,
+        lone=tries * alone,
+        collided=tries * (1 - alone),
+        drop=drop,
+        settled=c.settled * np.isfinite(total(packets)),
+        slots=np.where(packets > 0, ratio(c.backlogged, packets), c.slots),
+        longest=ratio(counts.collisions, total(counts.attempts - counts.lone)),
+    )
+
+
+def _shared_out(crowd: Crowd, c: Contention) -> Contention:
+    """Gives each load the packets that arrive in the new time per idle slot, as far as it can send them."""
+    cost_ns = crowd.count * busy_times(crowd, c.lone, c.collided, c.longest)
+    most = ratio(c.packets, c.counting)
+    counting = c.counting
+    for _ in range(SHARINGS):
+        slot_ns = crowd.slot_ns + total(cost_ns * most * counting)
+        counting = np.minimum(demand_per_ns(crowd) * slot_ns * c.slots, 1)
+    return replace(c, packets=most * counting, counting=counting)

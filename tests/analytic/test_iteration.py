@@ -1,0 +1,107 @@
+"""The solver settles, and says so when it does not."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import dcfsim
+from dcfsim.analytic import iteration, steady
+from dcfsim.analytic.batch import evaluate
+from dcfsim.analytic.iteration import Problem, fixed_point
+from dcfsim.analytic.keys import gather
+from dcfsim.analytic.rows import build
+from dcfsim.analytic.solver import solve
+
+
+def crowd_of(**keys):
+    return build(gather(None, keys)).crowd
+
+
+@st.composite
+def groups(draw):
+    count = draw(st.one_of(st.integers(1, 20), st.integers(1, 1_000)))
+    return {
+        "count": count,
+        "load_mbps": draw(st.one_of(st.floats(0.5, 60), st.floats(0.5, 60), st.just(np.inf))) / count,
+        "rate_mbps": draw(st.sampled_from([6, 48, 54])),
+        "payload_bytes": draw(st.integers(1, 2_296)),
+        "frame_error_rate": draw(st.sampled_from([0, 0, 0.1, 0.9, 1])),
+        "queue_packets": draw(st.sampled_from([1, 2, 10, 100, 10_000])),
+    }
+
+
+windows = st.one_of(st.integers(1, 16), st.integers(1, 32_767))
+networks = st.fixed_dictionaries(
+    {
+        "stations": st.lists(groups(), min_size=1, max_size=2),
+        "cw_min": windows,
+        "cw_max": windows,
+        "retry_limit": st.sampled_from([1, 2, 7, 40]),
+        "after_collision": st.sampled_from(["ack-timeout", "difs"]),
+    }
+).map(lambda keys: keys | {"cw_max": max(keys["cw_min"], keys["cw_max"])})
+
+
+@settings(max_examples=150)
+@given(networks, st.booleans())
+def test_loaded_networks_settle_and_fill_the_time(keys, jammed):
+    crowd = crowd_of(**keys)
+    rates = solve(crowd, jammed=jammed)
+    assert rates.settled.all()
+    assert (rates.delivered >= 0).all()
+    assert (rates.delivered + rates.retry_drops <= crowd.arrivals_per_ns * (1 + 1e-9)).all()
+    assert 0 < rates.success_share + rates.collision_share + rates.error_share < 1
+
+
+def test_stiff_networks_settle():
+    table = dcfsim.predict(
+        stations=[1, 2, 1773, 1444],
+        cw_min=[0, 0, 7, 9],
+        cw_max=[15, 0, 9, 9],
+        retry_limit=[7, 7, 40, 40],
+        frame_error_rate=[0, 0.1, 1, 0.9],
+        load_mbps=[47, 10, 0.016, 0.026],
+        queue_packets=[100, 10, 1, 10],
+    )
+    assert table.throughput_mbps.notna().all()
+    assert table.throughput_mbps[0] == pytest.approx(12_000 / 326, rel=0.005)
+
+
+def test_a_fixed_point_that_plain_iteration_spirals_away_from():
+    turn = np.array([[0.9, -3], [3, 0.9]])
+    problem = Problem(lambda _, x: 0.5 + np.tensordot(turn, x - 0.5, 1), highest=1)
+    state, settled = fixed_point(problem, crowd_of(stations=1), np.full((2, 1, 1), 0.45))
+    assert settled.all()
+    assert state.ravel() == pytest.approx([0.5, 0.5], abs=1e-4)
+
+
+def test_a_network_without_a_fixed_point_is_told_from_its_neighbour():
+    problem = Problem(lambda crowd, x: np.where(crowd.count == 1, 0.3, x < 0.5), highest=1)
+    solution = fixed_point(problem, crowd_of(stations=[1, 2]), np.zeros((1, 1, 2)))
+    assert solution.settled.tolist() == [True, False]
+
+
+@pytest.fixture
+def hasty(monkeypatch):
+    """A solver that gives up on all but the simplest networks."""
+    monkeypatch.setattr(iteration, "SECANT_STEPS", 3)
+    monkeypatch.setattr(iteration, "IMPLICIT_STEPS", 1)
+    monkeypatch.setattr(iteration, "DAMPINGS", ())
+    steady.forget()
+    yield
+    steady.forget()
+
+
+def test_predict_leaves_an_unsettled_row_empty(hasty, command):
+    table = dcfsim.predict(stations=[1, 30])
+    assert table.throughput_mbps.isna().tolist() == table.rough.tolist() == [False, True]
+    assert "No answer in 1 of 2 rows" in command("predict", "--stations", "1,30")[2]
+
+
+def test_the_engine_refuses_an_unsettled_network(hasty):
+    scenario = dcfsim.load({"stations": [{"count": 30}]})
+    with pytest.raises(dcfsim.InputError, match="no steady state"):
+        dcfsim.run(scenario, engine="analytic")
+    with pytest.raises(dcfsim.InputError, match="no steady state"):
+        evaluate([scenario])
