@@ -33,15 +33,12 @@ def compare(
     as_json: options.Json = False,
 ) -> None:
     """Compare agents with each other and with the oracle."""
-    loaded = options.load_scenario(scenario, settings, seed)
+    loaded = options.load_sweep(scenario, settings, seed)
 
     from dcfsim.experiments.comparisons import compare as experiment
     from dcfsim.experiments.runs.result import check_table_format
-    from dcfsim.experiments.sweeps.sweep import pinned
     from dcfsim.files import output_folder
-    from dcfsim.scenario.overrides import parse_settings
 
-    loaded = pinned(loaded, parse_settings(settings or []))
     check_table_format(table_format)
     folder = output_folder(out, f"compare-{Path(scenario).stem}", force)
     named = ",".join(agents) if agents else None

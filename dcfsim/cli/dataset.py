@@ -25,16 +25,14 @@ def dataset(
     as_json: options.Json = False,
 ) -> None:
     """Run a scenario's [sweep], one row per network. The same command resumes after an interruption."""
-    loaded = options.load_scenario(scenario, settings, seed)
+    loaded = options.load_sweep(scenario, settings, seed)
 
     from dcfsim.experiments.datasets.dataset import command_for, explain, write_dataset
     from dcfsim.experiments.datasets.plan import Plan
     from dcfsim.experiments.parallel.executor import check_workers
-    from dcfsim.experiments.sweeps.sweep import pinned
-    from dcfsim.scenario.overrides import parse_settings
 
     check_workers(jobs, scheduler)
-    plan = Plan(pinned(loaded, parse_settings(settings or [])), rows, engine)
+    plan = Plan(loaded, rows, engine)
     command = command_for(scenario, plan, settings or [])
     try:
         with progress_bar(f"Making {plan.sweep.size:,} rows") as progress:

@@ -37,3 +37,11 @@ def load_scenario(name: str, settings: list[str] | None, seed: int | None = None
     from dcfsim.scenario.overrides import parse_settings
 
     return load(name, parse_settings(settings or []) | ({} if seed is None else {"seed": seed}))
+
+
+def load_sweep(name: str, settings: list[str] | None, seed: int | None = None) -> "Scenario":
+    """For a command that runs the [sweep]: a key that --set gives is no longer swept."""
+    from dcfsim.experiments.sweeps.sweep import pinned
+    from dcfsim.scenario.overrides import parse_settings
+
+    return pinned(load_scenario(name, settings, seed), parse_settings(settings or []))

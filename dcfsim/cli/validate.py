@@ -34,16 +34,12 @@ def validate(
     """Check the analytical model against the packet engine. Exits with 1 if it is off."""
     if settings and scenario is None:
         raise InputError("--set needs a scenario: the built-in points are those that ns-3 ran.")
-    loaded = None if scenario is None else options.load_scenario(scenario, settings)
+    loaded = None if scenario is None else options.load_sweep(scenario, settings)
 
-    from dcfsim.experiments.sweeps.sweep import pinned
     from dcfsim.experiments.validations import validate as experiment
     from dcfsim.files import output_folder
-    from dcfsim.scenario.overrides import parse_settings
 
     folder = output_folder(out, "validate", force)
-    if loaded is not None:
-        loaded = pinned(loaded, parse_settings(settings or []))
     with progress_bar("Validating") as progress:
         table = experiment.validate(
             loaded, replications, tolerance, model, seed, jobs=jobs, scheduler=scheduler, progress=progress
