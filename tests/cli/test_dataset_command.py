@@ -25,6 +25,7 @@ SCRIPT = """
 import os, resource, signal
 from dcfsim.cli.main import main
 from dcfsim.experiments.datasets import checkpoint, plan
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it as ignored
 plan.BATCH_CPU_S = 0
 add, count = checkpoint.Checkpoint.add, iter(range(99))
 def add_then_trouble(self, rows):
