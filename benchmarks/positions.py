@@ -7,23 +7,19 @@ the GPL, and so not part of this project.
 """
 
 import argparse
-import time
-from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
 
 import dcfsim
 from dcfsim.scenario.schema import Scenario
-
-# What was measured, the figure, the target, and whether it is met.
-Figures = Iterator[tuple[str, str, str, bool]]
+from harness import cpu_s, finish, verdict
 
 WINDOWS = (15, 31, 63, 127, 255, 511, 1023)
 BIANCHI_ROUNDS = 100_000  # a point; leaves a sampling error of about 0.15%
 
 
-def bianchi(path: Path) -> Figures:
+def bianchi(path: Path) -> None:
     rows = pd.read_csv(path).query(
         "collision_wait == 'difs' and n <= 20 and standard in ['11b', '11a', '11g']"
     )
@@ -31,7 +27,7 @@ def bianchi(path: Path) -> Figures:
         errors = [_bianchi_error(point) for point in points.to_dict("records")]
         worst = max(errors, key=abs)
         what = f"{standard} against ns-3's Bianchi tables, worst of {len(errors)}"
-        yield what, f"{worst:+.2%}", "within 2%", abs(worst) <= 0.02
+        verdict(what, f"{worst:+.2%}", "within 2%", abs(worst) <= 0.02)
 
 
 def _bianchi_error(point: dict) -> float:
@@ -48,7 +44,7 @@ def _bianchi_error(point: dict) -> float:
     return dcfsim.run(scenario).summary["throughput_mbps"] / point["throughput_mbps"] - 1
 
 
-def model(seeds: int) -> Figures:
+def model(seeds: int) -> None:
     """For each station count, at its best window and the two next to it."""
     steps = pd.concat(
         dcfsim.run(dcfsim.load("moving-stations", {"mac.cw": cw}), engine=engine, seed=seed).steps.assign(
@@ -66,16 +62,16 @@ def model(seeds: int) -> Figures:
         around = by_window.iloc[max(best - 1, 0) : best + 2]
         worst = max(around.analytic / around.packet - 1, key=abs)
         what = f"model against packets, {stations} moving stations, worst of CW {around.index.tolist()}"
-        yield what, f"{worst:+.2%}", "within 3%", abs(worst) <= 0.03
+        verdict(what, f"{worst:+.2%}", "within 3%", abs(worst) <= 0.03)
 
 
-def gp(seeds: int) -> Figures:
+def gp(seeds: int) -> None:
     table = dcfsim.compare("moving-stations", agents=["gp"], seeds=seeds).set_index("agent")
     share = table.share_of_oracle["gp"]
-    yield f"gp's share of the oracle, {seeds} seeds", f"{share:.1%}", "at least 97%", share >= 0.97
+    verdict(f"gp's share of the oracle, {seeds} seeds", f"{share:.1%}", "at least 97%", share >= 0.97)
 
 
-def cost() -> Figures:
+def cost() -> None:
     still = {
         "duration_s": 40,
         "phy": {"standard": "802.11ax"},
@@ -94,13 +90,13 @@ def cost() -> Figures:
         moving_s, still_s = map(min, zip(*pairs, strict=True))
         ratio = moving_s / still_s
         what = f"cost per round, {name} over still ({1e6 * moving_s:.1f} and {1e6 * still_s:.1f} µs)"
-        yield what, f"{ratio:.2f}", "at most 1.5", ratio <= 1.5
+        verdict(what, f"{ratio:.2f}", "at most 1.5", ratio <= 1.5)
 
 
 def _cpu_s_per_round(scenario: Scenario) -> float:
-    start_s = time.process_time()
-    summary = dcfsim.run(scenario).summary
-    return (time.process_time() - start_s) / (summary["successes"] + summary["collisions"])
+    summary: dict[str, float] = {}
+    spent_s = cpu_s(lambda: summary.update(dcfsim.run(scenario).summary))
+    return spent_s / (summary["successes"] + summary["collisions"])
 
 
 def main() -> None:
@@ -109,14 +105,14 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--only", choices=["bianchi", "model", "gp", "cost"])
     options = parser.parse_args()
-    parts = {"model": model(options.seeds), "gp": gp(options.seeds), "cost": cost()}
+    parts = {"model": lambda: model(options.seeds), "gp": lambda: gp(options.seeds), "cost": cost}
     if options.bianchi:
-        parts["bianchi"] = bianchi(options.bianchi)
+        parts["bianchi"] = lambda: bianchi(options.bianchi)
     elif options.only == "bianchi":
         parser.error("--only bianchi needs --bianchi FILE.csv")
     for name in [options.only] if options.only else parts:
-        for what, figure, target, met in parts[name]:
-            print(f"{what}: {figure} (target: {target}) {'pass' if met else 'MISS'}", flush=True)
+        parts[name]()
+    finish()
 
 
 if __name__ == "__main__":
