@@ -15,19 +15,19 @@ if TYPE_CHECKING:
     from dcfsim.experiments.datasets.dataset import dataset as dataset
     from dcfsim.experiments.runs.run import run as run
     from dcfsim.experiments.runs.timeline import timeline as timeline
+    from dcfsim.experiments.sweeps.loading import load as load
     from dcfsim.experiments.trees import apply_tree as apply_tree
     from dcfsim.experiments.trees import train_policy as train_policy
     from dcfsim.experiments.trees import train_tree as train_tree
     from dcfsim.experiments.validations.validate import validate as validate
     from dcfsim.phy.airtime import airtime_ns as airtime_ns
-    from dcfsim.scenario.loading import load as load
 
 _HOMES = {
     "airtime_ns": "dcfsim.phy.airtime",
     "apply_tree": "dcfsim.experiments.trees",
     "compare": "dcfsim.experiments.comparisons.compare",
     "dataset": "dcfsim.experiments.datasets.dataset",
-    "load": "dcfsim.scenario.loading",
+    "load": "dcfsim.experiments.sweeps.loading",
     "predict": "dcfsim.analytic.predict",
     "run": "dcfsim.experiments.runs.run",
     "timeline": "dcfsim.experiments.runs.timeline",

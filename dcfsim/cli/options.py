@@ -33,15 +33,19 @@ Scheduler = Annotated[
 
 
 def load_scenario(name: str, settings: list[str] | None, seed: int | None = None) -> "Scenario":
+    """For a command that makes one run, and so leaves the [sweep] alone."""
     from dcfsim.scenario.loading import load
-    from dcfsim.scenario.overrides import parse_settings
 
-    return load(name, parse_settings(settings or []) | ({} if seed is None else {"seed": seed}))
+    return load(name, _overrides(settings, seed))
 
 
 def load_sweep(name: str, settings: list[str] | None, seed: int | None = None) -> "Scenario":
-    """For a command that runs the [sweep]: a key that --set gives is no longer swept."""
-    from dcfsim.experiments.sweeps.sweep import pinned
+    from dcfsim.experiments.sweeps.loading import load
+
+    return load(name, _overrides(settings, seed))
+
+
+def _overrides(settings: list[str] | None, seed: int | None) -> dict[str, object]:
     from dcfsim.scenario.overrides import parse_settings
 
-    return pinned(load_scenario(name, settings, seed), parse_settings(settings or []))
+    return parse_settings(settings or []) | ({} if seed is None else {"seed": seed})

@@ -78,6 +78,7 @@ class Page:
     answer: str  # one sentence
     blocks: Sequence[Block]
     command: str = ""  # repeats the result
+    notes: Sequence[str] = ()
 
     def html(self, *, whole: bool = True) -> str:
         """A document that needs no other file, or else the fragment of it that a notebook embeds."""

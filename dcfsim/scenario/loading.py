@@ -21,7 +21,7 @@ Source = Scenario | Mapping[str, Any] | str | os.PathLike[str]
 
 
 def load(source: Source, overrides: Mapping[str, Any] | None = None) -> Scenario:
-    """A checked scenario from a path, a built-in name or a dict, with `overrides` such as {"mac.cw": 31}."""
+    """Checks all but [agent]'s parameters and [sweep], which those who use them check."""
     if isinstance(source, Scenario):
         if not overrides:
             return source

@@ -49,9 +49,13 @@ def _cause(finding: ErrorDetails, root: type[BaseModel]) -> str:
         return str(finding["ctx"]["error"])
     if kind == "missing":
         return "is missing"
+    if kind in ("too_short", "string_too_short"):
+        return "must not be empty"
+    if kind == "too_long":
+        return f"must be a list of {finding['ctx']['max_length']}, not {finding['input']!r:.60}"
     if finding["loc"] == ("stations",):
         return "must be a list of tables: write [[stations]], with double brackets"
-    rule = _SHAPES.get(kind) or finding["msg"].replace("Input should", "must").replace("Tuple", "the list")
+    rule = _SHAPES.get(kind) or finding["msg"].replace("Input should", "must")
     return f"{rule}, not {finding['input']!r:.60}"
 
 

@@ -42,6 +42,8 @@ def override(data: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str,
     """A changed copy. In a list, a number or a group's name picks one table; no pick means all."""
     changed = dict(data)
     for key, value in overrides.items():
+        if key.startswith("stations.") and not changed.get("stations"):
+            changed["stations"] = [{}]
         changed = _set(changed, key.split("."), value, key)
     return changed
 
@@ -54,8 +56,10 @@ def _set(node: Any, path: list[str], value: Any, key: str) -> Any:
     if not isinstance(node, Mapping):
         raise InputError(f"{key}: {path[0]!r} is set inside something that is not a table")
     head, *rest = path
-    old = node.get(head, [{}] if head == "stations" else {})
-    rivals = () if not rest and old == value else _RIVALS.get(head, ())
+    old = node.get(head, {})
+    # In [sweep], keys that are rivals stand side by side, so that the clash is refused by name.
+    unchanged = key.startswith("sweep.") or (not rest and old == value)
+    rivals = () if unchanged else _RIVALS.get(head, ())
     table = {name: item for name, item in node.items() if name not in rivals}
     if head in ("cw_min", "cw_max") and "cw" in table:
         table["cw_min"] = table["cw_max"] = table.pop("cw")

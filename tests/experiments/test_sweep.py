@@ -107,3 +107,10 @@ def test_a_bad_sweep_is_refused(text, message):
 def test_a_bad_combination_is_named():
     with pytest.raises(InputError, match=r"with mac\.retry_limt = 3: .*Did you mean 'retry_limit'"):
         sweep_of("mac.retry_limt = [3]").at({"mac.retry_limt": 3})
+
+
+def test_an_override_holds_a_swept_key_and_another_can_add_one():
+    held = dcfsim.dataset(dcfsim.load("wifi-dataset", {"mac.cw": 31}), rows=20, engine="analytic")
+    assert (set(held["cw"]), held["stations"].nunique() > 1) == ({31}, True)
+    added = dcfsim.load({"duration_s": 0.01}, {"sweep.stations.count": [2, 8]})
+    assert dcfsim.dataset(added)["stations"].tolist() == [2, 8]

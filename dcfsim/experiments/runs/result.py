@@ -110,7 +110,7 @@ class Result(Shown):
         shown = blocks(
             self.summary, self.steps, self.stations, to_toml(self._resolved()), self.agent_name == "random"
         )
-        return Page(title, " ".join([self.answer, *self.notes]), shown, self.command)
+        return Page(title, self.answer, shown, self.command, self.notes)
 
     def save(
         self, out: str | os.PathLike[str] | None = None, format: str = "parquet", force: bool = False

@@ -128,19 +128,6 @@ class Sweep:
             raise refusal(values, str(error).removeprefix("scenario: ")) from None
 
 
-def pinned(scenario: Scenario, settings: Mapping[str, Any]) -> Scenario:
-    """Without the swept keys to which `settings`, already applied, have given one value."""
-    settings = {key: value for key, value in settings.items() if key.partition(".")[0] != "sweep"}
-    if not settings or not scenario.sweep:
-        return scenario
-    sizes = {key: value for key, value in scenario.sweep.items() if key in ("rows", "replications")}
-    axes = axes_of({key: value for key, value in scenario.sweep.items() if key not in sizes})
-    table = sizes | {axis.key: axis.as_toml() for axis in axes if axis.key not in settings}
-    scenario = scenario.model_copy(update={"sweep": table})
-    Sweep(scenario, rows=sizes.get("replications", 1)).check_kept(settings)
-    return scenario
-
-
 def describe(values: Mapping[str, Any]) -> str:
     return ", ".join(f"{key} = {json.dumps(value, default=str)}" for key, value in values.items())
 

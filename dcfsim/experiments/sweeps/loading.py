@@ -1,0 +1,26 @@
+"""`dcfsim.load`: a scenario whose [sweep] does not undo its overrides."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from dcfsim.experiments.sweeps.axes import axes_of
+from dcfsim.experiments.sweeps.sweep import Sweep
+from dcfsim.scenario import loading
+from dcfsim.scenario.schema import Scenario
+
+
+def load(source: loading.Source, overrides: Mapping[str, Any] | None = None) -> Scenario:
+    """A checked scenario from a path, a built-in name or a dict.
+
+    `overrides`, such as {"mac.cw": 31}, change its keys. A swept key that is overridden is no longer swept.
+    """
+    scenario = loading.load(source, overrides)
+    settings = {key: value for key, value in (overrides or {}).items() if key.partition(".")[0] != "sweep"}
+    if not settings or not scenario.sweep:
+        return scenario
+    sizes = {key: value for key, value in scenario.sweep.items() if key in ("rows", "replications")}
+    axes = axes_of({key: value for key, value in scenario.sweep.items() if key not in sizes})
+    table = sizes | {axis.key: axis.as_toml() for axis in axes if axis.key not in settings}
+    scenario = scenario.model_copy(update={"sweep": table})
+    Sweep(scenario, rows=sizes.get("replications", 1)).check_kept(settings)
+    return scenario
