@@ -1,5 +1,7 @@
 """The `dcfsim` command. Each command imports what it needs when it runs, so `--help` is quick."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -52,6 +54,9 @@ def _root(
 
 def main() -> None:
     """Exits with 2 for bad input, and with 1 when the machine fails us, as with a full disk."""
+    # Searching pandas and Matplotlib for garbage, as they load and at exit, is a fifth of a short command.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe cannot take every letter
     try:
