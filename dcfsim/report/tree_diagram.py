@@ -29,7 +29,8 @@ def draw(whole: Tree) -> Figure:
         leaf = split_of[node] < 0
         box = {"boxstyle": "round,pad=0.3", "facecolor": _fill(tree, node) if leaf else "white"}
         label = axes.text(x, line, labels[node], va="center", size=9, color=INK, bbox=box | {"ec": GREY})
-        detail = f"node {node}, {tree.nodes.rows[node]:,} rows"
+        rows = int(tree.nodes.rows[node])
+        detail = f"node {node}, {rows:,} row{'s' * (rows != 1)}"
         detail += ", splits again" if leaf and in_whole[node] >= 0 else ""
         axes.annotate(detail, (1, 0.5), (7, 0), label, "offset points", va="center", size=8, color=GREY)
         if node:
