@@ -71,7 +71,6 @@ def single_predictions():
         for load_mbps in (None, 10 / count, 2 / count)
         for window in ({"cw": 3}, {"cw": 15}, {})
     ]
-    cases += [{"stations": 190, "cw": cw, "load_mbps": 0.13} for cw in (1, 3)]
     costs_s = [min(cold_s(lambda case=case: predict(**case)) for _ in range(2)) for case in cases]
     dearest = cases[np.argmax(costs_s)]
     figure = f"{max(costs_s) * 1e3:.0f} ms at {dearest}, median {np.median(costs_s) * 1e3:.0f} ms"

@@ -20,7 +20,7 @@ GRID_STEP = 0.2  # of a group's size; a size between two grid points is shared o
 NEGLIGIBLE = 1e-7
 TOLERANCE = 1e-3
 MOST_STEPS = 200
-MOST_SOLVED = 100  # stations; past it, counts are interpolated between some sizes
+MOST_SOLVED = 200  # stations; past it, counts are interpolated between some sizes
 SIZES_PER_DOUBLING = 10
 
 

@@ -7,6 +7,28 @@ import numpy as np
 from dcfsim.analytic.crowd import TINY, Kind, ratio
 from dcfsim.scenario.engine import Floats, Window
 
+MIX_TOLERANCE = 1e-3
+
+
+class Mix:
+    """Each flow's share of the access point's packets, on its way to a fixed point.
+
+    Pauses are whole slots, so the rates have small jumps, over which full steps could swing for ever.
+    """
+
+    def __init__(self, shares: Floats) -> None:
+        self.shares, self.miss = shares, inf
+        self._stride, self._last = 1.0, 0 * shares
+
+    def move(self, towards: Floats) -> bool:
+        """Whether the step was long enough to need another."""
+        change = towards - self.shares
+        if change @ self._last < 0:
+            self._stride /= 2
+        self.miss = float(ratio(np.abs(change).max(), self.shares.max()))
+        self.shares, self._last = self.shares + self._stride * change, change
+        return self._stride * self.miss > MIX_TOLERANCE
+
 
 class Downlink:
     def __init__(self, flows: list[Kind]) -> None:

@@ -50,9 +50,8 @@ class Outlook:
             prospects = list(self._prospects.values())
             coming = prospects[prospects.index(prospect) :]
             if len(prospect.states) >= MOST_WINDOWS:
-                del coming[
-                    1:
-                ]  # an agent that wanders over ever new windows will hardly come back to this one
+                # An agent that wanders over ever new windows will hardly come back to this one.
+                coming = [prospect]
             wanted = [each for each in coming if windows not in each.states]
             states = steady([(each.layout, windows) for each in wanted], self._model)
             for each, state in zip(wanted, states, strict=True):

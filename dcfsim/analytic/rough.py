@@ -13,7 +13,7 @@ LONG_QUEUE = 10  # a shorter one runs empty now and then even under overload
 def is_rough(crowd: Crowd, rates: Rates) -> Bools:
     """By network. docs/model.md gives the reason for each region."""
     stations, cw_min = total(crowd.count), crowd.cw_min[0]
-    fixed = crowd.stage_cw[-1, 0] <= np.maximum(cw_min, 0.5)
+    fixed = crowd.cw_max[0] == cw_min
     same_frames = crowd.everybody(crowd.first_ns == crowd.first_ns[0])
     short_queue = crowd.loaded & (crowd.queue_packets < LONG_QUEUE)
     saturated = crowd.everybody((rates.overloaded > 0) & ~short_queue)

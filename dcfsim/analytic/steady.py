@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from dcfsim.analytic.crowd import Crowd, Kind, Rules
+from dcfsim.analytic.downlink import Mix
 from dcfsim.analytic.layout import KindFields, Layout
 from dcfsim.analytic.solver import RATES_BY_KIND, Model, solve
 from dcfsim.errors import InputError
 from dcfsim.scenario.engine import Floats, Windows
 
 MOST_REMEMBERED = 8192
-MIX_TOLERANCE = 1e-3
+LARGEST_MISS = 0.05  # of a mix that has come to rest at a jump
 MOST_MIXES = 30
 
 
@@ -39,21 +40,21 @@ def steady(cases: Sequence[tuple[Layout, Windows]], model: Model, jammed: bool =
     """The frames of an overloaded access point depend on whom it serves, which depends on how many it
     can: such networks are solved again until that mix has settled."""
     results: dict[int, Steady] = {}
-    mixes = {at: layout.downlink.first_mix() for at, (layout, _) in enumerate(cases) if layout.downlink}
+    mixes = {at: Mix(layout.downlink.first_mix()) for at, (layout, _) in enumerate(cases) if layout.downlink}
     pending: Sequence[int] = range(len(cases))
     for _ in range(MOST_MIXES):
         keys = [(model, jammed, cases[at][0].rules, _kinds(*cases[at], mixes.get(at))) for at in pending]
         unsettled = []
         for at, (by_kind, channel) in zip(pending, _solved(keys), strict=True):
-            layout, mixed = cases[at][0], True
+            layout = cases[at][0]
             if layout.downlink:
                 split = layout.downlink.split(by_kind[:, -2])
                 by_kind = np.hstack([by_kind[:, :-2], split, by_kind[:, -1:]])
-                before, mixes[at] = mixes[at], layout.downlink.mix(split[0] + split[2])
-                if not (mixed := np.abs(mixes[at] - before).max() <= MIX_TOLERANCE * before.max()):
+                if mixes[at].move(layout.downlink.mix(split[0] + split[2])):
                     unsettled.append(at)
             flows = np.concatenate([by_kind, layout.offer]).take(layout.kind_of, 1)
-            results[at] = Steady(flows, channel[:-2], float(channel[-2]), bool(channel[-1] and mixed))
+            settled = bool(channel[-1]) and (at not in mixes or mixes[at].miss < LARGEST_MISS)
+            results[at] = Steady(flows, channel[:-2], float(channel[-2]), settled)
         if not (pending := unsettled):
             break
     return [results[at] for at in range(len(cases))]
@@ -63,10 +64,10 @@ def forget() -> None:
     _remembered.clear()
 
 
-def _kinds(layout: Layout, windows: Windows, mix: Floats | None) -> tuple[KindFields, ...]:
+def _kinds(layout: Layout, windows: Windows, mix: Mix | None) -> tuple[KindFields, ...]:
     kinds = layout.uplink(windows)
     if layout.downlink and mix is not None:
-        return (*kinds, layout.downlink.contender(mix, windows[-1]))
+        return (*kinds, layout.downlink.contender(mix.shares, windows[-1]))
     return kinds
 
 

@@ -68,6 +68,21 @@ def test_stiff_networks_settle():
     assert table.throughput_mbps[0] == pytest.approx(12_000 / 326, rel=0.005)
 
 
+def test_a_downlink_mix_that_swings_settles():
+    groups = [
+        {"count": 5, "rate_mbps": 48, "payload_bytes": 202, "load_mbps": 0.692, "downlink_mbps": 0.359},
+        {
+            "count": 2,
+            "rate_mbps": 48,
+            "payload_bytes": 1150,
+            "load_mbps": 0.077,
+            "downlink_mbps": "saturated",
+        },
+    ]
+    scenario = dcfsim.load({"stations": groups, "mac": {"cw": 3}})
+    assert dcfsim.run(scenario, engine="analytic").summary["throughput_mbps"] > 5 * 0.692
+
+
 def test_a_fixed_point_that_plain_iteration_spirals_away_from():
     turn = np.array([[0.9, -3], [3, 0.9]])
     problem = Problem(lambda _, x: 0.5 + np.tensordot(turn, x - 0.5, 1), highest=1)
