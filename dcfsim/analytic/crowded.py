@@ -1,8 +1,10 @@
 """Where many stations pause together, averages will not do: finer counts replace those of `contention`."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from dcfsim.analytic import cascades, chain
 from dcfsim.analytic.cascades import Counts
@@ -34,11 +36,19 @@ def contend(crowd: Crowd, jammed: bool) -> Contention:
         & (solved.backlogged > ALWAYS)
     )
     if len(at := np.flatnonzero(pausing & identical & chain.is_needed(stations, cw))):
-        solved.put(at, _by_chain(crowd.take(at), solved.take(at)))
+        with _libraries().limit(limits=1):
+            solved.put(at, _by_chain(crowd.take(at), solved.take(at)))
     few_kinds = crowd.kinds <= cascades.MOST_KINDS
     if len(at := np.flatnonzero(pausing & ~identical & few_kinds & _is_crowded(crowd, solved, sending))):
-        solved.put(at, _by_cascades(crowd.take(at), solved.take(at), sending.take(at)))
+        with _libraries().limit(limits=1):
+            solved.put(at, _by_cascades(crowd.take(at), solved.take(at), sending.take(at)))
     return solved
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    """On matrices this small, a second thread doubles the CPU time and saves none."""
+    return ThreadpoolController()
 
 
 def _is_crowded(crowd: Crowd, solved: Contention, sending: Sending) -> Bools:
