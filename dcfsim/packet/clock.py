@@ -58,14 +58,15 @@ class Clock(Generic[C]):
         Only whole idle slots count. The caller says when counting resumes.
         """
         idle_ns = sensed_ns - self.begin_ns
-        senders: list[C] = []
-        if idle_ns >= 0:
+        if idle_ns > 0:
             self.slots += idle_ns // self.slot_ns
-            if self._expiries[0] == self.slots:
-                senders = self._due.pop(heappop(self._expiries))
-                start_ns = sensed_ns - idle_ns % self.slot_ns
-                for station in senders:
-                    station.start_ns = start_ns
+        if self._expiries[0] == self.slots and idle_ns >= 0:
+            senders = self._due.pop(heappop(self._expiries))
+            start_ns = sensed_ns - idle_ns % self.slot_ns
+            for station in senders:
+                station.start_ns = start_ns
+        else:
+            senders = []
         if self.off_grid:
             for station in self.off_grid:
                 if station.start_ns <= sensed_ns:

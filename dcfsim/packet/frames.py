@@ -21,9 +21,9 @@ class Frames(Medium):
     def __init__(self, parts: Parts) -> None:
         super().__init__(parts)
         self._stations = stations = parts.stations
-        access_point = Listener(self.clock, self.timing, stations[-1:])
+        # Without a downlink the access point only listens.
+        access_point = Listener(self.clock, self.timing, stations[-1:] if parts.scenario.has_downlink else [])
         self._hearing = Hearing(access_point, len(stations), self.new_clock)
-        self._has_downlink = parts.scenario.has_downlink  # or else the access point never contends
         self._frames = [Frame() for _ in stations]
         self._attempts = [self._attempts_of(station) for station in stations]
         self._starts_ns = [NEVER_NS]  # by listener: its next attempt, if its medium stays idle
@@ -177,7 +177,7 @@ class Frames(Medium):
                 frame.same_slot |= opens_attempt
                 self._launch(senders, opens_attempt or len(senders) > 1)
             listener.hear(frame)
-            if listener.number or self._has_downlink:
+            if listener.members:
                 starts_ns[listener.number] = clock.next_start_ns()
         return end_ns
 

@@ -93,9 +93,8 @@ class Listener:
             if self._rts_reset_ns:
                 self._confirm_rts(start_ns)
             self._nav_locked_ns = self.nav_ns
-            # The sender sets no NAV, but others who share its clock do. The receiver, being about to
-            # respond, is as good as bound by it.
-            if frame.nav_ns > end_ns and (len(self.members) > 1 or self is not frame.source):
+            # The NAV binds every member but the sender. The receiver, about to respond, counts too.
+            if frame.nav_ns > end_ns and len(self.members) > (self is frame.source):
                 self._extend_nav(frame)
         elif self is frame.target:
             frame.lost = True
