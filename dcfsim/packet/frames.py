@@ -34,7 +34,7 @@ class Frames(Medium):
     def run(self, env: simpy.Environment) -> Process:
         agenda, attempts, arrivals, starts_ns = self._agenda, self._attempts, self.arrivals, self._starts_ns
         listeners, timeout, sense_ns = self._hearing.listeners, env.timeout, self.timing.sense_ns
-        now_ns = horizon_ns = 0  # SimPy's clock moves once per attempt; the agenda orders its frames
+        now_ns = horizon_ns = 0  # SimPy's clock moves once per round; the agenda orders its frames
         while True:
             next_ns = due_ns = agenda[0][0]
             for start_ns in starts_ns:  # quicker than min() for a few clocks
@@ -50,12 +50,13 @@ class Frames(Medium):
                 continue
 
             if next_ns < due_ns:  # a counter has expired
-                yield timeout(next_ns - now_ns)
-                now_ns = next_ns
-                clock = listeners[starts_ns.index(now_ns)].clock
-                if arrivals.next_ns <= now_ns + sense_ns:
-                    self._admit(now_ns + sense_ns)
-                senders = clock.freeze(now_ns + sense_ns)
+                if len(agenda) == 1:  # with nothing under way, so a round begins
+                    yield timeout(next_ns - now_ns)
+                    now_ns = next_ns
+                clock, sensed_ns = listeners[starts_ns.index(next_ns)].clock, next_ns + sense_ns
+                if arrivals.next_ns <= sensed_ns:
+                    self._admit(sensed_ns)
+                senders = clock.freeze(sensed_ns)
                 clock.begin_ns = NEVER_NS  # until it hears the frame
                 if len(senders) == 1:
                     index = senders[0].index

@@ -95,7 +95,12 @@ class Listener:
             self._nav_locked_ns = self.nav_ns
             # The NAV binds every member but the sender. The receiver, about to respond, counts too.
             if frame.nav_ns > end_ns and len(self.members) > (self is frame.source):
-                self._extend_nav(frame)
+                nav_ns = frame.nav_ns
+                if frame.reset_ns:  # an RTS binds only that long, until it is confirmed
+                    self._rts_reset_ns, self._rts_nav_ns = frame.reset_ns, nav_ns
+                    nav_ns = min(nav_ns, frame.reset_ns)
+                if nav_ns >= self.nav_ns:
+                    self.nav_ns, self.nav_frame = nav_ns, frame
         elif self is frame.target:
             frame.lost = True
         elif self is frame.source and end_ns > self._locked_ns:
@@ -125,14 +130,6 @@ class Listener:
             self.nav_ns = self._nav_locked_ns if locked else self._nav_unlocked_ns
             self._intact = None
         return self.heard_ns <= start_ns + self._sense_ns and self._locked_ns <= start_ns
-
-    def _extend_nav(self, frame: Frame) -> None:
-        nav_ns = frame.nav_ns
-        if frame.reset_ns:
-            self._rts_reset_ns, self._rts_nav_ns = frame.reset_ns, nav_ns
-            nav_ns = min(nav_ns, frame.reset_ns)
-        if nav_ns >= self.nav_ns:
-            self.nav_ns, self.nav_frame = nav_ns, frame
 
     def _confirm_rts(self, start_ns: int) -> None:
         """An RTS's NAV lapses unless the preamble of a frame is received in time."""
