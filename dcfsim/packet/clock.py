@@ -83,10 +83,11 @@ class Clock(Generic[C]):
         station.expiry = expiry = self.slots + counter
         if not station.has_packet:
             return
-        if expiry in self._due:
-            self._due[expiry].append(station)
+        due = self._due
+        if expiry in due:
+            due[expiry].append(station)
         else:
-            self._due[expiry] = [station]
+            due[expiry] = [station]
             heappush(self._expiries, expiry)
 
     def count_down_from(self, station: C, counter: int, begin_ns: int) -> None:

@@ -6,7 +6,7 @@ A hidden station may start at any moment, so how an attempt ends is known only w
 from collections.abc import Iterator
 from heapq import heappop, heappush
 
-import simpy
+from simpy import Environment, Timeout
 
 from dcfsim.packet.clock import NEVER_NS
 from dcfsim.packet.hearing import Hearing
@@ -31,9 +31,9 @@ class Frames(Medium):
         self._success_ns = self._error_ns = self._busy_ns = 0
         self._busy_end_ns = self._collision_end_ns = 0
 
-    def run(self, env: simpy.Environment) -> Process:
+    def run(self, env: Environment) -> Process:
         agenda, attempts, arrivals, starts_ns = self._agenda, self._attempts, self.arrivals, self._starts_ns
-        listeners, timeout, sense_ns = self._hearing.listeners, env.timeout, self.timing.sense_ns
+        listeners, sense_ns = self._hearing.listeners, self.timing.sense_ns
         now_ns = horizon_ns = 0  # SimPy's clock moves once per round; the agenda orders its frames
         while True:
             next_ns = due_ns = agenda[0][0]
@@ -44,14 +44,14 @@ class Frames(Medium):
                 self._admit(arrivals.next_ns)
                 continue
             if next_ns >= horizon_ns:
-                yield timeout(horizon_ns - now_ns)
+                yield Timeout(env, horizon_ns - now_ns)
                 now_ns, horizon_ns = horizon_ns, self.horizon_ns
                 self._plan()
                 continue
 
             if next_ns < due_ns:  # a counter has expired
                 if len(agenda) == 1:  # with nothing under way, so a round begins
-                    yield timeout(next_ns - now_ns)
+                    yield Timeout(env, next_ns - now_ns)
                     now_ns = next_ns
                 clock, sensed_ns = listeners[starts_ns.index(next_ns)].clock, next_ns + sense_ns
                 if arrivals.next_ns <= sensed_ns:

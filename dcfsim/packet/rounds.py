@@ -4,7 +4,7 @@ Once a frame has been sensed nobody can disturb its exchange, so how the round e
 it begins. This is a short cut through `frames`, and a test holds the two to the same timelines.
 """
 
-import simpy
+from simpy import Environment, Timeout
 
 from dcfsim.packet.ledger import Outcome
 from dcfsim.packet.medium import Medium, Parts, Process
@@ -23,8 +23,8 @@ class Rounds(Medium):
         self._success_ns = self._collision_ns = self._error_ns = 0
         self._error_start_ns = self._error_end_ns = -1
 
-    def run(self, env: simpy.Environment) -> Process:
-        clock, arrivals, log, tracer, timeout = self.clock, self.arrivals, self.log, self.tracer, env.timeout
+    def run(self, env: Environment) -> Process:
+        clock, arrivals, log, tracer = self.clock, self.arrivals, self.log, self.tracer
         sense_ns, difs_ns = self.timing.sense_ns, self.timing.difs_ns
         now_ns = 0
         while True:
@@ -34,7 +34,7 @@ class Rounds(Medium):
             if start_ns >= self.horizon_ns:
                 self._senders = []
                 idle_ns, now_ns = self.horizon_ns - now_ns, self.horizon_ns
-                yield timeout(idle_ns)
+                yield Timeout(env, idle_ns)
                 continue
 
             self._senders = senders = clock.freeze(start_ns + sense_ns)
@@ -42,11 +42,11 @@ class Rounds(Medium):
             flow = sender.flow
             if len(senders) > 1:
                 end_ns = self._collide(senders, start_ns)
-                yield timeout(end_ns - now_ns)
+                yield Timeout(env, end_ns - now_ns)
                 self._end_collision(senders, end_ns)
             elif flow.losses and next(flow.losses):
                 end_ns = self._lose(sender)
-                yield timeout(end_ns - now_ns)
+                yield Timeout(env, end_ns - now_ns)
                 self._end_loss(sender, end_ns)
             else:
                 success_ns = flow.airtimes.success_ns
@@ -55,7 +55,7 @@ class Rounds(Medium):
                 clock.begin_ns = end_ns + difs_ns
                 if tracer:
                     tracer.round(senders, Outcome.SUCCESS)
-                yield timeout(end_ns - now_ns)
+                yield Timeout(env, end_ns - now_ns)
                 while arrivals.next_ns < end_ns:  # these take their turn at the access point first
                     arrivals.admit()
                 if log:

@@ -68,11 +68,11 @@ def run(
 
     summary, stations = totals.finish()
     logs = {"steps": steps.frame(), "stations": stations}
+    summary["mean_reward"] = float(logs["steps"]["reward"].mean())
     if kept:
         logs["attempts"] = pd.concat(kept, ignore_index=True)
     for kind, frame in logs.items():
         frame.attrs = log_attrs(kind, scenario, frame)
-    summary["mean_reward"] = float(logs["steps"]["reward"].mean())
     chosen = scenario.agent.name if agent is None else agent
     return Result(
         summary=summary,
