@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 
+MOST_KNEES = 1e30  # after a first reward of almost 0, the ratio could overflow
+
 
 def octaves(window: float) -> float:
     return math.log2(window + 1)
@@ -25,4 +27,5 @@ class LogScale:
 
     def __call__(self, reward: float) -> float:
         self._knee = self._knee or abs(reward) / 4
-        return math.asinh(reward / self._knee) if self._knee else 0.0
+        knees = reward / self._knee if self._knee else 0.0
+        return math.asinh(max(-MOST_KNEES, min(knees, MOST_KNEES)))

@@ -52,7 +52,7 @@ class AnalyticEngine:
             return mean
         exchange_ns = self._timing.success_ns(Exchange(*network.frames_ns.T)) + self._timing.difs_ns
         by_flow_ns = np.concatenate([exchange_ns] * (1 + self._scenario.has_downlink))
-        return with_noise(mean, flows, by_flow_ns, self._timing.slot_ns, self._rng)
+        return with_noise(mean, flows, by_flow_ns, self._timing, self._rng)
 
     def expect(self, network: Network, windows: Windows, duration_ns: int) -> Measurement:
         """The mean of the next step, were it played so. Nothing advances."""

@@ -4,13 +4,14 @@ import numpy as np
 
 from dcfsim.analytic.crowd import TINY, ratio
 from dcfsim.analytic.fluid import Flows
+from dcfsim.phy.timing import Timing
 from dcfsim.scenario.engine import Floats, Measurement, Tally
 
 UNIFORM_VARIATION = 1 / 3  # the squared coefficient of variation of one backoff
 
 
 def with_noise(
-    mean: Measurement, flows: Flows, exchange_ns: Floats, slot_ns: int, rng: np.random.Generator
+    mean: Measurement, flows: Flows, exchange_ns: Floats, timing: Timing, rng: np.random.Generator
 ) -> Measurement:
     """A flow that keeps up delivers its Poisson arrivals. The others share the rest of the step with
     collisions and idle slots, in proportions that are drawn and then fitted to its length.
@@ -27,7 +28,7 @@ def with_noise(
     won, collided, lost, idle = _rounds(mean, successes, failures, rng)
     luck *= won * pushed.sum() / max(delivered @ luck, TINY)
 
-    flow_ns, idle_ns = delivered * exchange_ns, mean.idle_slots * slot_ns
+    flow_ns, idle_ns = delivered * exchange_ns, mean.idle_slots * timing.slot_ns
     failed_ns = mean.collision_ns + mean.error_ns
     with_gaps = max((mean.duration_ns - idle_ns - flow_ns.sum()) / max(failed_ns, TINY), 1)
     wasted_ns = with_gaps * (collided * mean.collision_ns + lost * mean.error_ns)
@@ -52,7 +53,7 @@ def with_noise(
         collisions=mean.collisions * collided,
         frame_errors=mean.frame_errors * lost,
         idle_slots=mean.idle_slots * idle * fit,
-        success_ns=mean.success_ns * float(flow_ns @ served / max(flow_ns.sum(), TINY)),
+        success_ns=float(tallies[Tally.DELIVERED] @ (exchange_ns - timing.difs_ns)),
         collision_ns=mean.collision_ns * collided,
         error_ns=mean.error_ns * lost,
     )

@@ -6,7 +6,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from dcfsim_agents import AGENTS, WINDOWS, AgentError, Observation, make
@@ -82,6 +82,7 @@ def test_zero_rewards_and_zero_stations_are_harmless(name):
     windows=st.lists(st.integers(0, 32767), min_size=1, max_size=12, unique=True),
     steps=st.lists(st.tuples(st.integers(0, 10_000), st.floats(-1e12, 1e12)), max_size=25),
 )
+@example(windows=[3, 284, 634], steps=[(363, -2e-309), (190, 8e11), (127, -9e11), (820, 0.0)])
 def test_any_history_leads_to_an_allowed_window(name, windows, steps):
     agent = fresh(name, windows=windows)
     actions = play(agent, range(len(steps)), lambda step, *_: steps[step][1], lambda step: steps[step][0])

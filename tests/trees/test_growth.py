@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -79,6 +79,7 @@ def test_without_a_limit_every_training_row_is_learned(rows):
 
 
 @given(st.lists(st.floats(allow_nan=False), min_size=2, max_size=2, unique=True).map(sorted))
+@example([-np.inf, np.finfo(float).min])
 def test_a_threshold_parts_its_neighbours(pair):
     assert pair[0] <= between(*np.array(pair)) < pair[1]
 

@@ -16,6 +16,6 @@ def between(low: Floats, high: Floats) -> Floats:
         for decimals in range(15, 2, -1):
             rounded = middle.round(decimals)
             threshold = np.where(np.abs(rounded - middle) <= (high - low) / 20, rounded, threshold)
-    beside = np.where(np.isfinite(low), low, np.nextafter(high, -np.inf))
+        beside = np.where(np.isfinite(low), low, np.nextafter(high, -np.inf))
     threshold = np.where(np.isfinite(threshold) & (low <= threshold) & (threshold < high), threshold, beside)
     return np.where(np.isnan(high), np.inf, threshold)
