@@ -153,7 +153,7 @@ def test_packets_and_time_are_conserved(groups, frame_error_rate, steps, noise):
             return
         assert np.isfinite(m.flows).all() and (m.flows >= -1e-9).all()
         assert min(m.idle_slots, m.collisions, m.success_ns) >= 0
-        assert m.success_ns + m.collision_ns + m.error_ns <= duration_ns
+        assert m.success_ns + m.collision_ns + m.error_ns <= duration_ns * (1 + 1e-12)  # rounding
         assert (m.flows[Tally.QUEUED] <= 100 + 1e-6).all()
         gone = m.flows[[Tally.DELIVERED, Tally.RETRY_DROPS, Tally.QUEUE_DROPS, Tally.DEPARTURE_DROPS]].sum(
             axis=0
