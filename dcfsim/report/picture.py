@@ -1,12 +1,12 @@
 """A figure as a file of its own."""
 
-import warnings
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from dcfsim.errors import InputError
 from dcfsim.files import atomic, output_file
+from dcfsim.report.style import missing_letters_allowed
 
 SUFFIXES = (".png", ".svg", ".pdf")
 
@@ -19,6 +19,5 @@ def output_picture(path: Path, force: bool) -> Path:
 
 
 def save_picture(fig: Figure, path: Path) -> None:
-    with atomic(path) as temporary, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+    with atomic(path) as temporary, missing_letters_allowed():
         fig.savefig(temporary, format=path.suffix[1:].lower())

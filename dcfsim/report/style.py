@@ -3,6 +3,8 @@
 import io
 import re
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import matplotlib as mpl
@@ -78,11 +80,18 @@ def legend(axes: Axes, columns: int = 3) -> None:
     )
 
 
+@contextmanager
+def missing_letters_allowed() -> Iterator[None]:
+    """Users' names may hold letters that Matplotlib's font lacks."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
 def svg(fig: Figure) -> bytes:
     buffer = io.BytesIO()
     # Text stays text, so the browser supplies the letters that Matplotlib's font lacks.
-    with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "dcfsim"}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+    with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "dcfsim"}), missing_letters_allowed():
         fig.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
     return re.sub(rb"[\x00-\x09\x0b-\x1f]", b" ", buffer.getvalue())  # XML forbids control characters
 

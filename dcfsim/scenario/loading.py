@@ -35,6 +35,11 @@ def load(source: Source, overrides: Mapping[str, Any] | None = None) -> Scenario
         raise InputError(f"{'scenario' if isinstance(source, Mapping) else source}: {error}") from None
 
 
+def load_seeded(source: Source, seed: int | None) -> Scenario:
+    """Loaded first, so that a bad `seed` is not blamed on the file."""
+    return load(load(source), None if seed is None else {"seed": seed})
+
+
 def to_dict(scenario: Scenario) -> dict[str, Any]:
     """With the defaults filled in, so that it means the same if a default ever changes."""
     return scenario.model_dump(exclude_none=True)

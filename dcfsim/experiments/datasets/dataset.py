@@ -20,7 +20,7 @@ from dcfsim.experiments.parallel.executor import check_workers, run_tasks
 from dcfsim.experiments.sweeps.sweep import describe
 from dcfsim.files import RESULTS, discard_partials, output_file, output_folder, slug
 from dcfsim.report.page import Page, ShownFrame
-from dcfsim.scenario.loading import Source, load
+from dcfsim.scenario.loading import Source, load_seeded
 from dcfsim.tables import TableWriter, is_parquet, read_table, sidecar
 
 PAGE_ROWS = 5_000
@@ -56,7 +56,7 @@ def dataset(
     `attrs["dcfsim"]` says which columns are inputs, and names any rows that failed.
     """
     check_workers(jobs, scheduler)
-    plan = Plan(load(load(scenario), None if seed is None else {"seed": seed}), rows, engine)
+    plan = Plan(load_seeded(scenario, seed), rows, engine)
     named = isinstance(scenario, str | os.PathLike)
     command = command_for(str(scenario) if named else "scenario.toml", plan)
     if out is not None:

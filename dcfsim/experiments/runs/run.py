@@ -13,7 +13,7 @@ from dcfsim.experiments.stepping.engines import check_engine
 from dcfsim.experiments.stepping.episode import Episode
 from dcfsim.packet.engine import PacketEngine
 from dcfsim.scenario.engine import Measurement
-from dcfsim.scenario.loading import Source, load
+from dcfsim.scenario.loading import Source, load_seeded
 from dcfsim.world.radio import unheard_pairs
 
 
@@ -32,7 +32,7 @@ def run(
     `attempts=True` keeps the attempt log; a function is given it block by block instead. `script` gives
     random draws in advance. `progress` is told the share of the run that is done.
     """
-    scenario = load(load(scenario), None if seed is None else {"seed": seed})
+    scenario = load_seeded(scenario, seed)
     check_engine(engine)
     if engine != "packet" and (attempts or script is not None):
         raise InputError(f"Only the packet engine has single attempts to {'log' if attempts else 'script'}.")

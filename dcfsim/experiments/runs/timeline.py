@@ -12,7 +12,7 @@ from dcfsim.packet.engine import PacketEngine
 from dcfsim.packet.tracer import Span, Tracer
 from dcfsim.report.page import Chart, Page, ShownFrame
 from dcfsim.scenario.engine import Measurement, Network, Windows
-from dcfsim.scenario.loading import Source, load
+from dcfsim.scenario.loading import Source, load_seeded
 
 MAX_STRETCH_MS = 1_000
 MAX_LANES = 100
@@ -60,7 +60,7 @@ def timeline(
 
     Times count from 0, warm-up included, as in the attempt log of the same run.
     """
-    scenario = load(load(scenario), None if seed is None else {"seed": seed})
+    scenario = load_seeded(scenario, seed)
     end_ms = 1e3 * (scenario.warmup_s + scenario.duration_s)
     to_ms = min(from_ms + 3, end_ms) if to_ms is None else to_ms
     if not 0 <= from_ms < to_ms <= end_ms + 1e-9:

@@ -27,7 +27,7 @@ from dcfsim.experiments.validations.reference import ns3_results, scenario_of
 from dcfsim.experiments.validations.validation import MEASURES, SOURCES, Validation, judge
 from dcfsim.scenario.engine import Engine, Floats, Measurement
 from dcfsim.scenario.group import SATURATED
-from dcfsim.scenario.loading import Source, load
+from dcfsim.scenario.loading import Source, load, load_seeded
 from dcfsim.scenario.schema import Scenario
 from dcfsim.scenario.streams import Stream, generator
 
@@ -65,7 +65,7 @@ def validate(
     if not 0 <= tolerance < 1:
         raise InputError(f"tolerance is a share below 1, such as 0.02 for 2%, not {tolerance:g}.")
     model = model.strip().lower()
-    loaded = load(load({} if scenario is None else scenario), None if seed is None else {"seed": seed})
+    loaded = load_seeded({} if scenario is None else scenario, seed)
     grid = sweep.Sweep(loaded)
     if replications is None:
         replications = grid.replications if grid.replications > 1 else REPLICATIONS
