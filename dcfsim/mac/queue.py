@@ -156,18 +156,18 @@ class Queue:
 class TraceQueue(Queue):
     """A queue in which each packet has its own size."""
 
-    __slots__ = ("_coming_bytes", "_sizes_bytes")
+    __slots__ = ("_sizes_bytes", "coming_bytes")
+
+    coming_bytes: Iterator[int]  # the sizes of the packets still to be offered; set with their source
 
     def __init__(
         self, flow: int, kind: Flow, receiver: int, recorder: Recorder, losses: Iterator[bool] | None
     ) -> None:
         super().__init__(flow, kind, receiver, recorder, losses)
-        assert kind.trace is not None
-        self._coming_bytes = map(int, kind.trace.sizes_bytes)
         self._sizes_bytes: deque[int] = deque()
 
     def offer(self, now_ns: int) -> bool:
-        size_bytes, was_empty = next(self._coming_bytes), super().offer(now_ns)
+        size_bytes, was_empty = next(self.coming_bytes), super().offer(now_ns)
         if now_ns >= self.present_ns:
             self._book(Tally.OFFERED_BITS, 8 * size_bytes)
         if len(self.arrivals_ns) > len(self._sizes_bytes):

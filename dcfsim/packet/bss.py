@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import chain, repeat
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from dcfsim.core import BssConfig, Category, Topology, Window
+from dcfsim.core import BssConfig, Category, Ints, Topology, Window
 from dcfsim.mac.attempts import AttemptLog
 from dcfsim.mac.edcaf import Access, Edcaf, Node
 from dcfsim.mac.exchange import NEVER_NS, Link
@@ -17,10 +17,11 @@ from dcfsim.mac.scheduler import SCHEDULERS
 from dcfsim.packet.draws import Draws
 from dcfsim.packet.medium import Medium
 from dcfsim.packet.script import Script
-from dcfsim.packet.traffic import Arrivals, Source, source_of
+from dcfsim.packet.traffic import Arrivals, Replay, Source, source_of
 from dcfsim.scenario.fields import to_ns
 from dcfsim.scenario.flows import Flow, Flows
 from dcfsim.scenario.group import Group
+from dcfsim.scenario.playback import playbacks
 from dcfsim.scenario.schema import Scenario
 from dcfsim.scenario.streams import Stream, generator
 
@@ -127,10 +128,7 @@ class Bss:
                 by_sender[sender, kind.category].append(queue)
                 groups[ends[0]] = scenario.stations[kind.group]
             if stations and not kind.saturated:
-                branch = () if kind.category is Category.BEST_EFFORT else (kind.category,)
-                rng = generator(run.seed, Stream.ARRIVALS, kind.group, kind.downlink, *branch)
-                flows = np.arange(first, first + len(stations))
-                sources.append(source_of(kind, flows, to_ns(scenario.warmup_s), rng, run.script.arrivals_ns))
+                sources.append(self._source(kind, np.arange(first, first + len(stations))))
         for (node, category), queues in by_sender.items():
             scheduler = SCHEDULERS[scenario.access_point.scheduler]() if len(queues) > 1 else None
             edcaf = Edcaf(node, run.access[category], queues, scheduler, run.recorder, run.log)
@@ -142,6 +140,18 @@ class Bss:
                 window = scenario.edca_of(category).window
                 self._set_window(edcaf, groups[node].window(window) if node in groups else window, None)
         return sources
+
+    def _source(self, kind: Flow, flows: Ints) -> Source:
+        run, scenario = self._run, self._run.scenario
+        branch = () if kind.category is Category.BEST_EFFORT else (kind.category,)
+        rng = generator(run.seed, Stream.ARRIVALS, kind.group, kind.downlink, *branch)
+        if not kind.trace:
+            return source_of(kind, flows, to_ns(scenario.warmup_s), rng, run.script.arrivals_ns)
+        keeps_times = flows[0] in run.flows.keep_trace_times
+        played = playbacks(kind.trace, len(flows), keeps_times, to_ns(scenario.duration_s), rng)
+        for flow, playback in zip(flows.tolist(), played, strict=True):
+            cast(TraceQueue, self.queues[flow]).coming_bytes = playback.sizes_bytes()
+        return Replay(kind.trace, flows, played, to_ns(scenario.warmup_s))
 
     def _set_window(
         self, edcaf: Edcaf, window: Window, counters: list[Iterator[int]] | None

@@ -13,6 +13,7 @@ from dcfsim.mac.queue import Queue
 from dcfsim.scenario.fields import to_ns
 from dcfsim.scenario.flows import Flow
 from dcfsim.scenario.limits import MAX_TIME_S
+from dcfsim.scenario.playback import Playback
 from dcfsim.scenario.trace import Trace
 
 BLOCK_PACKETS = 4096
@@ -40,13 +41,10 @@ def source_of(
     rng: np.random.Generator,
     scripted_ns: Mapping[int, Sequence[int]],
 ) -> Source:
-    if kind.trace:
-        return _Replay(kind.trace, flows, warmup_ns, rng)
-    return (
-        _Scheduled(kind, flows, warmup_ns, rng)
-        if kind.schedule
-        else _Renewal(kind, flows, 0, rng, scripted_ns)
-    )
+    """For a load in Mb/s. A trace's source is `Replay`."""
+    if kind.schedule:
+        return _Scheduled(kind, flows, warmup_ns, rng)
+    return _Renewal(kind, flows, 0, rng, scripted_ns)
 
 
 class _Renewal:
@@ -123,28 +121,28 @@ class _Scheduled:
             self._period = next(self._periods)
 
 
-class _Replay:
-    """The first station keeps the trace's times. The others lag by up to a mean gap, to be out of step."""
+class Replay:
+    """Each flow plays its own way through a trace, from the end of the warm-up."""
 
-    def __init__(self, trace: Trace, flows: Ints, warmup_ns: int, rng: np.random.Generator) -> None:
-        self.flows, self._times_ns = flows, trace.times_ns
-        mean_gap_ns = np.ptp(trace.times_ns) // len(trace.times_ns)
-        self._shifts_ns = warmup_ns + rng.integers(0, mean_gap_ns, len(flows), endpoint=True) * (
-            flows > flows[0]
-        )
-        self._played = np.zeros(len(flows), np.int64)
+    def __init__(self, trace: Trace, flows: Ints, playbacks: Sequence[Playback], warmup_ns: int) -> None:
+        self.flows = flows
+        self._coming = [
+            (flow, stretch.times_ns, warmup_ns + stretch.shift_ns)
+            for flow, playback in zip(flows.tolist(), playbacks, strict=True)
+            for stretch in playback.stretches
+        ]
         self.peak_per_ns = len(flows) * trace.peak_per_s / 1e9
         self.next_ns = float(warmup_ns)
 
     def take(self, until_ns: float, span_ns: float) -> Iterator[Block]:
-        firsts, self._played = self._played, self._times_ns.searchsorted(int(until_ns) - self._shifts_ns)
-        for flow, shift_ns, first, last in zip(
-            self.flows, self._shifts_ns, firsts, self._played, strict=True
-        ):
-            yield self._times_ns[first:last] + shift_ns, np.full(last - first, flow)
-        more = self._played < len(self._times_ns)
-        coming_ns = self._times_ns[self._played[more]] + self._shifts_ns[more]
-        self.next_ns = float(coming_ns.min(initial=int(END_NS)))
+        coming, self._coming = self._coming, []
+        for flow, times_ns, shift_ns in coming:
+            due = times_ns.searchsorted(int(until_ns) - shift_ns)
+            yield times_ns[:due] + shift_ns, np.full(due, flow)
+            if due < len(times_ns):
+                self._coming.append((flow, times_ns[due:], shift_ns))
+        nexts_ns = (float(times_ns[0] + shift_ns) for _, times_ns, shift_ns in self._coming)
+        self.next_ns = min(nexts_ns, default=END_NS)
 
 
 def _blocks(sources: list[Source]) -> Iterator[Iterator[tuple[int, int]]]:

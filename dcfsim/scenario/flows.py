@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from dcfsim.scenario.trace import Trace, read_trace
 from dcfsim.scenario.traffic import LOAD_KEYS, SATURATED, TRACE_KEYS, Traffic
 
 DIRECTIONS = ("uplink", "downlink")
+OPENING_PACKETS = 1000  # two traces are in step if they share an instant among so many first packets
 
 
 class Flow(NamedTuple):
@@ -161,6 +163,22 @@ class Flows:
     @cached_property
     def saturated(self) -> Bools:
         return self.spread([kind.saturated for kind in self.kinds], bool)
+
+    @cached_property
+    def keep_trace_times(self) -> set[int]:
+        """The flows that play a trace at its own times. All others that play one have a random phase.
+
+        That is the first of each kind, unless it would be in step with an earlier one.
+        """
+        flows: set[int] = set()
+        taken_ns: set[int] = set()
+        for kind, first, size in zip(self.kinds, accumulate(self.sizes, initial=0), self.sizes, strict=False):
+            if kind.trace and size:
+                opening_ns = kind.trace.times_ns[:OPENING_PACKETS].tolist()
+                if taken_ns.isdisjoint(opening_ns):
+                    flows.add(first)
+                    taken_ns.update(opening_ns)
+        return flows
 
     @cached_property
     def packet_bits(self) -> Floats:
