@@ -30,9 +30,10 @@ class Clock(Generic[C]):
     """Under plain DCF only a whole idle slot counts. Under EDCA each slot boundary does, even a busy one."""
 
     __slots__ = (
-        "_busy_slots",
         "_due",
         "_expiries",
+        "_not_idle_slots",
+        "access_point_lag_ns",
         "aifs_ns",
         "begin_ns",
         "off_grid",
@@ -47,7 +48,9 @@ class Clock(Generic[C]):
         self.begin_ns = aifs_ns  # when the slots begin, after the last busy period or the one under way
         self.slots = 0  # the reading at `begin_ns`
         self.start_ns = 0  # of the first of those whom `jump` returned
-        self._busy_slots = 0
+        # How much later than at `begin_ns` the access point's slots begin, until the next busy period.
+        self.access_point_lag_ns = 0
+        self._not_idle_slots = 0  # what the reading has beyond the access point's count of idle slots
         self._expiries = [NEVER_NS]  # a heap of the keys of `_due`, never empty
         self._due: dict[int, list[C]] = {}  # only stations that have a packet
         # The few whose slots begin at another time. The next busy period puts them back in step.
@@ -66,7 +69,7 @@ class Clock(Generic[C]):
         """If somebody starts before `before_ns`, freeze as that is sensed, and return those who start."""
         expiry = self._expiries[0]
         start_ns = self.begin_ns + (expiry - self.slots) * self.slot_ns
-        if self.off_grid:
+        if self.off_grid or self.access_point_lag_ns:
             for station in self.off_grid:
                 if station.start_ns < start_ns:
                     start_ns = station.start_ns
@@ -77,7 +80,7 @@ class Clock(Generic[C]):
         self.slots, self.start_ns = expiry, start_ns
         if self.qos:
             self.slots += 1
-            self._busy_slots += 1
+            self._not_idle_slots += 1
         senders = self._due.pop(heappop(self._expiries))
         for station in senders:
             station.start_ns = start_ns
@@ -90,6 +93,10 @@ class Clock(Generic[C]):
         """
         senders = []
         idle_ns = sensed_ns - self.begin_ns
+        if self.access_point_lag_ns:
+            counted = max(idle_ns - self.access_point_lag_ns, 0) // self.slot_ns
+            self._not_idle_slots += max(idle_ns, 0) // self.slot_ns - counted
+            self.access_point_lag_ns = 0
         if idle_ns >= 0:
             self.slots = slots = self.slots + idle_ns // self.slot_ns
             if self._expiries[0] == slots:
@@ -99,7 +106,7 @@ class Clock(Generic[C]):
                     station.start_ns = start_ns
             if self.qos:
                 self.slots += 1
-                self._busy_slots += 1
+                self._not_idle_slots += 1
         if self.off_grid:
             for station in self.off_grid:
                 if station.begin_ns > sensed_ns:
@@ -200,5 +207,6 @@ class Clock(Generic[C]):
         return on_grid + [(s, s.counter, s.begin_ns) for s in self.off_grid if s.has_packet]
 
     def idle_slots(self, now_ns: int) -> int:
-        """Since time 0."""
-        return self.slots - self._busy_slots + max(now_ns - self.begin_ns, 0) // self.slot_ns
+        """As the access point has counted them, since time 0."""
+        idle_ns = max(now_ns - self.begin_ns - self.access_point_lag_ns, 0)
+        return self.slots - self._not_idle_slots + idle_ns // self.slot_ns

@@ -38,6 +38,7 @@ class Rounds:
         self._own_clock = self._clocks.get(Category.BEST_EFFORT) or next(iter(self._clocks.values()))
         self._clock = self._own_clock if len(self._clocks) == 1 else Clocks(self._clocks)
         self._nav = Nav()
+        self._downlink = next(iter(bss.access_point.edcafs), None)  # in plain rounds there is no other
         rule = run.scenario.mac.after_collision
         self._colliders_pause = rule == "ack-timeout"
         self._collision_gap_ns = timing.eifs_ns - timing.difs_ns if rule == "eifs" else 0
@@ -200,6 +201,8 @@ class Rounds:
         self._tallies[_COLLISIONS] += 1
         clock, wait_ns = self._own_clock, senders[0].exchange.timeout_ns
         if self._is_plain and self._colliders_pause:
+            if (downlink := self._downlink) and downlink in senders:
+                clock.access_point_lag_ns = max(downlink.end_ns + downlink.exchange.timeout_ns - now_ns, 0)
             timeout_ns = now_ns + wait_ns
             begin_ns = timeout_ns + clock.aifs_ns
             if begin_ns < quiet_until_ns and (handicap := clock.handicap(wait_ns)) >= 0:
@@ -311,6 +314,9 @@ class Rounds:
         for node in holds_ns | nav.exceptions:
             if node in self._bss.present or node is self._bss.access_point:
                 free_ns = max(idle_ns, nav.of(node), holds_ns.get(node, 0))
+                if node is self._bss.access_point:
+                    clock = self._own_clock
+                    clock.access_point_lag_ns = free_ns + clock.aifs_ns - clock.begin_ns
                 for edcaf in node.edcafs:
                     clock = self._clocks[edcaf.access.category]
                     if free_ns + clock.aifs_ns != clock.begin_ns:

@@ -55,6 +55,26 @@ def test_at_equal_powers_the_attempts_are_the_same(source):
     assert_same_until(until_ns, by_round, by_frame)
 
 
+@pytest.mark.parametrize("positions", [False, True])
+@pytest.mark.parametrize(
+    "changes",
+    [{}, {"mac.qos": True}, {"mac.rts": True}, {"stations.0.frame_error_rate": 0.3}],
+    ids=["dcf", "edca", "rts", "errors"],
+)
+def test_every_path_counts_the_access_points_own_idle_slots(positions, changes):
+    group = {"count": 2, "rate_mbps": 54, "downlink_mbps": "saturated"}
+    if positions:
+        group["positions_m"] = [[3, 0], [0, 3]]
+    scenario = dcfsim.load({"duration_s": 0.1, "warmup_s": 0, "stations": [group]}, changes)
+    with own_draws(scenario):
+        with patch.object(media, "has_plain_rounds", return_value=not changes or "mac.qos" in changes):
+            by_round = dcfsim.run(scenario).summary
+        with patch.object(Scenario, "uses_sinr", True):
+            by_frame = dcfsim.run(scenario).summary
+    assert by_round["collisions"] > 20
+    assert by_round["idle_slots"] == pytest.approx(by_frame["idle_slots"], abs=8)  # the last round's
+
+
 def near_and_far(seed):
     rng = np.random.default_rng(seed)
     group = {"rate_mbps": 36, "payload_bytes": 300, "queue_packets": 3}

@@ -48,7 +48,6 @@ class CaptureRounds(Rounds):
         self._own_clock.begin_ns += max(free_ns[0], now_ns)
         self._nav.until_ns = free_ns[0]
         self._answered_ns = 0  # when the winner of the collision under way has its response, if it gets one
-        self._access_point_late_ns = 0  # how much later than the clock the access point then resumes
         self._env = Environment(now_ns)
         self._env.process(self.run(self._env))
 
@@ -110,7 +109,6 @@ class CaptureRounds(Rounds):
                 late += (decoded, nav_ns), (garbled, eifs_ns)
                 if self._tracer:
                     self._trace(self._tracer, sender, decoded)
-        self._access_point_late_ns = 0
         if late:
             self._defer(late)
         return end_ns, False
@@ -135,15 +133,13 @@ class CaptureRounds(Rounds):
             counter = sender.fail(sender.end_ns, failed_ns, _COLLISION, bool(arrived))
             free_ns = failed_ns if failed_ns > now_ns else now_ns
             clock.count_down_from(sender, counter, free_ns + clock.aifs_ns)
+            if sender is self._downlink:
+                clock.access_point_lag_ns = free_ns - now_ns
         if winner and self._answered_ns:
             self._admit_while_busy(self._answered_ns)
             lost = lost_places(self._collision.arrived, winner.exchange.packets)
             clock.count_down(winner, winner.succeed(self._answered_ns, lost))
         self._admit_while_busy(now_ns)
-        if self._access_point_late_ns > 0:  # the idle slots are those that the access point counts
-            idle_ns = clock.next_start_ns() - clock.begin_ns
-            counted = max(idle_ns - self._access_point_late_ns, 0) // clock.slot_ns
-            self._idle_slots += idle_ns // clock.slot_ns - counted  # as if they had been reported
 
     def _admit_while_busy(self, until_ns: int) -> None:
         arrivals = self._bss.arrivals
@@ -164,7 +160,7 @@ class CaptureRounds(Rounds):
         for nodes, free_ns in late:
             if nodes and free_ns > self._busy_end_ns:
                 if nodes & self.members.access_points:
-                    self._access_point_late_ns = free_ns - self._busy_end_ns
+                    clock.access_point_lag_ns = free_ns - self._busy_end_ns
                 edcafs = [by_node[node] for node in nodes_of(nodes & self._contending)]
                 groups.append((edcafs, free_ns + clock.aifs_ns))
         if groups:
