@@ -1,7 +1,7 @@
 """The model's mean time to a jam beside the packet engine's. It is good to a factor, so predict omits it."""
 
 import dcfsim
-from dcfsim.analytic.classes import FlowClasses, Traffic
+from dcfsim.analytic.classes import BssTraffic, FlowClasses
 from dcfsim.analytic.equilibrium import equilibria
 from dcfsim.core import Tally
 from dcfsim.packet.engine import PacketEngine
@@ -37,7 +37,9 @@ if __name__ == "__main__":
             {"phy": {"standard": standard}, "mac": {"qos": qos, "cw": cw}, "stations": [group]}
         )
         topology, (config,) = World(scenario, 1).advance(), scenario.configs()
-        (state,) = equilibria([(FlowClasses(Traffic(scenario), topology, config), config.windows)], "dcfsim")
+        (state,) = equilibria(
+            [(FlowClasses(BssTraffic(scenario), topology, config), config.windows)], "dcfsim"
+        )
         model_s = state.lifetime_ns / 1e9
         packet_s = sum(simulated_s(scenario, topology, seed) for seed in range(RUNS)) / RUNS
         print(

@@ -12,7 +12,7 @@ TINY = 1e-100  # a floor under divisors that may vanish
 
 
 @dataclass(frozen=True, eq=False)
-class Columns:
+class ByNetwork:
     """Arrays whose last axis is the network. Those with two axes have the class first."""
 
     def arrays(self) -> list[Floats]:

@@ -9,7 +9,7 @@ from dcfsim.analytic import accuracy
 from dcfsim.analytic.arrays import ratio, total
 from dcfsim.analytic.bss import BssTable
 from dcfsim.analytic.models.jam import lifetime_ns
-from dcfsim.analytic.queueing.fluid import Backlog, FlowRates, advance
+from dcfsim.analytic.queueing.fluid import FlowRates, QueueLevels, advance
 from dcfsim.analytic.rates import BY_CLASS, Rates
 from dcfsim.analytic.solver import Model, solve
 from dcfsim.core import Bools, Floats, Ints, Tally
@@ -78,7 +78,7 @@ def _outcome(bss: BssTable, rates: Rates, run_ns: Floats) -> tuple[Floats, Float
     nothing = np.zeros_like(bss.count)
     offer = bss.arrivals_per_ns, nothing, bss.queue_packets
     flows = FlowRates(*np.where(bss.count > 0, [*rates.arrays()[:BY_CLASS], *offer], 0))
-    tallies = bss.count * advance(flows, Backlog(nothing, nothing), run_ns)[0]
+    tallies = bss.count * advance(flows, QueueLevels(nothing, nothing), run_ns)[0]
     queued = total(tallies * bss.loaded)
     delay_ns = ratio(queued[Tally.ACCESS_NS] + queued[Tally.QUEUEING_NS], queued[Tally.DELIVERED])
     spent_ns = tallies[Tally.ACCESS_NS] + tallies[Tally.QUEUEING_NS]

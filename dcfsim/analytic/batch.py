@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from dcfsim.analytic.classes import FlowClasses, Traffic
+from dcfsim.analytic.classes import BssTraffic, FlowClasses
 from dcfsim.analytic.equilibrium import equilibria
 from dcfsim.analytic.models.jam import MEDIAN_LIFETIMES
-from dcfsim.analytic.queueing.fluid import Backlog, FlowRates, advance, measurement
+from dcfsim.analytic.queueing.fluid import FlowRates, QueueLevels, advance, measurement
 from dcfsim.analytic.scope import refusal
 from dcfsim.core import Measurement, Tally, Topology
 from dcfsim.scenario.fields import to_ns
@@ -34,7 +34,7 @@ def estimates(networks: Sequence[tuple[Scenario, Topology]]) -> list[Measurement
     """The same for scenarios that the model covers, with the unreliable ones marked."""
     if not networks:
         return []
-    traffics, cases = [Traffic(scenario) for scenario, _ in networks], []
+    traffics, cases = [BssTraffic(scenario) for scenario, _ in networks], []
     for traffic, (scenario, topology) in zip(traffics, networks, strict=True):
         (config,) = scenario.configs()
         cases.append((FlowClasses(traffic, topology, config), config.windows))
@@ -49,7 +49,7 @@ def estimates(networks: Sequence[tuple[Scenario, Topology]]) -> list[Measurement
     sizes = [len(classes.class_of) for classes, _ in cases]
     flows = [FlowRates(*np.concatenate([state.flows for state in phase], axis=1)) for phase in phases]
     channels = [np.array([state.channel for state in phase]) for phase in phases]
-    backlog = Backlog(*np.zeros((2, sum(sizes))))
+    backlog = QueueLevels(*np.zeros((2, sum(sizes))))
     for span_ns in spans_ns:  # the warm-up, whose counts are then dropped, and the run
         free_ns = jam_ns.clip(0, span_ns)
         before, backlog = advance(flows[0], backlog, free_ns.repeat(sizes))

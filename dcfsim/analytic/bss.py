@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from dcfsim.analytic.arrays import Columns, total
+from dcfsim.analytic.arrays import ByNetwork, total
 from dcfsim.core import Bools, Floats, Ints
 from dcfsim.scenario.limits import MAX_CW
 
@@ -18,7 +18,7 @@ MOST_ROUNDS = 40  # that one MPDU of an A-MPDU is taken to need
 
 
 @dataclass(frozen=True, eq=False)
-class BssTable(Columns):
+class BssTable(ByNetwork):
     """A class is `count` flows that are alike in every other field. Missing classes have a count of 0."""
 
     # By class and network. Times are those of the largest frame.

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from dcfsim.analytic import radio
 from dcfsim.analytic.bss import BY_CLASS, BssTable
+from dcfsim.analytic.radio import SenderPowers
 from dcfsim.core import Bools, BssConfig, Category, Floats, Ints, Topology, Windows
 from dcfsim.mac.edcaf import Access
 from dcfsim.mac.exchange import Link
@@ -15,7 +15,7 @@ from dcfsim.scenario.fields import to_ns
 from dcfsim.scenario.schema import Scenario
 
 # Plain tuples of the fields of `BssTable`, quick to make and to hash: the network's, and each class's.
-Network = tuple[tuple[float, ...], tuple[tuple[float, ...], ...]]
+NetworkKey = tuple[tuple[float, ...], tuple[tuple[float, ...], ...]]
 _NO_CLASS = dict.fromkeys(BY_CLASS, 1.0) | {
     "count": 0,
     "downlink": 0,
@@ -41,7 +41,7 @@ def frame_fields(link: Link, payload_bytes: int, rts: bool) -> tuple[float, ...]
     )
 
 
-class Traffic:
+class BssTraffic:
     """What holds for a whole run: the flows, and the rules by which they contend."""
 
     def __init__(self, scenario: Scenario) -> None:
@@ -79,13 +79,13 @@ class FlowClasses:
     """`draining` flows have a backlog to clear, so for now they contend as if saturated."""
 
     def __init__(
-        self, traffic: Traffic, topology: Topology, config: BssConfig, draining: Bools | None = None
+        self, traffic: BssTraffic, topology: Topology, config: BssConfig, draining: Bools | None = None
     ) -> None:
         flows, self.run_ns = traffic.flows, traffic.run_ns
         active = topology.active[flows.station]
         keys = [flows.kind.tolist(), np.where(active, topology.rate_mbps[flows.station], 0).tolist()]
         keys.append([False] * len(active) if draining is None else draining.tolist())
-        powers = radio.Powers(traffic.scenario, flows, topology, config) if traffic.by_position else None
+        powers = SenderPowers(traffic.scenario, flows, topology, config) if traffic.by_position else None
         keys.append([0] * len(active) if powers is None else powers.bands(*keys[:2]))
         members: dict[tuple[Any, ...], list[int]] = {}
         for flow, key in enumerate(zip(*keys, strict=True)):
@@ -121,13 +121,13 @@ class FlowClasses:
         self.offer: Floats = np.array([np.where(active, arrivals, 0), np.where(stranded, arrivals, 0), room])
         self.loaded = bool(((active & ~flows.saturated) | stranded).any())
 
-    def network(self, windows: Windows) -> Network:
+    def network(self, windows: Windows) -> NetworkKey:
         return self._rules, tuple(
             [each + windows[at] for each, at in zip(self._classes, self._window_of, strict=True)]
         )
 
 
-def table_of(networks: Sequence[Network]) -> BssTable:
+def table_of(networks: Sequence[NetworkKey]) -> BssTable:
     """With at least one empty class last."""
     counts = np.array([[len(classes)] for _, classes in networks])
     by_class = np.full((len(networks), counts.max() + 1, len(BY_CLASS)), list(_NO_CLASS.values()))

@@ -4,12 +4,12 @@ from math import inf, nan
 
 import numpy as np
 
-from dcfsim.analytic.classes import FlowClasses, Traffic
+from dcfsim.analytic.classes import BssTraffic, FlowClasses
 from dcfsim.analytic.equilibrium import Equilibrium, equilibria
 from dcfsim.analytic.lookahead import Lookahead
 from dcfsim.analytic.models.jam import MEDIAN_LIFETIMES
 from dcfsim.analytic.noise import with_noise
-from dcfsim.analytic.queueing.fluid import Backlog, FlowRates, advance, measurement, saturated_tallies
+from dcfsim.analytic.queueing.fluid import FlowRates, QueueLevels, advance, measurement, saturated_tallies
 from dcfsim.analytic.scope import check
 from dcfsim.analytic.solver import model_named
 from dcfsim.core import BssConfig, Configs, Floats, Measurement, Tally, Topology
@@ -33,11 +33,11 @@ class AnalyticEngine:
     def __init__(self, scenario: Scenario, seed: int, noise: bool = False, model: str = "dcfsim") -> None:
         check(scenario)
         self.doubt: str | None = None
-        self._traffic = traffic = Traffic(scenario)
+        self._traffic = traffic = BssTraffic(scenario)
         self._model = model_named(model)
         self._rewards_delay = scenario.agent.reward == "delay"
         self._rng = generator(seed, Stream.MODEL_NOISE) if noise else None
-        self._backlog = Backlog(*np.zeros((2, len(traffic.flows))))
+        self._backlog = QueueLevels(*np.zeros((2, len(traffic.flows))))
         self._age = 0.0  # of the free state, in its mean lifetimes
         self._jam_age = self._rng.exponential() if self._rng else MEDIAN_LIFETIMES
         self._topology: Topology | None = None
@@ -70,7 +70,7 @@ class AnalyticEngine:
     ) -> tuple[Floats, Floats, FlowRates]:
         """A step falls into phases where the network jams, or a flow has cleared its backlog."""
         free, staying = start.flows, start.flows.arrivals > 0
-        backlog = Backlog(*(each * staying for each in self._backlog))
+        backlog = QueueLevels(*(each * staying for each in self._backlog))
         departed = self._backlog.queued - backlog.queued
         counts, channel = np.zeros((len(Tally), len(staying))), np.zeros_like(start.channel)
         age = self._age if start.lifetime_ns < inf else 0.0

@@ -7,7 +7,7 @@ import numpy as np
 
 from dcfsim.analytic.accuracy import REASONS
 from dcfsim.analytic.assessment import assess
-from dcfsim.analytic.classes import FlowClasses, Network, table_of
+from dcfsim.analytic.classes import FlowClasses, NetworkKey, table_of
 from dcfsim.analytic.queueing.fluid import FlowRates
 from dcfsim.analytic.rates import BY_CLASS, CHANNEL
 from dcfsim.analytic.solver import Model
@@ -25,7 +25,7 @@ class Equilibrium(NamedTuple):
 
 
 _Solved = tuple[Floats, Floats, float, str | None, bool]
-_remembered: dict[tuple[Model, bool, int, Network], _Solved] = {}
+_remembered: dict[tuple[Model, bool, int, NetworkKey], _Solved] = {}
 
 
 def equilibria(

@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from dcfsim.analytic.classes import FlowClasses, Traffic
+from dcfsim.analytic.classes import BssTraffic, FlowClasses
 from dcfsim.analytic.equilibrium import Equilibrium, equilibria
 from dcfsim.analytic.solver import Model
 from dcfsim.core import BssConfig, Topology, Windows
@@ -17,7 +17,7 @@ MOST_SKIPPED = 2_000  # steps; a caller that is further off is not playing this 
 MOST_WINDOWS = 64
 
 
-class Solutions:
+class TopologyStates:
     """A topology, and its steady state for the windows that have been asked for."""
 
     def __init__(self, classes: FlowClasses) -> None:
@@ -28,25 +28,25 @@ class Solutions:
 class Lookahead:
     """Only saves time: a topology that was not foreseen gets the same answer."""
 
-    def __init__(self, traffic: Traffic, seed: int, model: Model) -> None:
+    def __init__(self, traffic: BssTraffic, seed: int, model: Model) -> None:
         self._traffic, self._model = traffic, model
         self._coming = self._topologies(seed)
-        self._ahead: dict[Hashable, Solutions] = {}  # in the order in which they come
+        self._ahead: dict[Hashable, TopologyStates] = {}  # in the order in which they come
 
-    def solutions(self, topology: Topology, config: BssConfig) -> Solutions:
+    def solutions(self, topology: Topology, config: BssConfig) -> TopologyStates:
         key = self._key(topology, config)
         if key not in self._ahead:
-            self._ahead = {key: Solutions(FlowClasses(self._traffic, topology, config))}
+            self._ahead = {key: TopologyStates(FlowClasses(self._traffic, topology, config))}
             if all(self._key(each, config) != key for each in islice(self._coming, MOST_SKIPPED)):
                 self._coming = iter(())
             steps = min(STEPS_AHEAD, MOST_STATIONS_AHEAD // (len(topology.group) + 1))
             for later in islice(self._coming, steps):
                 if later is not topology and (later_key := self._key(later, config)) not in self._ahead:
-                    self._ahead[later_key] = Solutions(FlowClasses(self._traffic, later, config))
+                    self._ahead[later_key] = TopologyStates(FlowClasses(self._traffic, later, config))
                 topology = later
         return self._ahead[key]
 
-    def state(self, solutions: Solutions, windows: Windows) -> Equilibrium:
+    def state(self, solutions: TopologyStates, windows: Windows) -> Equilibrium:
         if windows not in solutions.states:
             coming = list(self._ahead.values())
             coming = coming[coming.index(solutions) :]

@@ -19,7 +19,7 @@ SAMPLES = 32  # sets of colliders, and ends of a downlink
 _LOCK_SINR = 10 ** (LOCK_SINR_DB / 10)
 
 
-class Powers:
+class SenderPowers:
     """Among the nodes that send. `doubt` says why the model does not hold for them, if it does not."""
 
     def __init__(self, scenario: Scenario, flows: Flows, topology: Topology, config: BssConfig) -> None:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from dcfsim.analytic.arrays import Columns
+from dcfsim.analytic.arrays import ByNetwork
 from dcfsim.core import Floats
 
 BY_CLASS = 12  # the first so many fields of `Rates`
@@ -13,7 +13,7 @@ CHANNEL = 6  # and the next so many are those of `ChannelTally`
 
 
 @dataclass(frozen=True, eq=False)
-class Rates(Columns):
+class Rates(ByNetwork):
     """By class and network, for one flow. Counts are per nanosecond."""
 
     delivered: Floats

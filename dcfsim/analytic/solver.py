@@ -11,7 +11,7 @@ from dcfsim.analytic.arrays import distinct
 from dcfsim.analytic.bss import BssTable
 from dcfsim.analytic.models import bianchi, dcf, edca
 from dcfsim.analytic.models.downlink import with_downlink
-from dcfsim.analytic.queueing.waiting import Contention, rates_of
+from dcfsim.analytic.queueing.waiting import PacketCounts, rates_of
 from dcfsim.analytic.rates import Rates
 from dcfsim.errors import InputError, suggest
 
@@ -43,7 +43,7 @@ def solve(bss: BssTable, model: Model = "dcfsim", jammed: bool = False) -> Rates
     return rates
 
 
-def _of_stations(contend: Callable[[BssTable], Contention], bss: BssTable) -> Rates:
+def _of_stations(contend: Callable[[BssTable], PacketCounts], bss: BssTable) -> Rates:
     rates = Rates.zeros(*bss.count.shape)
     if len(bss.count) > 1 or len(bss.slot_ns) < LEAST_SHARED or bss.loaded.any():
         for networks, part in bss.chunks():
@@ -51,7 +51,7 @@ def _of_stations(contend: Callable[[BssTable], Contention], bss: BssTable) -> Ra
         return rates
     # Among identical saturated stations, counts per idle slot do not depend on the frames.
     first, case = distinct(*bss.count, *bss.cw_min, *bss.cw_max, *bss.error_rate, bss.stages, bss.pause_slots)
-    solved = Contention(*np.zeros((len(fields(Contention)), 1, len(first))))
+    solved = PacketCounts(*np.zeros((len(fields(PacketCounts)), 1, len(first))))
     for at, part in bss.take(first).chunks():
         solved.put(at, contend(part))
     for networks, part in bss.chunks():

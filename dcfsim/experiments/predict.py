@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from dcfsim.analytic.arrays import total
-from dcfsim.analytic.prediction.grid import Block, Grid
+from dcfsim.analytic.prediction.grid import Block, KeyGrid
 from dcfsim.analytic.prediction.states import best_windows, steady_states
 from dcfsim.analytic.rates import Rates
 from dcfsim.analytic.solver import Model, model_named
@@ -82,7 +82,7 @@ def predict(scenario: Source | None = None, *, model: Model = "dcfsim", **keys: 
     given = {key: value for key, value in keys.items() if value is not None}
     if model == "bianchi" and "retry_limit" in given:
         raise InputError("retry_limit: Bianchi's model has none")
-    grid = Grid(*_settings(None if scenario is None else load(scenario), given))
+    grid = KeyGrid(*_settings(None if scenario is None else load(scenario), given))
     rows, parts = zip(*((block.rows, _outcomes(grid, block, model)) for block in grid.blocks()), strict=True)
     order = np.concatenate(rows).argsort()
     inputs = _inputs(grid)
@@ -124,7 +124,7 @@ def _settings(scenario: Scenario | None, given: dict[str, Any]) -> tuple[dict[st
     return base, settings
 
 
-def _inputs(grid: Grid) -> dict[str, Any]:
+def _inputs(grid: KeyGrid) -> dict[str, Any]:
     """`cw` and `cw_max` are as in the logs. In those, `downlink_mbps` is what was delivered."""
     groups, names = grid.first.stations, grid.first.group_names
     counts = (grid.values.get(f"stations.{n}.count", group.max_count) for n, group in enumerate(groups))
@@ -158,7 +158,7 @@ def _rate_mbps(scenario: Scenario) -> float:
     return scenario.phy_of(group).mode(group.rate_mbps, group.mcs).rate_mbps
 
 
-def _outcomes(grid: Grid, block: Block, model: Model) -> dict[str, Any]:
+def _outcomes(grid: KeyGrid, block: Block, model: Model) -> dict[str, Any]:
     rates, unreliable, delay_known, capacity_mbps, bistable = steady_states(block.bss, model)
     measures, names = _measures(block, rates), grid.first.group_names
     parts = {

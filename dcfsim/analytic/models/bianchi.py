@@ -8,8 +8,8 @@ import numpy as np
 from dcfsim.analytic.arrays import ratio, total
 from dcfsim.analytic.bss import BssTable
 from dcfsim.analytic.fixed_point import Problem, fixed_point
-from dcfsim.analytic.queueing.waiting import Contention
-from dcfsim.analytic.saturation.rounds import ALMOST_ONE, one_round
+from dcfsim.analytic.queueing.waiting import PacketCounts
+from dcfsim.analytic.saturation.collisions import ALMOST_ONE, one_round
 from dcfsim.core import Floats
 from dcfsim.errors import InputError
 from dcfsim.scenario.limits import MAX_CW
@@ -17,7 +17,7 @@ from dcfsim.scenario.limits import MAX_CW
 RARE = 1e-30  # keeps the counts per idle slot and per packet finite when the channel has collapsed
 
 
-def contend(bss: BssTable, jammed: bool) -> Contention:
+def contend(bss: BssTable, jammed: bool) -> PacketCounts:
     if bss.loaded.any():
         raise InputError("Bianchi's model knows only saturated stations: leave out load_mbps.")
     problem = Problem(_update, highest=np.ones((1, 1, 1)), tolerance=1e-10)
@@ -28,7 +28,7 @@ def contend(bss: BssTable, jammed: bool) -> Contention:
     alone = np.minimum(idle / (1 - sends), 1)
     attempts = 1 / np.maximum(alone * (1 - bss.error_rate), RARE)
     packets, ones = sends / idle / attempts, np.ones_like(sends)
-    return Contention(
+    return PacketCounts(
         packets=packets,
         lone=attempts * alone,
         collided=attempts * slot.rivals,

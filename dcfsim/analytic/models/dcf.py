@@ -10,10 +10,10 @@ from dcfsim.analytic.arrays import ratio, total
 from dcfsim.analytic.bss import BssTable
 from dcfsim.analytic.models.mean_field import independent
 from dcfsim.analytic.queueing.mg1 import demand_per_ns
-from dcfsim.analytic.queueing.waiting import Contention, busy_times
+from dcfsim.analytic.queueing.waiting import PacketCounts, busy_times
 from dcfsim.analytic.saturation import cascades, chain
 from dcfsim.analytic.saturation.cascades import Counts
-from dcfsim.analytic.saturation.rounds import Sending
+from dcfsim.analytic.saturation.collisions import Sending
 from dcfsim.core import Bools, Ints
 
 ALWAYS = 0.999  # of the idle slots
@@ -25,7 +25,7 @@ PASS_TOLERANCE = 0.05  # of the share of slots in which a contender is backlogge
 SHARINGS = 10
 
 
-def contend(bss: BssTable, jammed: bool) -> Contention:
+def contend(bss: BssTable, jammed: bool) -> PacketCounts:
     """Where there are two solutions: that reached from empty queues, or from full ones if `jammed`."""
     solved, sending = independent(bss, jammed)
     stations, cw = total(bss.count), bss.cw_min[0]
@@ -52,12 +52,12 @@ def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _is_congested(bss: BssTable, solved: Contention, sending: Sending) -> Bools:
+def _is_congested(bss: BssTable, solved: PacketCounts, sending: Sending) -> Bools:
     many = np.where(bss.cw_min > SMALL_WINDOW, MANY_SENDERS, MANY_AT_SMALL_WINDOW)
     return (total(bss.count * sending.after_slot / many) > 1) & ~bss.everybody(solved.counting < 1)
 
 
-def _by_chain(bss: BssTable, c: Contention) -> Contention:
+def _by_chain(bss: BssTable, c: PacketCounts) -> PacketCounts:
     stations = total(bss.count)
     keys = zip(
         *(each.tolist() for each in (stations.astype(int), bss.cw_min[0].astype(int), bss.pause_slots)),
@@ -67,7 +67,7 @@ def _by_chain(bss: BssTable, c: Contention) -> Contention:
     return _recounted(bss, c, Counts(*totals[:, None] * bss.count / stations))
 
 
-def _by_cascades(bss: BssTable, c: Contention, sending: Sending) -> Contention:
+def _by_cascades(bss: BssTable, c: PacketCounts, sending: Sending) -> PacketCounts:
     """New counts change how often a light load has a packet, and that changes the counts."""
     at: Ints = np.arange(len(bss.slot_ns))
     first_backlogged = c.backlogged
@@ -84,7 +84,7 @@ def _by_cascades(bss: BssTable, c: Contention, sending: Sending) -> Contention:
     return c
 
 
-def _recounted(bss: BssTable, c: Contention, counts: Counts) -> Contention:
+def _recounted(bss: BssTable, c: PacketCounts, counts: Counts) -> PacketCounts:
     """Takes all attempts of a packet to be alike."""
     alone = np.minimum(ratio(counts.lone, counts.attempts), 1)
     through = (1 - bss.error_rate) * alone
@@ -103,7 +103,7 @@ def _recounted(bss: BssTable, c: Contention, counts: Counts) -> Contention:
     )
 
 
-def _shared_out(bss: BssTable, c: Contention) -> Contention:
+def _shared_out(bss: BssTable, c: PacketCounts) -> PacketCounts:
     """Gives each load the packets that arrive in the new time per idle slot, as far as it can send them."""
     cost_ns = bss.count * busy_times(bss, c.lone, c.collided, c.longest)
     most = ratio(c.packets, c.counting)

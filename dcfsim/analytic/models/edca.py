@@ -11,10 +11,10 @@ from dcfsim.analytic.arrays import ratio, total
 from dcfsim.analytic.bss import BssTable
 from dcfsim.analytic.fixed_point import Problem, fixed_point
 from dcfsim.analytic.queueing.bulk import Batches, batches
-from dcfsim.analytic.queueing.cycle import Medium, service_of
+from dcfsim.analytic.queueing.cycle import SeenSlot, service_of
 from dcfsim.analytic.queueing.mg1 import demand_per_ns
 from dcfsim.analytic.rates import Rates
-from dcfsim.analytic.saturation.ampdu import Frames
+from dcfsim.analytic.saturation.ampdu import FrameSizes
 from dcfsim.analytic.saturation.slots import slot
 from dcfsim.core import Floats
 
@@ -25,7 +25,7 @@ LONGEST_LEAP = 0.7  # in the logarithm of the time per slot
 STEPS = 60
 
 
-class _State(NamedTuple):
+class _Unknowns(NamedTuple):
     """By class and network, for one flow."""
 
     sends: Floats  # the probability of an attempt after a slot
@@ -42,7 +42,7 @@ class _State(NamedTuple):
         )
 
     @classmethod
-    def of(cls, bss: BssTable, variables: Floats) -> "_State":
+    def of(cls, bss: BssTable, variables: Floats) -> "_Unknowns":
         sends, mpdus = np.exp(-LOG_SCALE * variables[0]), np.exp(LOG_SCALE * variables[1]).clip(1, bss.mpdus)
         # Nobody sends more often than its first window allows. Else sending in every slot is a solution.
         sends = sends / np.maximum(bss.of_contender(sends) / np.minimum(2 / (bss.cw_min + 1), MOST_SENDS), 1)
@@ -56,18 +56,18 @@ def rates(bss: BssTable, jammed: bool) -> Rates:
     sends = np.where(
         busy, _first_sends(bss) / bss.of_contender(zeros + 1).clip(1), demand_per_ns(bss) * bss.slot_ns
     )
-    start = _State(
+    start = _Unknowns(
         sends, np.where(busy, bss.backlog_mpdus, 1), zeros, zeros, zeros + busy, bss.downlink * busy
     )
     variables = start.variables(bss)
     if jammed and bss.loaded.any():
         variables = fixed_point(problem, bss.saturated(), variables).state
     variables, settled = fixed_point(problem, bss, variables)
-    return _Iteration(bss, _State.of(bss, variables)).rates(settled.astype(float))
+    return _Iteration(bss, _Unknowns.of(bss, variables)).rates(settled.astype(float))
 
 
 def _update(bss: BssTable, variables: Floats) -> Floats:
-    return _Iteration(bss, _State.of(bss, variables)).next_state().variables(bss)
+    return _Iteration(bss, _Unknowns.of(bss, variables)).next_state().variables(bss)
 
 
 def _first_sends(bss: BssTable) -> Floats:
@@ -77,9 +77,9 @@ def _first_sends(bss: BssTable) -> Floats:
 class _Iteration:
     """Once round the circle: from attempts to collisions, to the time between successes, to queues."""
 
-    def __init__(self, bss: BssTable, state: _State) -> None:
+    def __init__(self, bss: BssTable, state: _Unknowns) -> None:
         self._bss, self._state = bss, state
-        self._frames = frames = Frames.of(bss, state.mpdus, state.variance)
+        self._frames = frames = FrameSizes.of(bss, state.mpdus, state.variance)
         self._exchange_ns = exchange_ns = frames.mean(frames.success_ns) + bss.difs_ns
         square = frames.mean((frames.success_ns + bss.difs_ns) ** 2)
         bunched, spare, piled_ns = self._bursts(square)
@@ -104,7 +104,7 @@ class _Iteration:
             return np.maximum(everybody - own, 0)
 
         idle_ns, heard = bss.slot_ns * self._idle, bss.rivals * (state.sends * square)
-        medium = Medium(
+        medium = SeenSlot(
             idle_ns=idle_ns,
             busy=of_others(1, 1, total(bss.count * self._lone) + met.collisions),
             busy_ns=of_others(exchange_ns, collision_ns, self._slot_ns - idle_ns),
@@ -127,7 +127,7 @@ class _Iteration:
     def _bursts(self, square: Floats) -> tuple[Floats, Floats, Floats]:
         """Packets that arrive while the medium is busy contend together, as in one M/G/1 queue.
 
-        Returns the rivals that this adds to an attempt, and `Medium`'s `spare` and `piled_ns`.
+        Returns the rivals that this adds to an attempt, and `SeenSlot`'s `spare` and `piled_ns`.
         """
         bss, state = self._bss, self._state
         attempts, resting = bss.count * state.sends, 1 - state.counting
@@ -150,7 +150,7 @@ class _Iteration:
         heard = bss.rivals * (state.sends * self._exchange_ns)
         return np.asarray(ratio(total(heard * np.minimum(more, 1) * self._exchange_ns), total(heard)))
 
-    def next_state(self) -> _State:
+    def next_state(self) -> _Unknowns:
         bss, state, service, queue = self._bss, self._state, self._service, self._queue
         per_slot, idle = self._slot_ns / queue.cycle_ns, queue.cleared * service.cycle.no_arrival
         sends = per_slot * service.attempts * (1 - service.at_once)
@@ -175,7 +175,7 @@ class _Iteration:
         )
         leap = (step * gain / (1 - gain)).clip(-LONGEST_LEAP, LONGEST_LEAP)
         larger = np.exp(leap * growing * free)
-        return _State(
+        return _Unknowns(
             sends * np.exp(leap * more_often),
             mpdus * larger,
             variance * larger**2,

@@ -8,19 +8,19 @@ from dcfsim.analytic.arrays import total
 from dcfsim.analytic.bss import BssTable
 from dcfsim.analytic.fixed_point import Problem, fixed_point
 from dcfsim.analytic.queueing.mg1 import demand_per_ns, slot_length_ns
-from dcfsim.analytic.queueing.waiting import Contention, Service, busy_times
+from dcfsim.analytic.queueing.waiting import PacketCounts, PacketService, busy_times
 from dcfsim.analytic.saturation.backoff import Stages, slot_moments, stages
-from dcfsim.analytic.saturation.rounds import Collisions, Sending, collisions
+from dcfsim.analytic.saturation.collisions import Collisions, Sending, collisions
 from dcfsim.core import Floats
 
 STRETCH_SCALE = 8  # brings that variable to the size of the probabilities
 FLOODING_STRETCH = 4  # so long a time per slot that every load saturates
 
 
-class _State(NamedTuple):
+class _MeanField(NamedTuple):
     seen: Collisions
     backlogged: Floats  # the share of idle slots that a contender counts with a packet
-    unused: Floats  # as in `Service`
+    unused: Floats  # as in `PacketService`
     stretch: Floats  # the logarithm of the time per idle slot over a slot's own, on a scale of STRETCH_SCALE
 
     @classmethod
@@ -31,24 +31,24 @@ class _State(NamedTuple):
         return np.array([*self.seen, self.backlogged, self.unused, self.stretch])
 
 
-def independent(bss: BssTable, jammed: bool) -> tuple[Contention, Sending]:
+def independent(bss: BssTable, jammed: bool) -> tuple[PacketCounts, Sending]:
     """Each contender sees only the others' averages. Queues start full if `jammed`, else empty."""
     zeros = np.zeros_like(bss.count)
-    full = _State(Collisions(*[zeros] * len(Collisions._fields)), zeros + 1, zeros, zeros)
+    full = _MeanField(Collisions(*[zeros] * len(Collisions._fields)), zeros + 1, zeros, zeros)
     start = full._replace(backlogged=zeros + ~bss.loaded).variables()
     problem = Problem(_update, np.append(np.ones(len(start) - 1), FLOODING_STRETCH)[:, None, None])
     if jammed and bss.loaded.any():
-        full = _State.of(fixed_point(problem, bss.saturated(), full.variables()).state)
+        full = _MeanField.of(fixed_point(problem, bss.saturated(), full.variables()).state)
         start = full._replace(stretch=zeros + FLOODING_STRETCH).variables()
     variables, settled = fixed_point(problem, bss, start)
-    state = _State.of(variables)
+    state = _MeanField.of(variables)
     packet = stages(bss, state.seen, state.backlogged)
     contention, _ = _contention(bss, state, packet)
     contention.settled[:] = settled
     return contention, Sending(_with_queues(bss, state, packet)[1], packet.again, packet.at_once[0])
 
 
-def _contention(bss: BssTable, state: _State, packet: Stages) -> tuple[Contention, Floats]:
+def _contention(bss: BssTable, state: _MeanField, packet: Stages) -> tuple[PacketCounts, Floats]:
     """With the next value of `state.stretch`."""
     collided = total(packet.reached * packet.collides, 0)
     lone = total(packet.reached * (1 - packet.collides), 0)
@@ -57,7 +57,7 @@ def _contention(bss: BssTable, state: _State, packet: Stages) -> tuple[Contentio
     slot_ns = slot_length_ns(bss, busy_ns, slots, bss.slot_ns * np.exp(state.stretch[0] * STRETCH_SCALE))
     counting = np.where(bss.loaded, np.minimum(demand_per_ns(bss) * slot_ns * slots, 1), 1)
     packets = counting * (1 - state.unused) / slots
-    contention = Contention(
+    contention = PacketCounts(
         packets,
         lone,
         collided,
@@ -72,22 +72,22 @@ def _contention(bss: BssTable, state: _State, packet: Stages) -> tuple[Contentio
 
 
 def _update(bss: BssTable, variables: Floats) -> Floats:
-    state = _State.of(variables)
+    state = _MeanField.of(variables)
     packet = stages(bss, state.seen, state.backlogged)
     state, sends = _with_queues(bss, state, packet)
     return state._replace(seen=collisions(bss, sends, packet.again, state.seen)).variables()
 
 
-def _with_queues(bss: BssTable, state: _State, packet: Stages) -> tuple[_State, Floats]:
+def _with_queues(bss: BssTable, state: _MeanField, packet: Stages) -> tuple[_MeanField, Floats]:
     """The next state of the queues, and the probability of sending after an idle slot that is counted."""
     sends = total(packet.reached * (1 - packet.at_once), 0) / packet.slots
     if not bss.loaded.any():
         return state, sends
     contention, stretch = _contention(bss, state, packet)
-    service = Service(bss, contention)
+    service = PacketService(bss, contention)
     backlogged = contention.counting * (1 - state.unused)
     counts = backlogged * packet.slots / contention.slots
     ready = counts / (1 - backlogged + counts)  # among the slots in which it is not paused
     sends = sends * ready - np.minimum(sends, 1) * (1 - ready) * np.expm1(-service.bursts.bunched)
     stretch = np.broadcast_to(stretch * bss.loaded.any(axis=0), sends.shape)
-    return _State(state.seen, backlogged, service.unused * bss.loaded, stretch), sends
+    return _MeanField(state.seen, backlogged, service.unused * bss.loaded, stretch), sends

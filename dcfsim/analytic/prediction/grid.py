@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from dcfsim.analytic.arrays import distinct
 from dcfsim.analytic.bss import BY_CLASS, BssTable
-from dcfsim.analytic.classes import FlowClasses, Traffic, frame_fields, table_of
+from dcfsim.analytic.classes import BssTraffic, FlowClasses, frame_fields, table_of
 from dcfsim.analytic.scope import check_steady
 from dcfsim.core import Bools, Floats, Ints
 from dcfsim.errors import InputError
@@ -35,7 +35,7 @@ class Block(NamedTuple):
     doubtful: Bools  # by row: its positions are beyond the model
 
 
-class Grid:
+class KeyGrid:
     """`values` has the arrays by dotted key, flat: with an entry for each row, or with one for all."""
 
     def __init__(self, base: Mapping[str, Any], given: Mapping[str, Any]) -> None:
@@ -92,7 +92,7 @@ class Grid:
         parts: list[Block] = []
         waiting = 0
         for rows, scenario in zip(self._cases, self.scenarios, strict=True):
-            traffic, (config,) = Traffic(scenario), scenario.configs()
+            traffic, (config,) = BssTraffic(scenario), scenario.configs()
             classes = FlowClasses(traffic, World(scenario, scenario.seed).advance(), config)
             table = table_of([classes.network(config.windows)])
             for some in np.array_split(rows, -(-len(rows) // BLOCK_ROWS)):
@@ -116,7 +116,7 @@ class Grid:
             self.scenario(rows[at])
         return self.scenario(rows[0], **dict.fromkeys(counts, 1)) if self.size > 1 else self.first
 
-    def _block(self, rows: Ints, traffic: Traffic, classes: FlowClasses, bss: BssTable) -> Block:
+    def _block(self, rows: Ints, traffic: BssTraffic, classes: FlowClasses, bss: BssTable) -> Block:
         """Writes each row's plain values over those of its case."""
 
         def value(key: str, otherwise: Any) -> Any:

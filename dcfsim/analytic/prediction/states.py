@@ -18,7 +18,7 @@ LEAST_LIFETIME_NS = 1e9  # a free state that jams sooner is no steady state: the
 RUN_NS = 10e9  # a prediction is as reliable as a run of the default length
 
 
-class States(NamedTuple):
+class SteadyStates(NamedTuple):
     """By network."""
 
     rates: Rates  # `settled` only if those behind the other fields are too
@@ -28,7 +28,7 @@ class States(NamedTuple):
     bistable: Bools
 
 
-def steady_states(bss: BssTable, model: Model) -> States:
+def steady_states(bss: BssTable, model: Model) -> SteadyStates:
     """The free state, unless it would jam early in a run."""
     runs_ns = np.full(len(bss.slot_ns), RUN_NS)
     rates, jam, lifetime_ns, doubts, delay_known = assess(bss, model, runs_ns)
@@ -44,7 +44,7 @@ def steady_states(bss: BssTable, model: Model) -> States:
         rates.put(at, fallen.rates)
         doubts[at], delay_known[at] = np.maximum(doubts[at], fallen.doubt), True
     settled = rates.settled > 0
-    return States(rates, (doubts > 0) | ~settled, delay_known, capacity_mbps, bistable & settled)
+    return SteadyStates(rates, (doubts > 0) | ~settled, delay_known, capacity_mbps, bistable & settled)
 
 
 def best_windows(bss: BssTable, model: Model) -> tuple[Ints, Floats]:

@@ -48,7 +48,7 @@ def batches(cycle: Cycle, arrivals_per_ns: Floats, most: Floats, room: Floats, p
         total(cycle.chance * each, 0) for each in (cycle.mean_ns, cycle.mean_ns**2 + cycle.variance)
     )
     mean = rate * cycle.mean_ns
-    arrivals = _Arrivals(
+    arrivals = _CycleArrivals(
         cycle.chance, mean, rate**2 * cycle.variance + mean * (1 - 1 / most), rate * cycle.least_ns
     )
     admitted, admitted_square, _ = arrivals.up_to(room)
@@ -101,7 +101,7 @@ def batches(cycle: Cycle, arrivals_per_ns: Floats, most: Floats, room: Floats, p
     )
 
 
-class _Arrivals:
+class _CycleArrivals:
     """A mixture. Each part has its mean and variance, and is exponential: shifted, and often at its least."""
 
     def __init__(self, chance: Floats, mean: Floats, variance: Floats, least: Floats) -> None:

@@ -8,14 +8,14 @@ from dcfsim.analytic.arrays import ratio, total
 from dcfsim.analytic.bss import BssTable
 from dcfsim.analytic.queueing.bulk import Cycle
 from dcfsim.analytic.queueing.mg1 import demand_per_ns
-from dcfsim.analytic.saturation.ampdu import Frames
+from dcfsim.analytic.saturation.ampdu import FrameSizes
 from dcfsim.analytic.saturation.slots import Slot
 from dcfsim.core import Floats
 
 MOST_FAILING = 1 - 1e-9
 
 
-class Medium(NamedTuple):
+class SeenSlot(NamedTuple):
     """One slot as a sender sees it, without its own attempts. By class and network."""
 
     idle_ns: Floats
@@ -31,7 +31,7 @@ class Medium(NamedTuple):
     winner_ns: Floats  # how much more than the average the last sender takes of a first backoff
 
 
-class Service(NamedTuple):
+class BatchService(NamedTuple):
     """By class and network. Counts are per success."""
 
     cycle: Cycle
@@ -65,7 +65,9 @@ class _Backoff(NamedTuple):
     delivered_ns: Floats  # the mean of `retry_ns` over the others
 
 
-def service_of(bss: BssTable, slot: Slot, medium: Medium, frames: Frames, waiting: Floats) -> Service:
+def service_of(
+    bss: BssTable, slot: Slot, medium: SeenSlot, frames: FrameSizes, waiting: Floats
+) -> BatchService:
     """`waiting` is the share of time in which a downlink flow has a packet."""
     exchanges_ns = frames.success_ns + bss.difs_ns
     exchange_ns, exchange_variance = _moments(frames.share, exchanges_ns, 0)
@@ -93,7 +95,7 @@ def service_of(bss: BssTable, slot: Slot, medium: Medium, frames: Frames, waitin
         turns = _turns(bss, waiting, own_ns, own_variance, rate, no_arrival)
         entry_ns += turns.serving * (backoff.first_ns - entry_ns)
         entry_square += turns.serving * (first_square - entry_square)
-    return Service(
+    return BatchService(
         cycle=Cycle(
             chance=backoff.chance,
             mean_ns=mean_ns + turns.wait_ns,
@@ -119,7 +121,7 @@ def service_of(bss: BssTable, slot: Slot, medium: Medium, frames: Frames, waitin
     )
 
 
-def _backoff(bss: BssTable, slot: Slot, medium: Medium, lost: Floats, exchange_ns: Floats) -> _Backoff:
+def _backoff(bss: BssTable, slot: Slot, medium: SeenSlot, lost: Floats, exchange_ns: Floats) -> _Backoff:
     # By stage. Under DCF a counter of 0 sends before anybody else can; under EDCA the attempt takes a slot.
     cw, used, at_once = bss.stage_cw, bss.stage_used, (1 - bss.edca) / (bss.stage_cw + 1)
     fails = np.minimum(1 - (1 - slot.collides * (1 - at_once)) * (1 - lost), MOST_FAILING)
@@ -166,7 +168,9 @@ def _backoff(bss: BssTable, slot: Slot, medium: Medium, lost: Floats, exchange_n
     )
 
 
-def _outlasts_arrivals(bss: BssTable, slot: Slot, medium: Medium, backoff: _Backoff, rate: Floats) -> Floats:
+def _outlasts_arrivals(
+    bss: BssTable, slot: Slot, medium: SeenSlot, backoff: _Backoff, rate: Floats
+) -> Floats:
     """The probability that no packet arrives during a first backoff."""
     in_busy = np.expm1(-rate * ratio(medium.busy_ns, medium.busy)) * np.minimum(medium.busy, MOST_FAILING)
     per_slot = np.maximum((rate * medium.idle_ns - np.log1p(in_busy)) * slot.stretch, 1e-12)

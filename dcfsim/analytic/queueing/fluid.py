@@ -42,7 +42,7 @@ class FlowRates(NamedTuple):
         return ~self.overloaded & (queued > 2 * self.held + 1)
 
 
-class Backlog(NamedTuple):
+class QueueLevels(NamedTuple):
     """By flow."""
 
     queued: Floats
@@ -57,8 +57,8 @@ def saturated_tallies(flows: FlowRates, duration_ns: float | Floats) -> Floats:
 
 
 def advance(
-    flows: FlowRates, backlog: Backlog, duration_ns: float | Floats, draining: Bools | bool = False
-) -> tuple[Floats, Backlog]:
+    flows: FlowRates, backlog: QueueLevels, duration_ns: float | Floats, draining: Bools | bool = False
+) -> tuple[Floats, QueueLevels]:
     """The tallies of a stretch of time, in which each queue moves towards its steady level."""
     has_queue, queued = np.isfinite(flows.arrivals), backlog.queued
     arrivals = np.where(has_queue, flows.arrivals, 0)
@@ -96,7 +96,7 @@ def advance(
     wait_ns = np.maximum(backlog.wait_ns + change_ns, 0) * (arrivals > 0)
     mean_ns = wait_ns - change_ns * ratio(moving_ns, 2 * duration_ns)
     tallies[Tally.QUEUEING_NS] = tallies[Tally.DELIVERED] * np.maximum(mean_ns, 0)
-    return tallies, Backlog(tallies[Tally.QUEUED].copy(), wait_ns)
+    return tallies, QueueLevels(tallies[Tally.QUEUED].copy(), wait_ns)
 
 
 def measurement(

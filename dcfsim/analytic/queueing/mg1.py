@@ -31,13 +31,13 @@ def slot_length_ns(bss: BssTable, busy_ns: Floats, slots: Floats, guess_ns: Floa
     return (guess_ns + step_ns).clip(bss.slot_ns, bss.slot_ns + total(cost_ns / slots))
 
 
-class Queue(NamedTuple):
+class Occupancy(NamedTuple):
     occupied: Floats  # the probability of holding a packet
     admitted: Floats  # the share of arrivals that find room
     packets: Floats  # the mean number held, while there is one
 
 
-def queue(first_load: Floats, load: Floats, variation: Floats, size: Floats) -> Queue:
+def queue(first_load: Floats, load: Floats, variation: Floats, size: Floats) -> Occupancy:
     """M/G/1/K by its first two moments. A load is the arrival rate times a mean service time: that of
     a packet which finds the queue empty, and that of the others. `variation` is the squared coefficient.
 
@@ -56,4 +56,4 @@ def queue(first_load: Floats, load: Floats, variation: Floats, size: Floats) -> 
     occupied = first_load / (first_load + np.where(filling, other_end, likely_end))
     full = occupied * np.where(filling, likely_end, other_end)
     waiting = np.where(filling, places - 1 - from_likely_end, from_likely_end)
-    return Queue(occupied, 1 - full, 1 + scale * np.maximum(waiting, 0))
+    return Occupancy(occupied, 1 - full, 1 + scale * np.maximum(waiting, 0))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dcfsim.analytic.arrays import Columns, ratio, total
+from dcfsim.analytic.arrays import ByNetwork, ratio, total
 from dcfsim.analytic.bss import BssTable
 from dcfsim.analytic.queueing.mg1 import demand_per_ns, queue
 from dcfsim.analytic.rates import Rates
@@ -15,7 +15,7 @@ FADE = 16  # a high power stands for the step at overload, which would leave som
 
 
 @dataclass(frozen=True, eq=False)
-class Contention(Columns):
+class PacketCounts(ByNetwork):
     """By class and network, and free of frame lengths as far as may be."""
 
     packets: Floats  # delivered or dropped, per contender and idle slot
@@ -57,7 +57,7 @@ class _Bursts(NamedTuple):
     bunched: Floats  # how many more packets a contender has waiting at an attempt than at any idle slot
 
 
-def _bursts(bss: BssTable, c: Contention, busy_ns: Floats, slot_ns: Floats) -> _Bursts:
+def _bursts(bss: BssTable, c: PacketCounts, busy_ns: Floats, slot_ns: Floats) -> _Bursts:
     own_ns, exchange_ns = c.packets * busy_ns, bss.success_ns + bss.difs_ns
     # A flow sends no more for having been held up if it is overloaded, or as far as its queue has no room.
     responsive_ns = bss.count * own_ns * (1 - c.counting**FADE) * ratio(c.backlogged, c.counting)
@@ -86,10 +86,10 @@ def _spared(bss: BssTable, own_ns: Floats, others_ns: Floats) -> tuple[Floats, F
     return ((1 - run_out) / arrivals - run_out * busy * cw / 2).clip(0, cw / 2), run_out
 
 
-class Service:
+class PacketService:
     """Each contender as a queue, whose service takes its own airtime and the idle slots that it counts."""
 
-    def __init__(self, bss: BssTable, contention: Contention) -> None:
+    def __init__(self, bss: BssTable, contention: PacketCounts) -> None:
         self._bss, self._contention = bss, contention
         c, demand = contention, demand_per_ns(bss)
         self._busy_ns = busy_ns = busy_times(bss, c.lone, c.collided, c.longest)
@@ -145,14 +145,14 @@ class Service:
         return factor
 
 
-def rates_of(bss: BssTable, c: Contention) -> Rates:
+def rates_of(bss: BssTable, c: PacketCounts) -> Rates:
     busy_ns = busy_times(bss, c.lone, c.collided, c.longest)
     idle_slots = 1 / (bss.slot_ns + total(bss.count * c.packets * busy_ns))
     packets = np.minimum(c.packets * idle_slots, bss.arrivals_per_ns)
     errors = packets * c.lone * bss.error_rate
     delivered, failed = packets * c.lone - errors, packets * c.collided + errors
     collisions = c.longest * total(bss.count * packets * c.collided)
-    wait = Service(bss, c).waits()
+    wait = PacketService(bss, c).waits()
     return Rates(
         delivered=delivered,
         succeeded=delivered,

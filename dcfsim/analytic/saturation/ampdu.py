@@ -9,7 +9,7 @@ from dcfsim.analytic.bss import BssTable
 from dcfsim.core import Floats
 
 
-class Frames(NamedTuple):
+class FrameSizes(NamedTuple):
     """A class's frames as two sizes, with the mean and the variance of all. The size is the first axis."""
 
     share: Floats
@@ -20,7 +20,7 @@ class Frames(NamedTuple):
     resent: Floats  # and the share that they take of the others
 
     @classmethod
-    def of(cls, bss: BssTable, mean: Floats, variance: Floats) -> "Frames":
+    def of(cls, bss: BssTable, mean: Floats, variance: Floats) -> "FrameSizes":
         mean = mean.clip(1, bss.mpdus)
         variance = np.minimum(variance, (mean - 1) * (bss.mpdus - mean))
         above = np.minimum(ratio(variance, np.minimum(np.sqrt(variance).clip(1), mean - 1)), bss.mpdus - mean)

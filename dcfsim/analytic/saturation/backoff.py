@@ -6,7 +6,7 @@ import numpy as np
 
 from dcfsim.analytic.arrays import ratio, total
 from dcfsim.analytic.bss import BssTable
-from dcfsim.analytic.saturation.rounds import Collisions
+from dcfsim.analytic.saturation.collisions import Collisions
 from dcfsim.core import Floats
 
 
@@ -47,7 +47,7 @@ def stages(bss: BssTable, seen: Collisions, backlogged: Floats) -> Stages:
 
 
 def slot_moments(bss: BssTable, packet: Stages, after_slot: Floats) -> tuple[Floats, Floats, Floats]:
-    """`variation`, `delivered_slots` and `earlier_attempts`, as `Contention` defines them."""
+    """`variation`, `delivered_slots` and `earlier_attempts`, as `PacketCounts` defines them."""
     half, slots = bss.stage_cw / 2, packet.slots
     counted, delivered = packet.reached * half, packet.reached * (1 - packet.collides)
     square = total(counted * (2 * bss.stage_slots + (1 - 2 * half) / 3), 0)

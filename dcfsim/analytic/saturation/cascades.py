@@ -12,7 +12,7 @@ import numpy as np
 
 from dcfsim.analytic.arrays import ratio, total
 from dcfsim.analytic.bss import BssTable
-from dcfsim.analytic.saturation.rounds import ALMOST_ONE, Sending
+from dcfsim.analytic.saturation.collisions import ALMOST_ONE, Sending
 from dcfsim.core import Floats, Ints
 
 CLASSES_PER_ROUND = 3  # of a group's size, in the factor by which one round thins it
@@ -59,7 +59,7 @@ class _States(NamedTuple):
         return _States(self.network[at], *[field.take(at, axis=-1) for field in self[1:]])
 
 
-class _Round(NamedTuple):
+class _Branches(NamedTuple):
     """A state's outcomes by class, each times the state's own chance."""
 
     none_longer: Floats  # nobody with a longer frame sends
@@ -103,7 +103,7 @@ def per_idle_slot(bss: BssTable, sending: Sending) -> Counts:
     return Counts(*np.take_along_axis(counts / idle_slots, order.argsort(axis=0)[None], 1))
 
 
-def _round(states: _States) -> _Round:
+def _round(states: _States) -> _Branches:
     senders = states.senders
     sends = ratio(states.senders_steadiness, senders)
     sends = np.where(np.abs(sends) < 1e-9, 1e-9, sends).clip(-1, ALMOST_ONE)
@@ -115,7 +115,7 @@ def _round(states: _States) -> _Round:
     lone *= np.minimum(ratio(total(longest), total(lone)), 1)
     collision = np.maximum(longest - lone, 0)
     collision *= ratio(np.maximum(total(longest - lone), 0), total(collision))
-    return _Round(none_longer, longest, lone, collision, idle, sends)
+    return _Branches(none_longer, longest, lone, collision, idle, sends)
 
 
 def _after_idle(classes: _Classes, states: _States) -> _States:
@@ -133,7 +133,7 @@ def _after_idle(classes: _Classes, states: _States) -> _States:
     )
 
 
-def _after_lone(classes: _Classes, states: _States, round_: _Round) -> _States:
+def _after_lone(classes: _Classes, states: _States, round_: _Branches) -> _States:
     """The sender may draw 0, and it has released the paused."""
     chance, nobody = total(round_.lone), np.zeros_like(states.ready)
     again = ratio(round_.lone, chance) * classes.sending.after_success.take(states.network, 1)
@@ -141,7 +141,7 @@ def _after_lone(classes: _Classes, states: _States, round_: _Round) -> _States:
     return _States(states.network, chance, again + states.ready, nobody, nobody, steadiness, nobody)
 
 
-def _after_collision(classes: _Classes, states: _States, round_: _Round, negligible: Floats) -> _States:
+def _after_collision(classes: _Classes, states: _States, round_: _Branches, negligible: Floats) -> _States:
     """Colliders that draw 0 join the released, unless the collision has paused them."""
     top, at = np.nonzero(round_.collision > negligible[states.network])
     network = states.network[at]
@@ -161,7 +161,7 @@ def _after_collision(classes: _Classes, states: _States, round_: _Round, negligi
     )
 
 
-def _colliders(states: _States, round_: _Round, top: Ints, at: Ints) -> tuple[Floats, Floats]:
+def _colliders(states: _States, round_: _Branches, top: Ints, at: Ints) -> tuple[Floats, Floats]:
     """The group that has collided in state `at` with its longest frame from class `top`, and its steadiness.
 
     Sums over such collisions are those over all rounds with nobody longer, less those without `top`.

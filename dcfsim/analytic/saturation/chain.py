@@ -59,7 +59,7 @@ def _interpolation(stations: int, per_doubling: int) -> dict[int, float]:
 @lru_cache(maxsize=4096)
 def solved(stations: int, cw: int, pause_slots: float) -> PerSlot:
     """NaN if the counters' distributions do not settle."""
-    grid = _Grid(stations, cw)
+    grid = _GroupSizes(stations, cw)
     cascades = _cascades(grid, cw)
     gap = _Gap(grid, cw, pause_slots)
     # To start with, a renewal process seen at a random slot: counters grow rarer towards the window.
@@ -77,7 +77,7 @@ def solved(stations: int, cw: int, pause_slots: float) -> PerSlot:
     return PerSlot(*rates * np.nan)
 
 
-class _Grid:
+class _GroupSizes:
     """The sizes that a group of senders may have: all of them near none and near everybody."""
 
     def __init__(self, stations: int, cw: int) -> None:
@@ -101,7 +101,7 @@ class _Grid:
         return chances
 
 
-def _cascades(grid: _Grid, cw: int) -> Floats:
+def _cascades(grid: _GroupSizes, cw: int) -> Floats:
     """[released, senders]: the state in which the cascade ends, then its `PerSlot` counts.
 
     The senders' busy period releases the paused stations. Those that drew 0 send next, as does a lone
@@ -127,7 +127,7 @@ def _cascades(grid: _Grid, cw: int) -> Floats:
 class _Gap:
     """The idle time between two cascades, by state and by each instant at which somebody may send."""
 
-    def __init__(self, grid: _Grid, cw: int, pause_slots: float) -> None:
+    def __init__(self, grid: _GroupSizes, cw: int, pause_slots: float) -> None:
         on_time, late = np.arange(1, cw + 1), pause_slots + np.arange(cw + 1)
         slots = np.array(sorted({*on_time.tolist(), *late.tolist()}))
         nobody_yet = np.clip(1 - (slots - 2) / cw, 0, 1) ** max(grid.stations - grid.largest - 1, 0)

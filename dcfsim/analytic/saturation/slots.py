@@ -6,7 +6,7 @@ import numpy as np
 
 from dcfsim.analytic.arrays import ratio, total
 from dcfsim.analytic.bss import BssTable
-from dcfsim.analytic.saturation.ampdu import Frames
+from dcfsim.analytic.saturation.ampdu import FrameSizes
 from dcfsim.core import Floats
 from dcfsim.phy.error_curves import LOCK_SINR_DB
 
@@ -27,7 +27,7 @@ class Slot(NamedTuple):
     collision_square: Floats  # the second moment of that
 
 
-def slot(bss: BssTable, sends: Floats, frames: Frames, bunched: Floats) -> Slot:
+def slot(bss: BssTable, sends: Floats, frames: FrameSizes, bunched: Floats) -> Slot:
     """`sends` is by flow. `bunched` adds to the rivals that an attempt meets, not to those there are."""
     whole = bss.of_contender(sends)
     hazard = -np.log1p(-whole) * ratio(sends, whole)
@@ -92,7 +92,7 @@ def _two_or_more(mean: Floats) -> Floats:
 
 
 def _collisions(
-    bss: BssTable, sends: Floats, frames: Frames, longer_ns: Floats, alone: Floats
+    bss: BssTable, sends: Floats, frames: FrameSizes, longer_ns: Floats, alone: Floats
 ) -> list[Floats]:
     """The moments 0 to 2 of the length of a slot's collision: those of its longest frame, less lone ones."""
     as_long = sends * total((longer_ns >= 0) * frames.share, 2)
@@ -109,7 +109,7 @@ def _collisions(
     return [np.maximum(moment, 0) for moment in moments]
 
 
-def _survival(bss: BssTable, frames: Frames, longer_ns: Floats) -> Floats:
+def _survival(bss: BssTable, frames: FrameSizes, longer_ns: Floats) -> Floats:
     """The share of a frame that outlives one rival's: all if it is strong enough to be decoded all along.
 
     If it is only strong enough to be locked on to, the MPDUs that come after the rival's end do.

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dcfsim.analytic import scope
-from dcfsim.analytic.classes import FlowClasses, Traffic
+from dcfsim.analytic.classes import BssTraffic, FlowClasses
 from dcfsim.core import Floats
 from dcfsim.errors import InputError
 from dcfsim.experiments.agents import make_agent
@@ -99,7 +99,7 @@ def ns3_beside(points: list[Point]) -> Floats:
 
 
 def _classes(scenario: Scenario) -> FlowClasses:
-    return FlowClasses(Traffic(scenario), World(scenario, scenario.seed).advance(), scenario.configs()[0])
+    return FlowClasses(BssTraffic(scenario), World(scenario, scenario.seed).advance(), scenario.configs()[0])
 
 
 def _network(scenario: Scenario) -> Hashable:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dcfsim.analytic.arrays import Columns, ratio, total
+from dcfsim.analytic.arrays import ByNetwork, ratio, total
 from dcfsim.analytic.bss import BssTable
 from dcfsim.core import Floats
 
@@ -30,7 +30,7 @@ def one_round(bss: BssTable, sends: Floats) -> Round:
 
 
 @dataclass(frozen=True, eq=False)
-class Sending(Columns):
+class Sending(ByNetwork):
     """The probability that a contender sends, by class and network."""
 
     after_slot: Floats  # after an idle slot that it has counted
