@@ -16,6 +16,8 @@ from dcfsim.core import Bools, Floats, Ints
 LONG_QUEUE = 10  # a shorter one runs empty now and then even under overload
 # A jam is as good as certain if it takes less than the first share of a run, and unlikely above the second.
 JAM_RUNS = 0.03, 50
+# With positions a flow's own collisions are known only roughly. Its delay hangs on them from these shares on.
+POSITIONED_COLLISIONS, POSITIONED_FIXED_COLLISIONS = 0.15, 0.45
 
 
 class Regions(NamedTuple):
@@ -133,6 +135,9 @@ def regions(bss: BssTable, rates: Rates, run_ns: Floats, lifetime_ns: Floats, on
     # In a short run exponential backoff lets the lucky deliver first, and sooner than the fluid would.
     sets_in = ~fixed & (onset > np.where(collides > 0.48, 0.06, 0.25)) & some(bss.loaded & overloaded)
     tangled = loaded & (collides > np.where(cw_min < 15, 0.15, np.where(some(bss.mpdus > 1), 1, 0.7)))
+    most_positioned = np.where(fixed, POSITIONED_FIXED_COLLISIONS, POSITIONED_COLLISIONS)
+    fails = ratio(rates.failed, rates.failed + rates.succeeded)
+    tangled |= (bss.eifs_slots > 0) & some(bss.loaded & ~overloaded & (fails > most_positioned))
     return Regions(
         unsettled=rates.settled == 0,
         tiny_window=several & (cw_min < least_cw),

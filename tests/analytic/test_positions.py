@@ -1,5 +1,7 @@
 """Stations that all hear each other, at different powers."""
 
+from math import isnan
+
 import pytest
 
 import dcfsim
@@ -30,6 +32,33 @@ def test_bystanders_that_wait_eifs_thin_the_contention():
     textbook = dcfsim.predict(tables | {"radio": {"hidden_by_position": False}}).throughput_mbps[0]
     assert model == pytest.approx(packet, rel=0.035)
     assert packet > 1.08 * textbook
+
+
+def light_beside_saturated(light, **tables):
+    near = [[0.2, -3.0], [-1.8, -9.8], [5.0, -8.7]]
+    far = [[-9.7, 2.5], [-9.0, -4.4], [-4.1, -9.1], [2.8, -9.6]]
+    return {"stations": [{"positions_m": near} | light, {"positions_m": far}], **tables}
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        light_beside_saturated({"downlink_mbps": 0.5}),  # the equations give 12 ms, and packets take 6
+        light_beside_saturated({"load_mbps": 0.5}),
+        light_beside_saturated({"downlink_mbps": 0.5}, mac={"rts": True}),
+        light_beside_saturated({"downlink_mbps": 0.5}, phy={"standard": "n"}),
+        light_beside_saturated({"downlink_mbps": 0.5}, phy={"standard": "n"}, mac={"cw": 15}),
+    ],
+)
+def test_a_delay_that_hangs_on_a_flows_own_collisions_is_left_empty(scenario):
+    result = dcfsim.run(scenario, engine="analytic")
+    assert isnan(result.summary["mean_delay_ms"]) and result.flows["mean_delay_ms"].isna().all()
+    assert dcfsim.predict(scenario).mean_delay_ms.isna().all()
+
+
+def test_at_a_fixed_window_that_delay_is_right():
+    model, packet = both(light_beside_saturated({"downlink_mbps": 0.5}, mac={"cw": 63}, duration_s=5))
+    assert model.summary["mean_delay_ms"] == pytest.approx(packet.summary["mean_delay_ms"], rel=0.2)
 
 
 @pytest.mark.parametrize(
