@@ -1,6 +1,7 @@
 """The agents that pick channels, in a game whose best plan is known by hand."""
 
 import pickle
+from itertools import product
 
 import numpy as np
 import pytest
@@ -40,6 +41,19 @@ def test_the_coordinator_finds_the_one_plan_in_which_nobody_shares(seed):
     rewards, team = play("coordinator", seed=seed)
     assert (rewards[40:] == 30).all(1).mean() > 0.9
     assert ring(team["net0"].best_plan().values()).tolist() == [30] * 9
+
+
+def test_the_coordinator_prefers_fair_shares_to_a_greater_sum():
+    # On one channel, 90 and 2 have a sum of 92 and a geometric mean of 13; apart, 20 and 20 have 40 and 20.
+    agent = make("coordinator")
+    team = Team({"near": agent, "far": agent}).reset(0, configs=CHANNELS[:2])
+    own = Observation(0, 2, config=Config(None, 1, 20, -82))
+    observation = own._replace(networks={"near": own, "far": own})
+    for near, far in 5 * list(product(CHANNELS[:2], repeat=2)):
+        team.act(observation)
+        rewards = {"near": 90, "far": 2} if near == far else {"near": 20, "far": 20}
+        team.learn(observation, {"near": near, "far": far}, rewards)
+    assert agent.best_plan()["near"] != agent.best_plan()["far"]
 
 
 def test_the_coordinator_maximises_the_mean_of_negative_rewards():
