@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count, islice
 from types import SimpleNamespace
 
@@ -107,6 +108,32 @@ def test_spawn_works_from_a_script_without_a_guard_and_with_its_own_class(tmp_pa
     )
     done = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=60)
     assert (done.stdout, done.stderr) == ("[(0, 2), (1, 4), (2, 6)]\n", "")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="forks")
+@pytest.mark.parametrize("moment", ["before", "after_in_parent"])
+def test_ctrl_c_while_the_workers_start_stops_the_work(moment):
+    code = f"""
+import multiprocessing, os, signal, time
+from dcfsim.experiments.parallel.executor import run_tasks
+multiprocessing.set_start_method("fork")
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it as ignored
+once = iter([True])
+os.register_at_fork({moment}=lambda: next(once, False) and os.killpg(0, signal.SIGINT))
+try:
+    list(run_tasks(time.sleep, [1, 1], jobs=2))
+except KeyboardInterrupt:
+    print("stopped")
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, start_new_session=True, timeout=60
+    )
+    assert (done.stdout, done.stderr) == ("stopped\n", "")
+
+
+def test_workers_can_be_started_from_another_thread():
+    with ThreadPoolExecutor(1) as thread:
+        assert thread.submit(sorted, run_tasks(abs, [-1, -2], jobs=2)).result() == [(0, 1), (1, 2)]
 
 
 def test_workers_die_with_their_parent(tmp_path):

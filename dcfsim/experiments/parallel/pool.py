@@ -6,8 +6,9 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -34,12 +35,13 @@ class LocalPool:
         self._pool = self._start()
 
     def submit(self, function: Callable[..., bytes], *args: bytes) -> Future[bytes]:
-        try:
-            future: Future[bytes] = self._pool.submit(function, *args)
-        except BrokenExecutor:
-            self._pool.shutdown()
-            self._pool = self._start()
-            future = self._pool.submit(function, *args)
+        with _interrupt_delayed():  # the first task starts the workers
+            try:
+                future: Future[bytes] = self._pool.submit(function, *args)
+            except BrokenExecutor:
+                self._pool.shutdown()
+                self._pool = self._start()
+                future = self._pool.submit(function, *args)
         return future
 
     def wait(self, futures: Collection[Future[bytes]]) -> set[Future[bytes]]:
@@ -57,6 +59,22 @@ class LocalPool:
 def finished(futures: Collection[Future[bytes]]) -> set[Future[bytes]]:
     """Those that finish within a second. The timeout lets Ctrl-C through on Windows."""
     return wait(futures, timeout=1, return_when=FIRST_COMPLETED).done
+
+
+@contextmanager
+def _interrupt_delayed() -> Iterator[None]:
+    """Ctrl-C takes effect after the block. Python would discard it in the hooks that run around a fork."""
+    if threading.current_thread() is not threading.main_thread():  # only that one handles signals
+        yield
+        return
+    pressed: list[int] = []
+    usual = signal.signal(signal.SIGINT, lambda number, _: pressed.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
+        if pressed:
+            signal.raise_signal(signal.SIGINT)
 
 
 def _prepare(lifeline: Any, parents_end: Any) -> None:
