@@ -21,7 +21,7 @@ _MODULES = {
     "compare": "experiments.comparisons.compare",
     "dataset": "experiments.datasets.dataset",
     "load": "experiments.sweeps.loading",
-    "parallel_env": "envs.parallel",
+    "parallel_env": "envs",
     "predict": "experiments.predict",
     "run": "experiments.runs.run",
     "timeline": "experiments.runs.timeline",
@@ -48,7 +48,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from dcfsim.envs.parallel import parallel_env
+    from dcfsim.envs import parallel_env
     from dcfsim.experiments.comparisons.compare import compare
     from dcfsim.experiments.datasets.dataset import dataset
     from dcfsim.experiments.predict import predict
@@ -67,14 +67,7 @@ else:  # hidden from type checkers, which would otherwise accept any name
             return import_module("importlib.metadata").version("dcfsim")
         if name not in _MODULES:
             raise AttributeError(f"module 'dcfsim' has no attribute {name!r}")
-        if name == "parallel_env" and not find_spec("pettingzoo"):
-            return _parallel_env_without_pettingzoo
         return getattr(import_module(f"dcfsim.{_MODULES[name]}"), name)
-
-
-def _parallel_env_without_pettingzoo(*args: object, **keys: object) -> None:
-    """Fails only when called, so that `from dcfsim import *` and `help(dcfsim)` work without the extra."""
-    import_module("dcfsim.envs.parallel")
 
 
 def __dir__() -> list[str]:

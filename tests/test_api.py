@@ -29,7 +29,7 @@ def test_a_missing_extra_is_named_only_when_it_is_needed(monkeypatch):
     monkeypatch.delitem(sys.modules, "dcfsim.envs.parallel", raising=False)
     names = {}
     exec("from dcfsim import *", names)
-    with pytest.raises(ImportError, match=r"\[gym\]"):
+    with pytest.raises(ImportError, match=r"cannot be installed on Python 3\.15.*\[gym\]"):
         names["parallel_env"]("apartments")
 
 

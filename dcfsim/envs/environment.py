@@ -7,8 +7,8 @@ from typing import Any
 from dcfsim.engines import EngineName
 from dcfsim.envs.info import Info
 from dcfsim.envs.policy import Policy, as_function
-from dcfsim.envs.simulation import RewardFunction, Simulation, own_reward, own_view
-from dcfsim.envs.spaces import ObservationFunction, Spaces, Vector
+from dcfsim.envs.simulation import ObservationFunction, RewardFunction, Simulation, own_reward, own_view
+from dcfsim.envs.spaces import Spaces, Vector
 from dcfsim.errors import InputError
 from dcfsim.scenario.loading import Source
 from dcfsim_agents import Action, Agent, Observation
@@ -20,7 +20,7 @@ class NoRenderingError(InputError, TypeError):
     """Stable-Baselines3 asks every environment to render, and does without after a TypeError."""
 
 
-class ContentionWindowEnv(gymnasium.Env[Vector, Any]):
+class ContentionWindowEnv(gymnasium.Env[Vector, Any], gymnasium.utils.EzPickle):
     """One learner for all the networks that are steered. Action i plays `actions[i]` for one step.
 
     Args:
@@ -48,7 +48,10 @@ class ContentionWindowEnv(gymnasium.Env[Vector, Any]):
             raise NoRenderingError(
                 f"The environment draws nothing, so render_mode cannot be {render_mode!r}."
             )
-        self._simulation = simulation = Simulation(scenario, engine, overrides)
+        gymnasium.utils.EzPickle.__init__(
+            self, scenario, engine, overrides, continuous=continuous, reward=reward, observation=observation
+        )
+        self._usual = self._simulation = simulation = Simulation(scenario, engine, overrides)
         self.scenario, self.engine, self.networks = simulation.scenario, engine, simulation.networks
         self._spaces, self._reward = Spaces(self.scenario, continuous, observation), reward
         self.windows, self.actions = self._spaces.windows, self._spaces.actions
@@ -59,9 +62,8 @@ class ContentionWindowEnv(gymnasium.Env[Vector, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Vector, dict[str, Any]]:
-        """With a seed, the episode is that of `dcfsim.run` with the same seed."""
-        if options:
-            raise InputError("reset takes no options; give overrides to gymnasium.make instead.")
+        """With a seed, the episode is that of `dcfsim.run`. `options["overrides"]` changes it alone."""
+        self._simulation = self._usual.with_options(options)
         super().reset(seed=seed)
         seed = int(self.np_random.integers(2**63)) if seed is None else seed
         self._simulation.reset(seed)

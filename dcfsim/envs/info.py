@@ -23,8 +23,11 @@ class Info(dict[str, Any]):
     def _fill(self) -> None:
         if (row := self._row) is not None:
             self._row = None
-            columns = row.as_dict(percentiles=False) if isinstance(row, Row) else row
-            dict.update(self, {name: value for name, value in columns.items() if value == value})
+            dict.update(self, {name: value for name, value in info_columns(row).items() if value == value})
+
+
+def info_columns(row: Mapping[str, Any]) -> Mapping[str, Any]:
+    return row.as_dict(percentiles=False) if isinstance(row, Row) else row
 
 
 def _filling(name: str) -> Callable[..., Any]:

@@ -6,58 +6,31 @@ from typing import Any
 
 import numpy as np
 
+try:
+    import pettingzoo  # type: ignore[import-untyped]
+    from gymnasium.spaces import Tuple, flatten, flatten_space
+    from gymnasium.utils import EzPickle
+except ImportError as error:
+    raise ImportError(
+        "parallel_env needs PettingZoo, which cannot be installed on Python 3.15 or later. "
+        'On Python 3.11 to 3.14, in the clone: pip install ".[gym]"'
+    ) from error
+
 from dcfsim.actions import chooses_plan
 from dcfsim.engines import EngineName
-from dcfsim.envs.info import Info
+from dcfsim.envs.info import Info, info_columns
 from dcfsim.envs.learners import Learners, Per
 from dcfsim.envs.policy import Policy, as_function
-from dcfsim.envs.simulation import RewardFunction, Simulation, own_reward
-from dcfsim.envs.spaces import ObservationFunction, Spaces, Vector
+from dcfsim.envs.simulation import ObservationFunction, RewardFunction, Simulation, own_reward
+from dcfsim.envs.spaces import Spaces, Vector
 from dcfsim.errors import InputError
 from dcfsim.scenario.loading import Source
 from dcfsim_agents import Action, Agent, Observation
 
-try:
-    import pettingzoo  # type: ignore[import-untyped]
-except ImportError as error:
-    raise ImportError('parallel_env needs PettingZoo. In the clone: pip install ".[gym]"') from error
-
 ByAgent = dict[str, Any]
 
 
-def parallel_env(
-    scenario: Source = "apartments",
-    engine: EngineName = "packet",
-    overrides: Mapping[str, Any] | None = None,
-    *,
-    per: Per | None = None,
-    continuous: bool = False,
-    reward: RewardFunction | None = None,
-    observation: ObservationFunction | None = None,
-) -> "ParallelEnv":
-    """A PettingZoo environment, in which all agents act at once.
-
-    Args:
-        scenario: A path, a built-in name, a dict or a `Scenario`.
-        engine: "packet", "analytic" or "analytic-noise".
-        overrides: Keys of the scenario to change, such as {"agent.shared_reward": True}.
-        per: An agent for each "network", or for each "group" or "station" of one network. By default for
-            each network, or for each group if there is only one network and only its window to pick.
-        continuous: An action is a number from -1 to 1, which spans the windows on a logarithmic scale.
-        reward: A function of an agent's `Observation` after a step, in place of the scenario's reward.
-        observation: A function from an agent's `Observation` to an array, in place of the usual vector.
-    """
-    simulation = Simulation(scenario, engine, overrides)
-    per = per or ("network" if chooses_plan(simulation.scenario) else "group")
-    if per == "station" and engine != "packet":
-        raise InputError("per: only the packet engine gives each station a window of its own.")
-    learners = Learners(simulation.scenario, simulation.networks, per)
-    return ParallelEnv(
-        simulation, learners, partial(Spaces, simulation.scenario, continuous, observation), reward
-    )
-
-
-class ParallelEnv(pettingzoo.ParallelEnv[str, Vector, Any]):  # type: ignore[misc]
+class ParallelEnv(pettingzoo.ParallelEnv[str, Vector, Any], EzPickle):  # type: ignore[misc]
     """Made by `parallel_env`. An agent's action i plays `actions[i]` for one step."""
 
     metadata: dict[str, Any] = {"name": "dcfsim_v0", "render_modes": []}  # noqa: RUF012
@@ -65,22 +38,34 @@ class ParallelEnv(pettingzoo.ParallelEnv[str, Vector, Any]):  # type: ignore[mis
 
     def __init__(
         self,
-        simulation: Simulation,
-        learners: Learners,
-        spaces: Callable[[], Spaces],
+        scenario: Source,
+        engine: EngineName,
+        overrides: Mapping[str, Any] | None,
+        per: Per | None,
+        continuous: bool,
         reward: RewardFunction | None,
+        observation: ObservationFunction | None,
     ) -> None:
-        self._simulation, self._learners, self._reward = simulation, learners, reward
-        self._spaces = {name: spaces() for name in learners.names}
-        self._rng = np.random.default_rng()
-        self.scenario, self.actions = simulation.scenario, spaces().actions
-        self.possible_agents = list(learners.names)
+        EzPickle.__init__(self, scenario, engine, overrides, per, continuous, reward, observation)
+        self._usual = self._simulation = simulation = Simulation(scenario, engine, overrides)
+        self.scenario, self._reward, self._rng = simulation.scenario, reward, np.random.default_rng()
+        self._per = per or ("network" if chooses_plan(self.scenario) else "group")
+        if per == "station" and engine != "packet":
+            raise InputError("per: only the packet engine gives each station a window of its own.")
+        self._learners = Learners(self.scenario, simulation.networks, self._per)
+        self.possible_agents = list(self._learners.names)
         self.agents: list[str] = []
-        first = learners.observations(simulation.observe(), {})
+        self._spaces = {name: Spaces(self.scenario, continuous, observation) for name in self.possible_agents}
+        self.actions = self._spaces[self.possible_agents[0]].actions
+        first = self._learners.observations(simulation.observe(), {})
         self.observation_spaces = {
             name: own.observation_space(first[name]) for name, own in self._spaces.items()
         }
         self.action_spaces = {name: own.action_space() for name, own in self._spaces.items()}
+        self._joint_space = Tuple(self.observation_spaces.values())
+        self.state_space = flatten_space(self._joint_space)
+        self._vectors: tuple[Vector, ...] = ()
+        self._blank_infos = self._rehearse()
 
     def observation_space(self, agent: str) -> Any:
         return self.observation_spaces[agent]
@@ -88,20 +73,32 @@ class ParallelEnv(pettingzoo.ParallelEnv[str, Vector, Any]):  # type: ignore[mis
     def action_space(self, agent: str) -> Any:
         return self.action_spaces[agent]
 
+    def state(self) -> Any:
+        """All agents' latest observations, one after another, for a central critic."""
+        if not self._vectors:
+            raise InputError("Call reset() before state().")
+        return flatten(self._joint_space, self._vectors)
+
     def reset(self, seed: int | None = None, options: ByAgent | None = None) -> tuple[ByAgent, ByAgent]:
-        """With a seed, the episode is that of `dcfsim.run` with the same seed. There are no options."""
+        """With a seed, the episode is that of `dcfsim.run`. `options["overrides"]` changes it alone."""
+        simulation = self._usual.with_options(options)
+        if simulation is not self._simulation:
+            learners = Learners(simulation.scenario, simulation.networks, self._per)
+            if learners.names != self.possible_agents:
+                raise InputError(f"overrides: reset cannot change the agents, which are one a {self._per}.")
+            self._simulation, self._learners = simulation, learners
+            self._blank_infos = self._rehearse()
         if seed is None:
             seed = int(self._rng.integers(2**63))
         else:
             self._rng = np.random.default_rng(seed)
-        self._simulation.reset(seed)
-        episode = self._simulation.episode
+        simulation.reset(seed)
         self._accounts = {
-            name: episode.account(stations) for name, stations in self._learners.stations.items()
+            name: simulation.episode.account(stations) for name, stations in self._learners.stations.items()
         }
         self.agents = list(self.possible_agents)
-        seen = self._learners.observations(self._simulation.observe(), {})
-        return self._encoded(seen), {name: {"seed": seed} for name in self.agents}
+        seen = self._learners.observations(simulation.observe(), {})
+        return self._encoded(seen), {name: self._blank_infos[name] | {"seed": seed} for name in self.agents}
 
     def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
         """Each agent's info is what it measured in the step."""
@@ -116,7 +113,7 @@ class ParallelEnv(pettingzoo.ParallelEnv[str, Vector, Any]):  # type: ignore[mis
         seen = self._learners.observations(simulation.observe(), plan)
         if self._reward is not None:
             rewards = {name: own_reward(self._reward, seen[name]) for name in names}
-        elif self.scenario.agent.shared_reward:
+        elif simulation.scenario.agent.shared_reward:
             rewards = dict.fromkeys(names, row["reward"])
         elif self._accounts:
             rewards = {name: account() for name, account in self._accounts.items()}
@@ -143,7 +140,23 @@ class ParallelEnv(pettingzoo.ParallelEnv[str, Vector, Any]):  # type: ignore[mis
         return Policy(partial(_decide, self._learners, self._spaces, policies), label)
 
     def _encoded(self, seen: Mapping[str, Observation]) -> dict[str, Vector]:
-        return {name: spaces.encode(seen[name]) for name, spaces in self._spaces.items()}
+        vectors = {name: spaces.encode(seen[name]) for name, spaces in self._spaces.items()}
+        self._vectors = tuple(vector.copy() for vector in vectors.values())  # wrappers may write to theirs
+        return vectors
+
+    def _rehearse(self) -> ByAgent:
+        """By agent, 0 for each key that a step's info may have: TorchRL makes room for them at reset."""
+        simulation = self._simulation
+        infos: ByAgent = {name: {} for name in self.possible_agents}
+        # A window has columns of its own only where it differs from the action's, so two are tried.
+        actions = self.actions[0], self.actions[-1]
+        simulation.reset_briefly(len(actions))
+        for action in actions:
+            plan = self._learners.plan(simulation.networks, dict.fromkeys(infos, action))
+            simulation.play(plan)
+            for name, seen in self._learners.observations(simulation.observe(), plan).items():
+                infos[name] |= dict.fromkeys(info_columns(seen.last), 0.0)
+        return infos
 
 
 def _decide(

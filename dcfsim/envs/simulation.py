@@ -1,11 +1,14 @@
 """What both environments share: the checks, the episode, and the neighbours that have agents of their own."""
 
 import math
+import warnings
 from collections.abc import Callable, Mapping
 from numbers import Real
 from typing import Any
 
-from dcfsim.actions import steered
+from numpy.typing import ArrayLike
+
+from dcfsim.actions import allowed_configs, allowed_windows, steered
 from dcfsim.episode import Episode, check_playable
 from dcfsim.errors import InputError
 from dcfsim.experiments.agents import build_agents, reset_agent
@@ -15,6 +18,9 @@ from dcfsim.scenario.loading import Source
 from dcfsim_agents import Action, Observation
 
 RewardFunction = Callable[[Observation], float]
+ObservationFunction = Callable[[Observation], ArrayLike]
+
+BRIEF_STEP_S = 0.001
 
 
 class Simulation:
@@ -22,6 +28,7 @@ class Simulation:
 
     def __init__(self, source: Source, engine: str, overrides: Mapping[str, Any] | None) -> None:
         self.scenario, self._engine = load(source, overrides), engine
+        self._source, self._overrides = source, dict(overrides or {})
         if self.scenario.sweep:
             raise InputError(
                 "sweep: an environment plays one scenario. For this one's own values, give "
@@ -36,9 +43,36 @@ class Simulation:
         build_agents(self.scenario, [])
         self.reset(self.scenario.seed)
 
+    def with_options(self, options: Mapping[str, Any] | None) -> "Simulation":
+        """This one, or another if the options of an environment's `reset` have overrides."""
+        unknown = dict(options or {})
+        overrides = unknown.pop("overrides", None) or {}
+        if unknown:
+            warnings.warn(f"reset ignores {list(unknown)}: its one option is 'overrides'.", stacklevel=3)
+        if not isinstance(overrides, Mapping):
+            raise InputError(f'overrides: give a dict, such as {{"duration_s": 5}}, not {overrides!r:.60}.')
+        if not overrides:
+            return self
+        other = Simulation(self._source, self._engine, {**self._overrides, **overrides})
+        if other._interface() != self._interface():
+            raise InputError(
+                "overrides: reset cannot change the steered networks, or the spaces of actions and "
+                "observations. Make another environment for that."
+            )
+        return other
+
+    def _interface(self) -> tuple[object, ...]:
+        return self.networks, self._alone, allowed_windows(self.scenario), allowed_configs(self.scenario)
+
     def reset(self, seed: int) -> None:
         self.episode = Episode(self.scenario, self._engine, seed)
         self._neighbours = reset_agent(None, self.scenario, seed, self._engine)
+
+    def reset_briefly(self, steps: int) -> None:
+        """Begins an episode that costs next to nothing, to see what columns its steps have."""
+        times = {"warmup_s": 0.0, "step_s": BRIEF_STEP_S, "duration_s": steps * BRIEF_STEP_S}
+        self.episode = Episode(self.scenario.model_copy(update=times), self._engine, self.scenario.seed)
+        self._neighbours = None
 
     def observe(self) -> Observation:
         return self.episode.observe_networks(self.networks)

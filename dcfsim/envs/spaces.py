@@ -1,13 +1,14 @@
 """Between a learner's arrays and the simulator's observations and actions."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from dcfsim.actions import allowed_configs, allowed_windows, radio_lists
+from dcfsim.envs.simulation import ObservationFunction
 from dcfsim.errors import InputError
 from dcfsim.scenario.limits import MAX_CW, MAX_STATIONS
 from dcfsim.scenario.schema import Scenario
@@ -24,7 +25,6 @@ MAX_MBPS = 100_000
 HIGHEST_SIZES = np.log2([1 + MAX_STATIONS, 1 + MAX_CW, 1 + MAX_MBPS]).tolist()
 
 Vector = NDArray[np.float32]
-ObservationFunction = Callable[[Observation], ArrayLike]
 
 
 class Spaces:

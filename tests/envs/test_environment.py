@@ -158,3 +158,20 @@ def test_info_is_whole_however_it_is_first_read(read):
     seen = read(info)
     assert (seen["cw"], seen["throughput_mbps"]) == (31, pytest.approx(reward))
     assert "offered_mbps" not in seen  # saturated stations have none
+
+
+def test_overrides_at_reset_hold_for_that_episode_and_other_options_warn():
+    env = gymnasium.make(NAME, scenario={"stations": [{"count": 3}]}, overrides={"duration_s": 0.1})
+    assert env.reset(options={"overrides": {"stations.0.count": 7}})[0][0] == 3  # log₂(1 + 7)
+    _, _, terminated, _, info = env.step(3)
+    assert (terminated, info["stations"]) == (True, 7)
+    with pytest.warns(UserWarning, match=r"ignores \['override'\]"):
+        assert env.reset(options={"override": {"stations.0.count": 7}})[0][0] == 2
+
+
+def test_a_copy_keeps_the_arguments():
+    env = gymnasium.make(NAME, engine="analytic", continuous=True, reward=lambda seen: seen.last["cw"])
+    env.reset(seed=1)
+    twin = copy.deepcopy(env)
+    twin.reset(seed=1)
+    assert twin.step(np.zeros(1, np.float32))[1] == 63

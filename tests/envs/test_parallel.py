@@ -1,3 +1,6 @@
+import copy
+import pickle
+
 import numpy as np
 import pytest
 
@@ -11,7 +14,7 @@ BRIEF = {"duration_s": 0.03, "step_s": 0.01, "warmup_s": 0}
 GROUPS = {"duration_s": 0.3, "stations": [{"name": "two", "count": 2}, {"name": "one"}]}
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore:reset ignores")
 @pytest.mark.parametrize(
     ("scenario", "arguments"),
     [
@@ -84,3 +87,73 @@ def test_a_policy_plays_a_run_as_it_played_the_environment(scenario, per):
 def test_refusals(arguments, message):
     with pytest.raises(InputError, match=message):
         dcfsim.parallel_env("apartments", **arguments)
+
+
+def first_step(env, seed=1, **options):
+    env.reset(seed=seed, options=options)
+    return env.step(dict.fromkeys(env.agents, 2))
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_copies_play_alike_with_a_seed_and_apart_without(clone):
+    # SuperSuit pickles an environment, fresh or not, and resets the copies without a seed.
+    env = dcfsim.parallel_env(GROUPS, overrides=BRIEF, per="station")
+    fresh = clone(env)
+    rewards = first_step(env)[1]
+    used = [clone(env), clone(env)]
+    with pytest.raises(InputError, match="Call reset"):
+        used[0].step(dict.fromkeys(env.agents, 2))
+    assert len({each.reset()[1]["station0"]["seed"] for each in (env, *used)}) == 3
+    assert first_step(fresh)[1] == first_step(used[0])[1] == rewards
+
+
+@pytest.mark.parametrize(
+    ("scenario", "arguments"),
+    [
+        ("apartments", {}),
+        (GROUPS, {"engine": "analytic"}),
+        ({"stations": [{"count": 2, "load_mbps": 0.5}]}, {"per": "station"}),
+        # This group's window has columns of its own under every action but the first.
+        ({"stations": [{"count": 2}, {"cw": 3}]}, {"per": "network"}),
+    ],
+)
+def test_the_info_of_a_reset_has_every_key_that_a_step_has(scenario, arguments):
+    # TorchRL makes a tensor for each key at reset, and writes each step's values into those.
+    env = dcfsim.parallel_env(scenario, overrides=BRIEF, **arguments)
+    blank = env.reset(seed=1)[1]
+    for action in range(3):
+        for name, info in env.step(dict.fromkeys(env.agents, action))[4].items():
+            assert {"throughput_mbps"} < set(info) <= set(blank[name])
+            assert np.isfinite([*info.values(), *blank[name].values()]).all()
+
+
+def test_the_state_is_every_agents_observation():
+    env = dcfsim.parallel_env(GROUPS, overrides=BRIEF)
+    with pytest.raises(InputError, match="before state"):
+        env.state()
+    seen = first_step(env)[0]
+    assert env.state().tolist() == [*seen["two"], *seen["one"]]
+    assert env.state() in env.state_space
+
+
+def test_overrides_at_reset_hold_for_that_episode():
+    changes = {"stations.0.count": 5, "agent.shared_reward": True}
+    env = dcfsim.parallel_env(GROUPS, overrides=BRIEF)
+    usual = first_step(env)[1]
+    changed = first_step(dcfsim.parallel_env(GROUPS, overrides=BRIEF | changes))
+    assert first_step(env, overrides=changes)[1:] == changed[1:]
+    assert first_step(env)[1] == usual != changed[1]
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({"stations.0.count": 5}, "cannot change the agents"),
+        ({"agent.windows": [3, 7]}, "spaces of actions"),
+        ({"mac.cww": 3}, "unknown key"),
+        ("mac.cw=3", "give a dict"),
+    ],
+)
+def test_overrides_that_a_reset_cannot_honour_are_refused(overrides, message):
+    with pytest.raises(InputError, match=message):
+        dcfsim.parallel_env(GROUPS, per="station").reset(options={"overrides": overrides})
