@@ -200,3 +200,27 @@ def test_a_txop_that_ends_without_a_frame_counts_its_aifs_from_the_last_one():
     groups = [APART[0] | {"access_category": "voice"}, APART[1] | {"count": 0}]
     result = play(groups, [[0, 2]], mac={"qos": True}, edca={"voice": {"txop_us": 320}})
     assert starts(result) == [(34, 0, "success"), (34 + 296 + 34 + 18, 0, "success")]
+
+
+def test_the_packet_after_one_whose_acks_were_lost_has_not_arrived_with_it():
+    groups = [at(12, network="a", rate_mbps=24, payload_bytes=100), at(29.5, network="b", rate_mbps=6)]
+    networks, errors = two_networks(31, carrier_sense_dbm=-60), [[False, False, True, True]]
+    result = play(groups, [[1, 0, 0, 0], [0]], errors=errors, mac={"retry_limit": 2}, networks=networks)
+    assert result.stations.loc[0, ["delivered_packets", "retry_drops"]].tolist() == [1, 1]
+
+
+def test_any_mpdu_gives_a_bystander_the_nav_in_place_of_eifs():
+    # a's two MPDUs end at 386.2, and get no BlockAck. b's frame, from 250 to 308, spoils the second at c.
+    short = {"mcs": 7, "payload_bytes": 50, **QUIET}
+    groups = [{"name": "a", "mcs": 7}, APART[1] | short, {"name": "c"} | short]
+    mac, phy = {"max_ampdu_bytes": 3100}, {"standard": "802.11ax"}
+    result = play(groups, [[0], [22], [1]], [[], [1], [1]], [[True, True]], mac, phy=phy)
+    assert starts(result)[2][:2] == (pytest.approx(386.2 + 16 + 32 + 43), 2)  # EIFS would be 12 later
+
+
+def test_a_station_that_returns_has_its_whole_block_ack_window():
+    # The first MPDU is lost, so had the station stayed, its next attempt could carry only that one.
+    schedule = [{"at_s": 0, "count": 1}, {"at_s": 0.002, "count": 0}, {"at_s": 0.003, "count": 1}]
+    mac, phy = {"block_ack_window": 4}, {"standard": "802.11ax"}
+    result = play([{"schedule": schedule}], [[0, LONG, 0]], errors=[[True]], mac=mac, phy=phy)
+    assert result.attempts["packets"].tolist() == [4, 4]
