@@ -4,7 +4,7 @@ import numpy as np
 
 import dcfsim
 from dcfsim.core import Tally
-from dcfsim.mac.exchange import Link
+from dcfsim.mac.exchange import Framer
 from dcfsim.packet.engine import PacketEngine
 from dcfsim.scenario.fields import to_ns
 from dcfsim.world.world import World
@@ -39,7 +39,7 @@ def ordinary(number):
             pick(*bare.phy.link.modes).rate_mbps,
             pick(200, 500, 1000, 1500, 1500, 1500),
         )
-        exchange = Link(bare, bare.stations[0], rate_mbps).exchange(payload_bytes, 64, False)
+        exchange = Framer(bare, bare.stations[0], rate_mbps).exchange(payload_bytes, 64, False)
         mbps = share / count * 8e3 * payload_bytes * exchange.packets / (exchange.success_ns + 100_000)
         down = pick(0, 0.3, 0.7, 1) * has_downlink
         groups.append(

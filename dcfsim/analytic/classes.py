@@ -10,7 +10,7 @@ from dcfsim.analytic.bss import BY_CLASS, BssTable
 from dcfsim.analytic.radio import SenderPowers
 from dcfsim.core import Bools, BssConfig, Category, Floats, Ints, Topology, Windows
 from dcfsim.mac.edcaf import Access
-from dcfsim.mac.exchange import Link
+from dcfsim.mac.exchange import Framer
 from dcfsim.scenario.fields import to_ns
 from dcfsim.scenario.schema import Scenario
 
@@ -24,7 +24,7 @@ _NO_CLASS = dict.fromkeys(BY_CLASS, 1.0) | {
 }
 
 
-def frame_fields(link: Link, payload_bytes: int, rts: bool) -> tuple[float, ...]:
+def frame_fields(link: Framer, payload_bytes: int, rts: bool) -> tuple[float, ...]:
     """The fields of `BssTable` up to `packet_bits`."""
     full = link.exchange(payload_bytes, link.window, rts)
     mpdu_ns = 0.0
@@ -61,13 +61,13 @@ class BssTraffic:
             access.qos,
             scenario.access_point.scheduler == "oldest-first",
         )
-        self._links: dict[tuple[int, float], tuple[Link, tuple[float, ...]]] = {}
+        self._links: dict[tuple[int, float], tuple[Framer, tuple[float, ...]]] = {}
 
-    def link(self, number: int, rate_mbps: float) -> tuple[Link, tuple[float, ...]]:
+    def link(self, number: int, rate_mbps: float) -> tuple[Framer, tuple[float, ...]]:
         """Of that entry of `flows.kinds` at this rate, with its `frame_fields`."""
         if (number, rate_mbps) not in self._links:
             flow = self.flows.kinds[number]
-            link = Link(self.scenario, self.scenario.stations[flow.group], rate_mbps)
+            link = Framer(self.scenario, self.scenario.stations[flow.group], rate_mbps)
             self._links[number, rate_mbps] = (
                 link,
                 frame_fields(link, flow.payload_bytes, self.scenario.mac.rts),
@@ -91,7 +91,7 @@ class FlowClasses:
         for flow, key in enumerate(zip(*keys, strict=True)):
             members.setdefault(key, []).append(flow)
 
-        self.links: list[tuple[int, Link]] = []  # by class, with its place in `flows.kinds`
+        self.links: list[tuple[int, Framer]] = []  # by class, with its place in `flows.kinds`
         self._classes: list[tuple[float, ...]] = []
         self._window_of: list[int] = []
         class_of = [-1] * len(active)

@@ -7,7 +7,7 @@ from statistics import fmean
 import numpy as np
 
 from dcfsim.core import BssConfig, Floats, Ints, Topology
-from dcfsim.mac.exchange import Link
+from dcfsim.mac.exchange import Framer
 from dcfsim.phy.error_curves import LOCK_SINR_DB, error_curve, header
 from dcfsim.phy.timing import Timing
 from dcfsim.scenario.flows import Flow, Flows
@@ -42,7 +42,7 @@ class SenderPowers:
             weakest[key] = min(weakest.get(key, power_dbm), power_dbm)
         return [int((power_dbm - weakest[key]) / BAND_DB) for key, power_dbm in flows]
 
-    def levels(self, alike: list[int], link: Link, kind: Flow) -> tuple[float, ...]:
+    def levels(self, alike: list[int], link: Framer, kind: Flow) -> tuple[float, ...]:
         """The fields of `BssTable` from `power_db` to `locks_on_four`, for the class of these flows."""
         powers_dbm = [self._power_dbm[flow] for flow in alike]
         self._check_link(link, kind, min(powers_dbm))
@@ -79,7 +79,7 @@ class SenderPowers:
         from_stations_dbm = 10 * np.log10(np.maximum(received_mw[: len(stations), len(stations) :], 1e-11))
         return (powers_dbm[:SAMPLES] - from_stations_dbm)[stations[:, None] != receivers].tolist() or [0.0]
 
-    def _check_link(self, link: Link, kind: Flow, power_dbm: float) -> None:
+    def _check_link(self, link: Framer, kind: Flow, power_dbm: float) -> None:
         least_mw = 10 ** (self._config.carrier_sense_dbm / 10)
         sensed = header(link.mode, self._model).curve
         if self._weakest_mw < max(least_mw, sensed.noise_mw * max(_LOCK_SINR, sensed.edges[-1])):

@@ -1,11 +1,32 @@
-"""How an attempt can end, and the attempt log: one row per attempt, handed out in order of start."""
+"""An attempt, how it ended, and the attempt log."""
 
 from bisect import bisect_left
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from dcfsim.mac.exchange import Exchange
+from dcfsim.mac.link import TxVector
+from dcfsim.mac.queue import ALL_MPDUS, Queue
+
+
+class AttemptKind(IntEnum):
+    DATA = 0
+    CF_END = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """What a sender puts on the air. It is fixed as it starts, whatever changes while it is under way."""
+
+    kind: AttemptKind
+    queue: Queue
+    packets: int  # from the head of the queue
+    tx_vector: TxVector
+    exchange: Exchange
 
 
 class Outcome(IntEnum):
@@ -18,18 +39,41 @@ class Outcome(IntEnum):
     RECEIVER_NAV = 6  # the RTS arrived, but the receiver's NAV forbade a CTS
 
 
+@dataclass(frozen=True, slots=True)
+class AttemptResult:
+    """What the channel made of an attempt. MPDUs may have arrived although no response did."""
+
+    outcome: Outcome  # SUCCESS if it was answered, and otherwise the cause
+    arrived: int  # a set of MPDUs: bit i is the one at place i
+
+
+# Looking a member up in its enum is slow, and so is making the usual results afresh.
+DATA, CF_END = AttemptKind
+SUCCESS = Outcome.SUCCESS
+ACKNOWLEDGED = AttemptResult(SUCCESS, ALL_MPDUS)
+LOST = {cause: AttemptResult(cause, 0) for cause in Outcome}
+COLLIDED = LOST[Outcome.COLLISION]
+
 OUTCOMES = tuple(outcome.name.lower().replace("_", "-") for outcome in Outcome)
 FIELDS = ("start_ns", "sender", "flow", "end_ns", "outcome", "attempt", "packets")
 
 
 class AttemptLog:
+    """One row per attempt, handed out in order of start."""
+
     def __init__(self) -> None:
-        self.rows: list[tuple[int, ...]] = []  # of FIELDS
+        self._rows: list[tuple[int, ...]] = []  # of FIELDS
+
+    def add(self, attempt: Attempt, outcome: Outcome, sender: int, start_ns: int, end_ns: int) -> None:
+        queue = attempt.queue
+        self._rows.append(
+            (start_ns, sender, queue.flow, end_ns, outcome, queue.failures + 1, attempt.packets)
+        )
 
     def take(self, before_ns: int) -> dict[str, NDArray[Any]]:
         """Remove the rows that start before `before_ns`, and return them by column."""
-        self.rows.sort()
-        count = bisect_left(self.rows, (before_ns,))
-        columns = np.array(self.rows[:count], np.int64).reshape(count, len(FIELDS)).T
-        del self.rows[:count]
+        self._rows.sort()
+        count = bisect_left(self._rows, (before_ns,))
+        columns = np.array(self._rows[:count], np.int64).reshape(count, len(FIELDS)).T
+        del self._rows[:count]
         return dict(zip(FIELDS, columns, strict=True))

@@ -36,15 +36,16 @@ class Clock(Generic[C]):
         "access_point_lag_ns",
         "aifs_ns",
         "begin_ns",
+        "busy_slot",
         "off_grid",
-        "qos",
         "slot_ns",
         "slots",
         "start_ns",
     )
 
     def __init__(self, slot_ns: int, aifs_ns: int, qos: bool) -> None:
-        self.slot_ns, self.aifs_ns, self.qos = slot_ns, aifs_ns, qos
+        self.slot_ns, self.aifs_ns = slot_ns, aifs_ns
+        self.busy_slot = 1 if qos else 0  # what the slot in which the medium turns busy counts for
         self.begin_ns = aifs_ns  # when the slots begin, after the last busy period or the one under way
         self.slots = 0  # the reading at `begin_ns`
         self.start_ns = 0  # of the first of those whom `jump` returned
@@ -78,7 +79,7 @@ class Clock(Generic[C]):
         if start_ns >= before_ns:
             return None
         self.slots, self.start_ns = expiry, start_ns
-        if self.qos:
+        if self.busy_slot:
             self.slots += 1
             self._not_idle_slots += 1
         senders = self._due.pop(heappop(self._expiries))
@@ -104,7 +105,7 @@ class Clock(Generic[C]):
                 start_ns = sensed_ns - idle_ns % self.slot_ns
                 for station in senders:
                     station.start_ns = start_ns
-            if self.qos:
+            if self.busy_slot:
                 self.slots += 1
                 self._not_idle_slots += 1
         if self.off_grid:
@@ -114,7 +115,7 @@ class Clock(Generic[C]):
                 elif station.start_ns <= sensed_ns:
                     senders.append(station)
                 else:
-                    counted = (sensed_ns - station.begin_ns) // self.slot_ns + self.qos
+                    counted = (sensed_ns - station.begin_ns) // self.slot_ns + self.busy_slot
                     self.count_down(station, station.counter - counted)
             self.off_grid.clear()
         return senders
@@ -140,16 +141,18 @@ class Clock(Generic[C]):
         station.start_ns = begin_ns + counter * self.slot_ns if station.has_packet else NEVER_NS
         self.off_grid.append(station)
 
-    def handicap(self, late_ns: int) -> int:
-        """What to add to a counter above 0 whose slots begin `late_ns` after the clock's, so that it can stay
-        on the grid; -1 if nothing will do. It holds only if no station wakes, joins or leaves in that time.
+    def missed_slots(self, late_ns: int) -> int | None:
+        """How many of the clock's slots a station misses whose own begin `late_ns` later.
+
+        With those added to a counter above 0 it can stay on the grid, provided that no station wakes, joins
+        or leaves meanwhile. None if no whole number will do.
         """
         late_slots, rest_ns = divmod(late_ns, self.slot_ns)
         if rest_ns or self.off_grid:
-            return -1
+            return None
         # If somebody else starts sooner, the latecomer resumes with all the others after that.
         idle_slots = self._expiries[0] - self.slots
-        return late_slots if late_slots <= idle_slots else idle_slots + self.qos
+        return late_slots if late_slots <= idle_slots else idle_slots + self.busy_slot
 
     def remove(self, station: C) -> tuple[int, int]:
         """Take a waiting station off the clock. Returns its counter, and when its slots begin."""

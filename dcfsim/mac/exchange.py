@@ -18,6 +18,7 @@ DELIMITER_BYTES = 4  # before each MPDU of an A-MPDU, which is also padded to a 
 CF_END_BYTES = 20
 BLOCK_ACK_BYTES = {64: 32, 256: 56}  # by the length of its bitmap
 PROTECTION_RATE_MBPS = 2.0
+RESPONSES = ("CTS", "ACK", "BlockAck")
 
 
 class Frame(NamedTuple):
@@ -33,19 +34,29 @@ class Frame(NamedTuple):
 class Exchange:
     """The frames of one attempt, SIFS apart, if all goes well. It never changes, so flows share it."""
 
-    __slots__ = ("data_end_ns", "first_ns", "frames", "packets", "psdu_bytes", "success_ns", "timeout_ns")
+    __slots__ = (
+        "data_end_ns",
+        "first_ns",
+        "frames",
+        "packets",
+        "psdu_bytes",
+        "requests",
+        "success_ns",
+        "timeout_ns",
+    )
 
     def __init__(self, frames: Sequence[Frame], packets: int, psdu_bytes: int, timeout_ns: int) -> None:
         self.frames = tuple(frames)
-        self.packets = packets  # 0 in a CF-End
+        self.requests = self.frames[::2]  # each is followed by its response
+        self.packets = packets
         self.psdu_bytes = psdu_bytes
         self.timeout_ns = timeout_ns  # from the end of a frame until its sender gives up on the response
         self.first_ns = frames[0].end_ns  # the frame that can collide
-        self.data_end_ns = frames[-2 if packets else 0].end_ns
+        self.data_end_ns = self.requests[-1].end_ns
         self.success_ns = frames[-1].end_ns
 
 
-class Link:
+class Framer:
     """How packets become frames between one station and its access point, at one rate, either way."""
 
     def __init__(self, scenario: Scenario, group: Group, rate_mbps: float) -> None:
@@ -57,8 +68,8 @@ class Link:
         self.window = aggregation.most_packets if aggregation else 1
         self._overhead_bytes = phy.overhead_bytes
         # 802.11ac and ax wrap even a lone MPDU in an A-MPDU.
-        self._lone_bytes = DELIMITER_BYTES * (self.has_block_ack and phy.standard.name != "802.11n")
-        self._block_ack_bytes = BLOCK_ACK_BYTES[64 if window <= 64 else 256]
+        self._lone_bytes = DELIMITER_BYTES if self.has_block_ack and phy.standard.name != "802.11n" else 0
+        self._block_ack_bytes = BLOCK_ACK_BYTES[min(bits for bits in BLOCK_ACK_BYTES if bits >= window)]
         self._sifs_ns, self._timeout_ns = phy.sifs_ns, phy.timing.timeout_ns
         self._control = self._handshake = phy.control_mode(
             phy.control_rate_mbps or self.mode.control_rate_mbps
@@ -116,16 +127,15 @@ class Link:
         return self._build(packets, psdu_bytes(packets), rts)
 
     def _build(self, packets: int, psdu_bytes: int, rts: bool) -> Exchange:
-        parts = [("RTS", RTS_BYTES, self._handshake), ("CTS", ACK_BYTES, self._handshake)] * rts
+        parts = [("RTS", RTS_BYTES, self._handshake), ("CTS", ACK_BYTES, self._handshake)] if rts else []
         parts.append(("DATA", psdu_bytes, self.mode))
         response = ("ACK", ACK_BYTES) if packets == 1 else ("BlockAck", self._block_ack_bytes)
         parts.append((*response, self._control))
         frames, start_ns = [], 0
-        for number, (kind, size_bytes, mode) in enumerate(parts):
-            frames.append(
-                Frame(kind, start_ns, start_ns + mode.airtime_ns(size_bytes), mode, number % 2 == 1)
-            )
-            start_ns = frames[-1].end_ns + self._sifs_ns
+        for kind, size_bytes, mode in parts:
+            end_ns = start_ns + mode.airtime_ns(size_bytes)
+            frames.append(Frame(kind, start_ns, end_ns, mode, kind in RESPONSES))
+            start_ns = end_ns + self._sifs_ns
         return Exchange(frames, packets, psdu_bytes, self._timeout_ns)
 
     def _protect(self, rts: bool) -> None:
@@ -140,4 +150,5 @@ class Link:
 
 
 def _subframe_bytes(mpdu_bytes: int) -> int:
-    return DELIMITER_BYTES + mpdu_bytes + -mpdu_bytes % DELIMITER_BYTES
+    padding_bytes = -mpdu_bytes % DELIMITER_BYTES
+    return DELIMITER_BYTES + mpdu_bytes + padding_bytes

@@ -3,14 +3,16 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import compress, islice, repeat
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from dcfsim.core import Tally
-from dcfsim.mac.exchange import NEVER_NS, Exchange, Link
+from dcfsim.mac.exchange import NEVER_NS, Exchange
+from dcfsim.mac.link import Link
 from dcfsim.mac.recorder import Recorder
 from dcfsim.scenario.flows import Flow
 
 T = TypeVar("T")
+ALL_MPDUS = -1  # as a set of MPDUs, in which bit i is the one at place i: every bit of -1 is set
 
 
 class Queue:
@@ -24,7 +26,6 @@ class Queue:
         "_payload_bytes",
         "_recorder",
         "_refused_cell",
-        "_unacknowledged",
         "arrivals_ns",
         "capacity",
         "failed_cell",
@@ -33,24 +34,33 @@ class Queue:
         "link",
         "losses",
         "open_ns",
+        "overtaken",
         "present_ns",
         "ready_ns",
+        "received",
         "receiver",
         "saturated",
         "sent_cell",
     )
-    link: Link  # set when its station comes in range
 
     def __init__(
-        self, flow: int, kind: Flow, receiver: int, recorder: Recorder, losses: Iterator[bool] | None
+        self,
+        flow: int,
+        kind: Flow,
+        link: Link,
+        receiver: int,
+        recorder: Recorder,
+        losses: Iterator[bool] | None,
     ) -> None:
         self.flow = flow
+        self.link = link
         self.receiver = receiver
         self.saturated = kind.saturated  # there is always a packet, and none has an arrival time
         self.capacity = kind.queue_packets
         self.losses = losses  # whether each MPDU has an error
         self.arrivals_ns: deque[int] = deque()
         self.failures = 0  # of the packet at the head
+        self.received = 0  # the MPDUs at the head that have arrived, though their sender does not know it
         self.present_ns = NEVER_NS  # since when its station is present,
         self.open_ns = NEVER_NS  # and in range as well
         self.ready_ns = 0  # when it last ceased to be empty
@@ -61,7 +71,7 @@ class Queue:
         self._payload_bytes = kind.payload_bytes
         self._recorder, self._events = recorder, recorder.events
         self._left_ns = 0  # when the last dropped packet left, or will
-        self._unacknowledged: list[int] = []  # sequence numbers that later packets have overtaken
+        self.overtaken: list[int] = []  # sequence numbers not yet acknowledged, though later ones are
         self._next_sequence = 0
 
     def offer(self, now_ns: int) -> bool:
@@ -73,7 +83,7 @@ class Queue:
         self._events.append(self._offered_cell)
         queued = len(self.arrivals_ns)
         # A failure may be settled before its timeout, so a dropped packet may still hold its place.
-        if queued + (now_ns < self._left_ns) >= self.capacity:
+        if queued + 1 >= self.capacity and (queued >= self.capacity or now_ns < self._left_ns):
             self._events.append(self._refused_cell)
             return False
         self.arrivals_ns.append(now_ns)
@@ -81,22 +91,27 @@ class Queue:
 
     def fill(self, now_ns: int) -> None:
         """Give a saturated flow's packets an age, for a scheduler that goes by it."""
-        self.arrivals_ns.extend(repeat(now_ns, max(self.capacity, self.link.window)))
+        self.arrivals_ns.extend(repeat(now_ns, max(self.capacity, self.link.framer.window)))
 
     def exchange(self, start_ns: int, rts: bool, room_ns: int) -> Exchange:
         """An attempt that starts now, with as many packets from the head as fit into `room_ns`."""
-        return self.link.exchange(self._payload_bytes, self._sendable(start_ns), rts, room_ns)
+        return self.link.framer.exchange(self._payload_bytes, self._sendable(start_ns), rts, room_ns)
 
-    def draw_losses(self, packets: int) -> Sequence[int]:
-        """Which MPDUs of a frame its `frame_error_rate` destroys."""
-        return list(compress(range(packets), islice(self.losses, packets))) if self.losses else ()
+    def draw_survivors(self, packets: int) -> int:
+        """The set of a frame's MPDUs that its `frame_error_rate` spares."""
+        survivors = (1 << packets) - 1
+        if self.losses:
+            for place in compress(range(packets), islice(self.losses, packets)):
+                survivors &= ~(1 << place)
+        return survivors
 
     def deliver(self, now_ns: int, packets: int, lost: Sequence[int]) -> None:
         """The first `packets` were sent, and all arrived but those at the places `lost`."""
         recorder, arrivals_ns = self._recorder, self.arrivals_ns
+        self.received = 0
         if recorder.aggregates:
             recorder.packets.append(packets - len(lost))
-            if lost or self._unacknowledged:
+            if lost or self.overtaken:
                 self._move_window(packets, lost)
         if self.saturated:
             if arrivals_ns:
@@ -122,8 +137,8 @@ class Queue:
             self._book(Tally.DEPARTURE_DROPS, len(self.arrivals_ns))
             self._book(Tally.WAITED_NS, self.age_ns(now_ns))
         self.arrivals_ns.clear()
-        self._unacknowledged.clear()
-        self.failures = 0
+        self.overtaken.clear()
+        self.failures = self.received = 0
 
     def age_ns(self, now_ns: int) -> int:
         """Summed over its packets."""
@@ -134,8 +149,8 @@ class Queue:
 
     def _sendable(self, start_ns: int) -> int:
         """The Block Ack window begins at the oldest packet that is not acknowledged."""
-        packets = self.link.window
-        if waiting := self._unacknowledged:
+        packets = self.link.framer.window
+        if waiting := self.overtaken:
             packets = len(waiting) + waiting[0] + packets - self._next_sequence
         if packets == 1 or self.saturated:
             return packets
@@ -146,11 +161,11 @@ class Queue:
         return queued if queued < packets else packets
 
     def _move_window(self, packets: int, lost: Sequence[int]) -> None:
-        waiting = self._unacknowledged
+        waiting = self.overtaken
         first_new = self._next_sequence - len(waiting)
         again = [waiting[place] if place < len(waiting) else first_new + place for place in lost]
         self._next_sequence += max(packets - len(waiting), 0)
-        self._unacknowledged = again + waiting[packets:]
+        self.overtaken = again + waiting[packets:]
 
 
 class TraceQueue(Queue):
@@ -160,10 +175,8 @@ class TraceQueue(Queue):
 
     coming_bytes: Iterator[int]  # the sizes of the packets still to be offered; set with their source
 
-    def __init__(
-        self, flow: int, kind: Flow, receiver: int, recorder: Recorder, losses: Iterator[bool] | None
-    ) -> None:
-        super().__init__(flow, kind, receiver, recorder, losses)
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
         self._sizes_bytes: deque[int] = deque()
 
     def offer(self, now_ns: int) -> bool:
@@ -175,7 +188,7 @@ class TraceQueue(Queue):
         return was_empty
 
     def exchange(self, start_ns: int, rts: bool, room_ns: int) -> Exchange:
-        return self.link.mixed_exchange(
+        return self.link.framer.mixed_exchange(
             list(islice(self._sizes_bytes, self._sendable(start_ns))), rts, room_ns
         )
 
@@ -190,6 +203,15 @@ class TraceQueue(Queue):
     def clear(self, now_ns: int) -> None:
         super().clear(now_ns)
         self._sizes_bytes.clear()
+
+
+def lost_places(arrived: int, packets: int) -> list[int]:
+    """The places of those of `packets` MPDUs that are not in the set `arrived`."""
+    lost, places = ((1 << packets) - 1) & ~arrived, []
+    while lost:
+        places.append(lost.bit_length() - 1)
+        lost &= ~(1 << places[-1])
+    return places[::-1]
 
 
 def _take(items: deque[T], count: int, lost: Sequence[int]) -> list[T]:

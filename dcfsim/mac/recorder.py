@@ -14,6 +14,7 @@ _OFFERED, _DELIVERED, _FAILED, _SUCCEEDED, _SENT = map(
 _ACCESS_NS, _QUEUEING_NS, _OFFERED_BITS, _DELIVERED_BITS = map(
     int, (Tally.ACCESS_NS, Tally.QUEUEING_NS, Tally.OFFERED_BITS, Tally.DELIVERED_BITS)
 )
+_NO_ARRIVAL = np.array([-1])  # in place of a saturated flow's queueing delay
 _NONE = np.zeros(0, np.int64)
 _NO_DELAYS = Delays(_NONE, _NONE, _NONE)
 
@@ -35,8 +36,8 @@ class Recorder:
         self._shape = len(Tally), len(flows)
         self._has_queue = ~flows.saturated
         # A trace's packets book their own bits.
-        self._packet_bits = flows.packet_bits * flows.spread(
-            [kind.trace is None for kind in flows.kinds], bool
+        self._packet_bits = flows.spread(
+            [0 if kind.trace else 8 * kind.payload_bytes for kind in flows.kinds], float
         )
         self.events: list[int] = []  # cells that grow by one
         self._cells: list[int] = []  # cells that grow by `_amounts`
@@ -85,7 +86,7 @@ class Recorder:
         if self.delay_ns:
             delays = self._with_queueing(flow, access_ns, packets, tallies)
         else:
-            delays = Delays(flow, access_ns, flow | -1, packets)  # all -1, quickly
+            delays = Delays(flow, access_ns, _NO_ARRIVAL.repeat(len(flow)), packets)
         weights = delays.access_ns if delays.packets is None else delays.access_ns * delays.packets
         tallies[_ACCESS_NS] = np.bincount(delays.flow, weights, count)
         return delays
@@ -106,4 +107,4 @@ class Recorder:
         if self._deadline_ns is not None:
             on_time = flow[queued & (delay_ns <= self._deadline_ns)]
             tallies[Tally.ON_TIME] = np.bincount(on_time, minlength=self._flow_count)
-        return Delays(flow, access_ns, queueing_ns - ~queued, packets)
+        return Delays(flow, access_ns, np.where(queued, queueing_ns, _NO_ARRIVAL), packets)

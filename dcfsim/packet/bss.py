@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import chain, repeat
+from math import ceil
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -10,7 +11,8 @@ import numpy as np
 from dcfsim.core import BssConfig, Category, Ints, Topology, Window
 from dcfsim.mac.attempts import AttemptLog
 from dcfsim.mac.edcaf import Access, Edcaf, Node
-from dcfsim.mac.exchange import NEVER_NS, Link
+from dcfsim.mac.exchange import NEVER_NS, Framer
+from dcfsim.mac.link import Link
 from dcfsim.mac.queue import Queue, TraceQueue
 from dcfsim.mac.recorder import Recorder
 from dcfsim.mac.scheduler import SCHEDULERS
@@ -34,7 +36,7 @@ class Run(NamedTuple):
     flows: Flows
     nodes: list[Node]
     access: dict[Category, Access]  # of the categories in use
-    link: Callable[[int, float], Link]  # by group and rate
+    framer: Callable[[int, float], Framer]  # by group and rate
     draws: Draws
     script: Script
     recorder: Recorder
@@ -67,6 +69,8 @@ class Bss:
 
     def configure(self, config: BssConfig, now_ns: int) -> None:
         old, self._config = self._config, config
+        if old and self._topology and old.tx_power_dbm != config.tx_power_dbm:
+            self._tune(self.stations, self._topology)
         if old and (old.windows, old.station_windows) == (config.windows, config.station_windows):
             return
         changed = []
@@ -89,14 +93,8 @@ class Bss:
         old, self._topology = self._topology, topology
         stations, nodes = self.stations, self._run.nodes
         if old is None or topology.rate_mbps is not old.rate_mbps:
-            rates_mbps = topology.rate_mbps[stations]
-            changed = (
-                rates_mbps > 0 if old is None else (rates_mbps > 0) & (rates_mbps != old.rate_mbps[stations])
-            )
-            for index in stations[changed].tolist():
-                self._set_link(
-                    index, self._run.link(topology.group.item(index), topology.rate_mbps.item(index))
-                )
+            changed = stations[topology.rate_mbps[stations] != old.rate_mbps[stations]] if old else stations
+            self._tune(changed, topology)
         if old is None or topology.present is not old.present:
             moved = topology.present if old is None else topology.present != old.present
             for index in stations[moved[stations]].tolist():
@@ -105,13 +103,14 @@ class Bss:
         if old is None or topology.active is not old.active:
             active = topology.active[stations]
             was_active = np.zeros_like(active) if old is None else old.active[stations]
-            self._leave([nodes[index] for index in stations[was_active > active].tolist()], now_ns)
-            self._join([nodes[index] for index in stations[was_active < active].tolist()], now_ns)
+            self._leave([nodes[index] for index in stations[was_active & ~active].tolist()], now_ns)
+            self._join([nodes[index] for index in stations[active & ~was_active].tolist()], now_ns)
 
     def _build(self, kinds: list[tuple[Flow, int]]) -> list[Source]:
         run, scenario, sources = self._run, self._run.scenario, []
         by_sender: dict[tuple[Node, Category], list[Queue]] = defaultdict(list)
         groups: dict[Node, Group] = {}
+        links: dict[tuple[Node, Node], Link] = defaultdict(Link)
         for kind, first in kinds:
             stations = self._groups[kind.group]
             losses = run.draws.losses(kind.frame_error_rate) if kind.frame_error_rate else None
@@ -119,7 +118,7 @@ class Bss:
                 ends = run.nodes[station], self.access_point
                 sender, receiver = reversed(ends) if kind.downlink else ends
                 queue = (TraceQueue if kind.trace else Queue)(
-                    flow, kind, receiver.index, run.recorder, losses
+                    flow, kind, links[sender, receiver], receiver.index, run.recorder, losses
                 )
                 if flow in run.script.frame_errors:
                     queue.losses = chain(run.script.frame_errors[flow], losses or repeat(False))
@@ -163,24 +162,27 @@ class Bss:
             edcaf.counters = [chain(self._scripted[edcaf], stage) for stage in counters]
         return counters
 
-    def _set_link(self, station: int, link: Link) -> None:
-        for queue in self._queues_of[station]:
-            queue.link, edcaf = link, self.edcafs[queue.flow]
-            if not edcaf.varies:
-                edcaf.begin()
+    def _tune(self, stations: Ints, topology: Topology) -> None:
+        """Give the links of these stations their rate and power, if they are in range."""
+        assert self._config
+        for station in stations[topology.rate_mbps[stations] > 0].tolist():
+            framer = self._run.framer(topology.group.item(station), topology.rate_mbps.item(station))
+            for queue in self._queues_of[station]:
+                queue.link.tune(framer, self._config.tx_power_dbm)
+                self.edcafs[queue.flow].retune()
 
     def _redraw(self, edcafs: list[Edcaf], now_ns: int) -> None:
         medium, senders, access_point = self.medium, self.medium.senders(), self.access_point
         waiting = [
             e for e in edcafs if (e.node in self.present or e.node is access_point) and e not in senders
         ]
-        for edcaf, (counter, begin_ns) in zip(waiting, medium.take_off(waiting), strict=True):
+        for edcaf, (counter, begin_ns) in zip(waiting, medium.remove(waiting), strict=True):
             idle_ns, slot_ns = max(now_ns - begin_ns, 0), edcaf.access.timing.slot_ns
             # An idle station whose counter has run out is waiting for nothing.
             if edcaf.has_packet or counter > idle_ns // slot_ns:
-                slots_begun = -(-idle_ns // slot_ns)
+                slots_begun = ceil(idle_ns / slot_ns)
                 counter = slots_begun + next(edcaf.counters[edcaf.failures])
-            medium.put_on(edcaf, counter, begin_ns)
+            medium.add(edcaf, counter, begin_ns)
 
     def _join(self, stations: list[Node], now_ns: int) -> None:
         for station in stations:
@@ -217,18 +219,18 @@ class Bss:
     def retire(self, now_ns: int) -> bool:
         """Take away the stations that have left and are in no attempt. Returns whether none remains."""
         medium, senders = self.medium, self.medium.senders()
-        engaged = {index for sender in senders for index in (sender.node.index, sender.queue.receiver)}
-        gone = [station for station in self._leaving if station.index not in engaged]
-        self._leaving = [station for station in self._leaving if station.index in engaged]
-        medium.take_off([edcaf for station in gone for edcaf in station.edcafs])
+        in_attempt = {index for sender in senders for index in (sender.node.index, sender.queue.receiver)}
+        gone = [station for station in self._leaving if station.index not in in_attempt]
+        self._leaving = [station for station in self._leaving if station.index in in_attempt]
+        medium.remove([edcaf for station in gone for edcaf in station.edcafs])
         # The access point keeps its counters, though it may be left with nothing to send.
         waiting = [edcaf for edcaf in self.access_point.edcafs if edcaf not in senders]
-        states = medium.take_off(waiting)
+        states = medium.remove(waiting)
         for station in gone:
             del self.present[station]
             for queue in self._queues_of[station.index]:
                 edcaf = self.edcafs[queue.flow]
                 edcaf.abandon(queue, now_ns, edcaf in senders)
         for edcaf, state in zip(waiting, states, strict=True):
-            medium.put_on(edcaf, *state)
+            medium.add(edcaf, *state)
         return not self._leaving

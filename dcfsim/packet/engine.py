@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from dcfsim.core import Category, Configs, Measurement, Topology
 from dcfsim.mac.attempts import AttemptLog
 from dcfsim.mac.edcaf import Access, Node
-from dcfsim.mac.exchange import NEVER_NS, Link
+from dcfsim.mac.exchange import NEVER_NS, Framer
 from dcfsim.mac.recorder import Recorder
 from dcfsim.packet.backlog import Backlog
 from dcfsim.packet.bss import Bss, Run
@@ -56,7 +56,7 @@ class PacketEngine:
             flows,
             [Node(index) for index in range(scenario.station_count + len(scenario.network_tables))],
             {category: Access.of(scenario, category) for category in categories},
-            cache(lambda group, rate_mbps: Link(scenario, scenario.stations[group], rate_mbps)),
+            cache(lambda group, rate_mbps: Framer(scenario, scenario.stations[group], rate_mbps)),
             Draws(seed),
             read_script(script, scenario),
             self._recorder,

@@ -12,8 +12,8 @@ from simpy import Environment, Timeout
 from dcfsim.core import ChannelTally, Configs, Floats, Topology
 from dcfsim.mac.edcaf import Edcaf
 from dcfsim.packet.bss import Bss, Run
-from dcfsim.packet.capture.rounds import CaptureRounds
 from dcfsim.packet.capture.scope import all_hear_all, has_plain_rounds
+from dcfsim.packet.capture.view import CaptureRounds
 from dcfsim.packet.draws import BLOCK, endless
 from dcfsim.packet.frames.air import Powers
 from dcfsim.packet.frames.members import Members
@@ -124,7 +124,7 @@ class Media:
             edcafs = [edcaf for node in (bss.access_point, *bss.present) for edcaf in node.edcafs]
             self._counters[bss] = [
                 (edcaf, max(counter - max(now_ns - begin_ns, 0) // edcaf.access.timing.slot_ns, 0))
-                for edcaf, (counter, begin_ns) in zip(edcafs, medium.take_off(edcafs), strict=True)
+                for edcaf, (counter, begin_ns) in zip(edcafs, medium.remove(edcafs), strict=True)
             ]
         self._collect(numbers, medium, max(now_ns, self._free_ns[numbers[0]]))
 

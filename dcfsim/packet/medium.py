@@ -23,10 +23,10 @@ class Medium(Protocol):
     def senders(self) -> list[Edcaf]:
         """Those whose attempt or TXOP is under way. They have no counter until it ends."""
 
-    def take_off(self, edcafs: list[Edcaf]) -> list[tuple[int, int]]:
+    def remove(self, edcafs: list[Edcaf]) -> list[tuple[int, int]]:
         """Stop counting for these. Returns each one's counter, and when its slots begin."""
 
-    def put_on(self, edcaf: Edcaf, counter: int, begin_ns: int) -> None:
+    def add(self, edcaf: Edcaf, counter: int, begin_ns: int) -> None:
         """Count `counter` down, in slots that begin at `begin_ns`."""
 
     def join(self, edcaf: Edcaf, counter: int, now_ns: int) -> None:

@@ -9,12 +9,13 @@ from collections.abc import Callable, Generator, Iterable
 from simpy import Environment, Event, Timeout
 
 from dcfsim.core import Category, ChannelTally
-from dcfsim.mac.attempts import Outcome
+from dcfsim.mac.attempts import ACKNOWLEDGED, CF_END, COLLIDED, LOST, SUCCESS, Attempt, AttemptResult, Outcome
 from dcfsim.mac.backoff import Clock
 from dcfsim.mac.categories import Clocks
 from dcfsim.mac.edcaf import GOES_ON, Edcaf, Node
 from dcfsim.mac.exchange import Exchange
 from dcfsim.mac.nav import Nav
+from dcfsim.mac.queue import ALL_MPDUS
 from dcfsim.packet.bss import Bss, Run
 from dcfsim.packet.medium import Process
 from dcfsim.packet.tracer import Tracer
@@ -22,7 +23,7 @@ from dcfsim.packet.tracer import Tracer
 _COLLISIONS, _FRAME_ERRORS, _IDLE_SLOTS, _SUCCESS_NS, _COLLISION_NS, _ERROR_NS = map(
     int, list(ChannelTally)[:6]
 )
-_COLLISION = Outcome.COLLISION
+_DESTROYED = LOST[Outcome.FRAME_ERROR]
 
 
 class Rounds:
@@ -84,14 +85,15 @@ class Rounds:
                 yield Timeout(env, end_ns - now_ns)
                 self._end_collision(senders, end_ns, quiet_until_ns if together else 0)
             elif is_plain and sender not in lossy:
-                exchange = sender.begin() if sender.varies else sender.exchange
-                self._success_ns += exchange.success_ns
-                self._busy_end_ns = end_ns = start_ns + exchange.success_ns
+                attempt = sender.attempt if sender.repeats_attempt else sender.begin()
+                success_ns = attempt.exchange.success_ns
+                self._success_ns += success_ns
+                self._busy_end_ns = end_ns = start_ns + success_ns
                 clock.begin_ns = end_ns + aifs_ns
                 yield Timeout(env, end_ns - now_ns)
                 if arrivals.next_ns < end_ns:
-                    self._admit_during(sender, start_ns, exchange, end_ns)
-                count_down(sender, sender.succeed(end_ns))
+                    self._admit_during(sender, start_ns, attempt.exchange, end_ns)
+                count_down(sender, sender.finish(attempt, ACKNOWLEDGED, end_ns, end_ns))
             else:
                 end_ns = yield from self._txop(env, sender, now_ns)
             now_ns = end_ns
@@ -102,14 +104,14 @@ class Rounds:
     def senders(self) -> list[Edcaf]:
         return self._senders
 
-    def take_off(self, edcafs: list[Edcaf]) -> list[tuple[int, int]]:
+    def remove(self, edcafs: list[Edcaf]) -> list[tuple[int, int]]:
         states: dict[Edcaf, tuple[int, int]] = {}
         for category, clock in self._clocks.items():
             if members := [edcaf for edcaf in edcafs if edcaf.access.category is category]:
                 states.update(zip(members, clock.remove_all(members), strict=True))
         return [states[edcaf] for edcaf in edcafs]
 
-    def put_on(self, edcaf: Edcaf, counter: int, begin_ns: int) -> None:
+    def add(self, edcaf: Edcaf, counter: int, begin_ns: int) -> None:
         self._clocks[edcaf.access.category].count_down_from(edcaf, counter, begin_ns)
 
     def join(self, edcaf: Edcaf, counter: int, now_ns: int) -> None:
@@ -124,11 +126,8 @@ class Rounds:
         tallies, self._tallies = self._tallies, [0] * len(self._tallies)
         tallies[_SUCCESS_NS] += self._success_ns
         idle_slots = self._own_clock.idle_slots(now_ns)
-        tallies[_IDLE_SLOTS], self._idle_slots, self._success_ns = (
-            idle_slots - self._idle_slots,
-            idle_slots,
-            0,
-        )
+        tallies[_IDLE_SLOTS] = idle_slots - self._idle_slots
+        self._idle_slots, self._success_ns = idle_slots, 0
         if self._busy_end_ns > now_ns:
             tally = self._failure[0] if self._failure[1] == self._busy_end_ns else _SUCCESS_NS
             self._tallies[tally] = self._busy_end_ns - now_ns
@@ -169,18 +168,19 @@ class Rounds:
             if responds and edcaf.node.index != sender.queue.receiver:
                 senses_frame = into_ns > sense_ns
             else:
-                senses_frame = any(
-                    frame.start_ns + sense_ns * (frame.is_response != responds) < into_ns < frame.end_ns
-                    for frame in exchange.frames
-                )
+                senses_frame = False
+                for frame in exchange.frames:
+                    is_own = frame.is_response == responds
+                    if frame.start_ns + (0 if is_own else sense_ns) < into_ns < frame.end_ns:
+                        senses_frame = True
             self._wake(edcaf, arrivals.last_ns, senses_frame)
 
     def _collide(self, senders: list[Edcaf], start_ns: int) -> tuple[int, bool]:
         """The medium is busy until the longest frame ends. Returns that time, and whether all end then."""
         busy_end_ns = changes = 0
         for sender in senders:
-            exchange = sender.begin() if sender.varies else sender.exchange
-            sender.end_ns = end_ns = sender.start_ns + exchange.first_ns
+            attempt = sender.attempt if sender.repeats_attempt else sender.begin()
+            sender.end_ns = end_ns = sender.start_ns + attempt.exchange.first_ns
             if end_ns != busy_end_ns:
                 changes += 1
                 if end_ns > busy_end_ns:
@@ -193,36 +193,37 @@ class Rounds:
         self._clock.begin_ns = free_ns + self._clock.aifs_ns
         if self._tracer:
             for sender in senders:
-                self._tracer.frames(sender, sender.exchange, 1, lost=True)
+                self._tracer.frames(sender, 1, lost=True)
         return busy_end_ns, changes == 1
 
     def _end_collision(self, senders: list[Edcaf], now_ns: int, quiet_until_ns: int) -> None:
         """`quiet_until_ns` is 0 unless all their frames end now."""
         self._tallies[_COLLISIONS] += 1
-        clock, wait_ns = self._own_clock, senders[0].exchange.timeout_ns
+        clock, wait_ns = self._own_clock, senders[0].attempt.exchange.timeout_ns
         if self._is_plain and self._colliders_pause:
             if (downlink := self._downlink) and downlink in senders:
-                clock.access_point_lag_ns = max(downlink.end_ns + downlink.exchange.timeout_ns - now_ns, 0)
+                timeout_ns = downlink.end_ns + downlink.attempt.exchange.timeout_ns
+                clock.access_point_lag_ns = max(timeout_ns - now_ns, 0)
             timeout_ns = now_ns + wait_ns
             begin_ns = timeout_ns + clock.aifs_ns
-            if begin_ns < quiet_until_ns and (handicap := clock.handicap(wait_ns)) >= 0:
+            if begin_ns < quiet_until_ns and (missed := clock.missed_slots(wait_ns)) is not None:
                 for sender in senders:
-                    if counter := sender.fail(now_ns, timeout_ns, _COLLISION):
-                        clock.count_down(sender, counter + handicap)
+                    if counter := sender.finish(sender.attempt, COLLIDED, now_ns, timeout_ns):
+                        clock.count_down(sender, counter + missed)
                     else:
                         clock.count_down_from(sender, 0, begin_ns)
                 return
             for sender in senders:
-                timeout_ns = sender.end_ns + sender.exchange.timeout_ns
-                counter = sender.fail(sender.end_ns, timeout_ns, _COLLISION)
-                clock.count_down_from(
-                    sender, counter, (timeout_ns if timeout_ns > now_ns else now_ns) + clock.aifs_ns
-                )
+                timeout_ns = sender.end_ns + sender.attempt.exchange.timeout_ns
+                counter = sender.finish(sender.attempt, COLLIDED, sender.end_ns, timeout_ns)
+                free_ns = timeout_ns if timeout_ns > now_ns else now_ns
+                clock.count_down_from(sender, counter, free_ns + clock.aifs_ns)
         else:
             holds_ns = {}
             for sender in senders:
-                timeout_ns = sender.end_ns + sender.exchange.timeout_ns if self._colliders_pause else now_ns
-                self._clock.count_down(sender, sender.fail(sender.end_ns, timeout_ns, _COLLISION))
+                attempt = sender.attempt
+                timeout_ns = sender.end_ns + attempt.exchange.timeout_ns if self._colliders_pause else now_ns
+                self._clock.count_down(sender, sender.finish(attempt, COLLIDED, sender.end_ns, timeout_ns))
                 holds_ns[sender.node] = timeout_ns
             self._resume(now_ns + self._collision_gap_ns, holds_ns)
         arrivals = self._bss.arrivals
@@ -231,12 +232,13 @@ class Rounds:
 
     def _txop(self, env: Environment, sender: Edcaf, now_ns: int) -> Generator[Event, None, int]:
         """Any TXOP whose first frame did not collide. Returns the time at its end."""
-        exchange: Exchange | None = sender.begin()
-        while exchange and exchange.packets:
-            start_ns, receiver = sender.start_ns, self._nodes[sender.queue.receiver]
-            lost = sender.queue.draw_losses(exchange.packets)
-            failed = len(lost) == exchange.packets
-            end_ns, nav_ns = self._transmit(sender, receiver, exchange, failed)
+        attempt: Attempt | None = sender.begin()
+        while attempt and attempt.kind is not CF_END:
+            queue, packets, exchange = attempt.queue, attempt.packets, attempt.exchange
+            start_ns, receiver = sender.start_ns, self._nodes[queue.receiver]
+            arrived = queue.draw_survivors(packets) if queue.losses else ALL_MPDUS
+            failed = not arrived
+            end_ns, nav_ns = self._transmit(sender, receiver, attempt, failed)
             yield Timeout(env, end_ns - now_ns)
             now_ns = end_ns
             holds_ns = {}
@@ -244,10 +246,11 @@ class Rounds:
                 self._tallies[_FRAME_ERRORS] += 1
                 holds_ns[sender.node] = timeout_ns = end_ns + exchange.timeout_ns
                 holds_ns[receiver] = end_ns + self._timing.eifs_ns - self._timing.difs_ns
-                counter = sender.fail(end_ns, timeout_ns, Outcome.FRAME_ERROR)
+                counter = sender.finish(attempt, _DESTROYED, end_ns, timeout_ns)
             else:
                 self._admit_during(sender, start_ns, exchange, end_ns)
-                counter = sender.succeed(end_ns, lost)
+                result = AttemptResult(SUCCESS, arrived) if queue.losses else ACKNOWLEDGED
+                counter = sender.finish(attempt, result, end_ns, end_ns)
             if counter != GOES_ON:
                 self._clock.count_down(sender, counter)
             if failed:  # as after a collision, the packet's fate is settled first
@@ -259,26 +262,27 @@ class Rounds:
             now_ns = sender.start_ns
             while edcaf := self._bss.arrivals.admit(now_ns):
                 self._wake(edcaf, self._bss.arrivals.last_ns, False)
-            exchange = sender.proceed()
-        else:
-            if exchange:
-                holds_ns, end_ns = {}, self._truncate(sender, exchange)
-                yield Timeout(env, end_ns - now_ns)
-                self._admit_during(sender, now_ns, exchange, end_ns)
-                self._nav.clear()
-                now_ns = end_ns
-            self._clock.count_down(sender, sender.release())
+            attempt = sender.proceed()
+            if attempt is None:
+                self._clock.count_down(sender, sender.release())
+        if attempt and attempt.kind is CF_END:
+            holds_ns, end_ns = {}, self._truncate(sender, attempt.exchange)
+            yield Timeout(env, end_ns - now_ns)
+            self._admit_during(sender, now_ns, attempt.exchange, end_ns)
+            self._nav.clear()
+            now_ns = end_ns
+            self._clock.count_down(sender, sender.finish(attempt, ACKNOWLEDGED, end_ns, end_ns))
         self._resume(end_ns, holds_ns)
         return now_ns
 
-    def _transmit(self, sender: Edcaf, receiver: Node, exchange: Exchange, failed: bool) -> tuple[int, int]:
+    def _transmit(self, sender: Edcaf, receiver: Node, attempt: Attempt, failed: bool) -> tuple[int, int]:
         """Returns when the last frame ends, and the NAV that bystanders then have from this exchange."""
-        nav_ns = 0
-        for request in exchange.frames[::2]:
-            announced_ns = sender.announce(request)
+        nav_ns, exchange = 0, attempt.exchange
+        for request in exchange.requests:
+            announced_ns = sender.announce(attempt, request)
             nav_ns = max(nav_ns, announced_ns)
             if not (failed and request.kind == "DATA"):
-                receiver.announced_ns = max(receiver.announced_ns, announced_ns)
+                receiver.announce(announced_ns)
         if failed:
             self._busy_end_ns = sender.start_ns + exchange.data_end_ns
             self._failure = _ERROR_NS, self._busy_end_ns
@@ -288,7 +292,7 @@ class Rounds:
             self._success_ns += exchange.success_ns
         self._clock.begin_ns = max(nav_ns, self._nav.until_ns) + self._clock.aifs_ns
         if self._tracer:
-            self._tracer.frames(sender, exchange, len(exchange.frames) - failed, lost=failed)
+            self._tracer.frames(sender, len(exchange.frames) - 1 if failed else len(exchange.frames), failed)
             bystanders = [node for node in self._decoders(sender) if node not in (sender.node, receiver)]
             self._tracer.nav(bystanders, sender.start_ns + exchange.first_ns, nav_ns)
         return self._busy_end_ns, nav_ns
@@ -302,7 +306,7 @@ class Rounds:
         self._busy_end_ns = sender.start_ns + cf_end.success_ns
         self._clock.begin_ns = self._busy_end_ns + self._clock.aifs_ns
         if self._tracer:
-            self._tracer.frames(sender, cf_end, 1, lost=False)
+            self._tracer.frames(sender, 1, lost=False)
             self._tracer.clear_navs(self._busy_end_ns)
         return self._busy_end_ns
 

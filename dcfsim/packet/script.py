@@ -45,7 +45,9 @@ def read_script(script: Mapping[str, Any] | None, scenario: Scenario) -> Script:
         raise InputError(f"script: {explain(error, _Given).replace('..', '.').replace('.:', ':')}") from None
     stations, flows = scenario.station_count, scenario.flows
     for key, entries in given:
-        most = stations + len(scenario.network_tables) * (key == "backoffs" and scenario.has_downlink)
+        most = stations
+        if key == "backoffs" and scenario.has_downlink:  # the access points contend too
+            most += len(scenario.network_tables)
         if len(entries) > most:
             raise InputError(f"script: {key} has {len(entries)} lists for {most} stations")
 

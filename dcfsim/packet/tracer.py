@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from dcfsim.core import Category
+from dcfsim.mac.attempts import Attempt
 from dcfsim.mac.backoff import Clock
 from dcfsim.mac.edcaf import Edcaf, Node
-from dcfsim.mac.exchange import Exchange
+from dcfsim.mac.exchange import Frame
 
 
 class Span(NamedTuple):
@@ -36,17 +37,17 @@ class Tracer:
             self.spans.append(span)
         return shown
 
-    def frames(self, sender: Edcaf, exchange: Exchange, count: int, lost: bool, first: int = 0) -> None:
-        """The exchange's frames from `first` up to `count`, of which the last may be `lost`."""
-        for number, frame in enumerate(exchange.frames[first:count], first + 1):
-            node = sender.queue.receiver if frame.is_response else sender.node.index
-            times_ns = sender.start_ns + frame.start_ns, sender.start_ns + frame.end_ns
-            packets = exchange.packets * (frame.kind == "DATA")
-            self.add(
-                Span(
-                    node, frame.kind, *times_ns, lost and number == count, 0, sender.access.category, packets
-                )
-            )
+    def frame(self, attempt: Attempt, frame: Frame, holder: Edcaf, start_ns: int, lost: bool) -> None:
+        """One frame of an attempt that began at `start_ns`."""
+        node = attempt.queue.receiver if frame.is_response else holder.node.index
+        packets = attempt.packets if frame.kind == "DATA" else 0
+        times_ns = start_ns + frame.start_ns, start_ns + frame.end_ns
+        self.add(Span(node, frame.kind, *times_ns, lost, 0, holder.access.category, packets))
+
+    def frames(self, holder: Edcaf, count: int, lost: bool) -> None:
+        """The first `count` frames of its attempt, of which the last may be `lost`."""
+        for number, frame in enumerate(holder.attempt.exchange.frames[:count], 1):
+            self.frame(holder.attempt, frame, holder, holder.start_ns, lost and number == count)
 
     def backoff(self, edcaf: Edcaf, counter: int, begin_ns: int, sensed_ns: int) -> None:
         """It counted from `begin_ns` to `sensed_ns`. What it counted without a packet is left out."""

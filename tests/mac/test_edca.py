@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import dcfsim
-from dcfsim.mac.exchange import Link
+from dcfsim.mac.exchange import Framer
 
 LONG = 30_000  # a counter that does not run out during a test
 CASES = json.loads((Path(__file__).parents[2] / "benchmarks/ns3/qos_cases.json").read_text())
@@ -16,7 +16,7 @@ def exchange(phy, mac=None, packets=256, rts=False, others=(), **group):
     scenario = dcfsim.load({"phy": phy, "mac": {"rts": rts} | (mac or {}), "stations": [group, *others]})
     own = scenario.stations[0]
     rate_mbps = scenario.phy_of(own).mode(own.rate_mbps, own.mcs).rate_mbps
-    return Link(scenario, own, rate_mbps).exchange(own.payload_bytes, packets, rts)
+    return Framer(scenario, own, rate_mbps).exchange(own.payload_bytes, packets, rts)
 
 
 @pytest.mark.parametrize(

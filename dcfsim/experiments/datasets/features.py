@@ -6,7 +6,7 @@ from math import inf, pi
 import numpy as np
 
 from dcfsim.core import Category, Topology
-from dcfsim.mac.exchange import Link
+from dcfsim.mac.exchange import Framer
 from dcfsim.metrics.columns import radio_columns
 from dcfsim.scenario.flows import Flow
 from dcfsim.scenario.group import Group
@@ -59,7 +59,7 @@ class Features:
         if (number, rate_mbps) not in self._known:
             scenario, group = self._scenario, self._scenario.stations[number]
             load_mbps, mix = _traffic(group, self._kinds[number], scenario.duration_s)
-            link = Link(scenario, group, rate_mbps)
+            link = Framer(scenario, group, rate_mbps)
             payload_bytes = airtime_ns = frames = 0.0
             for share, size_bytes, category in mix:
                 exchange = link.exchange(round(size_bytes), link.window, scenario.mac.rts)

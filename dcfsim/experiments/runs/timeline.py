@@ -12,7 +12,7 @@ from dcfsim.core import Bools, Category, Configs, Measurement, Topology
 from dcfsim.episode import Episode
 from dcfsim.errors import InputError, suggest
 from dcfsim.experiments.agents import AgentLike, make_agent
-from dcfsim.mac.exchange import Link
+from dcfsim.mac.exchange import Framer
 from dcfsim.metrics.columns import Metrics
 from dcfsim.packet.engine import PacketEngine
 from dcfsim.packet.tracer import Span, Tracer
@@ -65,7 +65,7 @@ class _Stretch:
         return 2 * max((self._exchange_ns(*link) for link in links), default=0) + backoff_ns
 
     def _longest_exchange_ns(self, group: int, rate_mbps: float) -> int:
-        link = Link(self._scenario, self._scenario.stations[group], rate_mbps)
+        link = Framer(self._scenario, self._scenario.stations[group], rate_mbps)
         payloads = [kind.payload_bytes for kind in self._kinds if kind.group == group]
         return max((link.exchange(size, link.window, rts=True).success_ns for size in payloads), default=0)
 

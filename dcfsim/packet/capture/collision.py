@@ -13,30 +13,30 @@ from dcfsim.scenario.schema import Scenario
 
 
 class Collision:
-    """The latest one of a network. Each sender has its `exchange`, and the `end_ns` of its frame."""
+    """The latest one of a network. Each sender has its `attempt`, and the `end_ns` of its frame."""
 
-    def __init__(
-        self, scenario: Scenario, node_of: dict[int, int], powers: Powers, draws: Iterator[float]
-    ) -> None:
-        self.powers, self._node_of, self._draws = powers, node_of, draws
+    _powers: Powers
+    _air: Air
+
+    def __init__(self, scenario: Scenario, node_of: dict[int, int], draws: Iterator[float]) -> None:
+        self._node_of, self._draws = node_of, draws
         self._timing = scenario.phy.link.timing
         self._formats = Formats(scenario.radio.error_model, self._timing.sense_ns)
         self._senders: dict[Edcaf, int] = {}  # with their nodes
-        self._air = powers.silence
         self.winner: Edcaf | None = None
-        self.arrived = 0  # a bit for each of the winner's MPDUs that did
+        self.arrived = 0  # the set of the winner's MPDUs that did
 
-    def settle(self, senders: list[Edcaf]) -> Edcaf | None:
+    def settle(self, senders: list[Edcaf], powers: Powers) -> Edcaf | None:
         """The sender of which anything arrives. There is at most one, as the access point is party to all."""
-        node_of, limit_mw, sending = self._node_of, self.powers.lock_limit_mw, 0
-        self._senders, self.winner = {}, None
+        node_of, limit_mw, sending = self._node_of, powers.lock_limit_mw, 0
+        self._senders, self.winner, self._powers = {}, None, powers
         for sender in senders:
             self._senders[sender] = node = node_of[sender.node.index]
             sending |= 1 << node
-        self._air = air = self.powers.air(sending)
+        self._air = air = powers.air(sending)
         for sender, node in self._senders.items():
             receiver = node_of[sender.queue.receiver]
-            if air.at_mw[receiver] <= limit_mw.item(node, receiver) and not sending >> receiver & 1:
+            if air.at_mw[receiver] <= limit_mw.item(node, receiver) and not sending & (1 << receiver):
                 self.arrived = self._receive(sender, 0, node, receiver)
                 if self.arrived:
                     self.winner = sender
@@ -45,7 +45,7 @@ class Collision:
 
     def hears_response(self, winner: Edcaf) -> bool:
         """While longer frames are still on the air."""
-        node, responder, powers = self._senders[winner], self._node_of[winner.queue.receiver], self.powers
+        node, responder, powers = self._senders[winner], self._node_of[winner.queue.receiver], self._powers
         detected_ns = winner.end_ns + self._timing.sifs_ns + self._timing.sense_ns
         others = [other for sender, other in self._senders.items() if sender.end_ns >= detected_ns]
         total_mw = sum([powers.received_mw.item(other, node) for other in (responder, *others)])
@@ -55,26 +55,29 @@ class Collision:
     def bystanders(self, sender: Edcaf) -> tuple[int, int]:
         """Of the nodes that lock on to the sender's frame: those that set a NAV, and those that lose it."""
         air: Air | None = self._air
-        locked = self.powers.lockers(self._senders[sender], self._air) & ~self._air.senders
+        locked = self._powers.lockers(self._senders[sender], self._air) & ~self._air.senders
         if not locked:
             return 0, 0
-        if sender.exchange.packets > 1:  # one MPDU is enough, and the last may have the air to itself
-            alone_ns = sender.end_ns - sender.exchange.first_ns // sender.exchange.packets
+        if sender.attempt.packets > 1:  # one MPDU is enough, and the last may have the air to itself
+            alone_ns = sender.end_ns - sender.attempt.exchange.first_ns // sender.attempt.packets
             if all(other.end_ns <= alone_ns for other in self._senders if other is not sender):
                 air = None
         addressee = 1 << self._node_of[sender.queue.receiver]
-        decoded = locked & self.decoders(sender, air) & ~addressee
-        return decoded, locked ^ decoded ^ addressee * (sender is self.winner)
+        decoded = locked & self.decoders(sender, self._powers, air) & ~addressee
+        garbled = locked & ~decoded
+        if sender is self.winner:
+            garbled &= ~addressee
+        return decoded, garbled
 
-    def decoders(self, sender: Edcaf, air: Air | None = None) -> int:
+    def decoders(self, sender: Edcaf, powers: Powers, air: Air | None = None) -> int:
         """The nodes that are likely to decode the sender's frame in this air, or if it is alone."""
-        mode, node = sender.exchange.frames[0].mode, self._node_of[sender.node.index]
+        mode, node = sender.attempt.exchange.frames[0].mode, self._node_of[sender.node.index]
         curve = self._formats.of(mode).body_curve
-        return self.powers.likely_decoders(node, air or self.powers.air(1 << node), curve, mode.rate_mbps)
+        return powers.likely_decoders(node, air or powers.air(1 << node), curve, mode.rate_mbps)
 
     def _receive(self, holder: Edcaf, number: int, sender: int, receiver: int) -> int:
-        """A bit for each MPDU that arrives, of the frame with this `number` in the holder's exchange."""
-        frame, received_mw = holder.exchange.frames[number], self.powers.received_mw
+        """The set of MPDUs that arrive, of the frame with this `number` in the holder's exchange."""
+        frame, received_mw = holder.attempt.exchange.frames[number], self._powers.received_mw
         curve = self._formats.of(frame.mode).body_curve
         from_ns = holder.start_ns + frame.start_ns + frame.mode.preamble_ns
         body_ns = holder.start_ns + frame.end_ns - from_ns
@@ -87,5 +90,5 @@ class Collision:
             if until_ns > 0:
                 disturbance_mw += received_mw.item(node, receiver)
                 chunks.append((signal_mw / disturbance_mw, until_ns))
-        count = 1 if frame.is_response else holder.exchange.packets
+        count = 1 if frame.is_response else holder.attempt.packets
         return intact_mpdus(curve, reversed(chunks), count, body_ns / count, self._draws)

@@ -33,7 +33,7 @@ def all_hear_all(run: Run, bss: Bss, powers: Powers, topology: Topology) -> bool
     weakest_mw = {link: link_mw for link_mw, link in sorted(zip(-power_mw[0, 1:], links, strict=True))}
     payload_bytes = max((kind.payload_bytes for kind in run.flows.kinds), default=1)
     for link, link_mw in weakest_mw.items():
-        frames = run.link(*link).exchange(payload_bytes, 1, False).frames
+        frames = run.framer(*link).exchange(payload_bytes, 1, False).frames
         for frame, frame_mw in zip(frames, (-link_mw, response_mw), strict=True):
             curve = error_curve(frame.mode, run.scenario.radio.error_model)
             if (

@@ -66,8 +66,9 @@ class Powers:
         lock_mw = _on_grid(10 ** (carrier_sense_dbm / 10))
         self.energy_mw = float(_on_grid(np.array(10 ** (ENERGY_DETECT_DBM / 10))))
         self.sense_mw = np.minimum(lock_mw, self.energy_mw)
+        audible_mw = np.where(power_mw >= lock_mw, power_mw, 0)
         # The most power in all, the frame's own included, at which a node still locks on to it.
-        self.lock_limit_mw = (power_mw >= lock_mw) * power_mw * (1 + 10 ** (-LOCK_SINR_DB / 10)) - noise_mw
+        self.lock_limit_mw = audible_mw * (1 + 10 ** (-LOCK_SINR_DB / 10)) - noise_mw
         self.reached = masks_of(power_mw > 0)
         # By sender, the nodes that lock on to it when nobody else sends.
         self.audiences = masks_of(power_mw <= self.lock_limit_mw)
@@ -85,9 +86,10 @@ class Powers:
         if air is None:
             like = like or self.silence
             total_mw = like.total_mw
-            for node in nodes_of(senders ^ like.senders):
+            changed = senders ^ like.senders  # those that have started or stopped
+            for node in nodes_of(changed):
                 row_mw = self._rows_mw[node]
-                total_mw = total_mw + row_mw if senders >> node & 1 else total_mw - row_mw
+                total_mw = total_mw + row_mw if senders & (1 << node) else total_mw - row_mw
             air = Air(senders, total_mw, mask_of(total_mw >= self.sense_mw))
             if air.count <= MOST_CACHED_SENDERS:
                 self._make_room()
@@ -107,7 +109,7 @@ class Powers:
             signal_mw = self._rows_mw[sender]
             per_ns = curve.hazard_per_ns(signal_mw / (air.total_mw - signal_mw + curve.noise_mw))
             spared = per_ns < FATAL_PER_NS
-            cumulative = (per_ns * spared).cumsum().data
+            cumulative = np.where(spared, per_ns, 0).cumsum().data
             self._make_room()
             hazards = air.hazards[sender, curve] = Hazards(mask_of(spared), cumulative[-1], cumulative)
         return hazards

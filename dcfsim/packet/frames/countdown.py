@@ -8,9 +8,9 @@ from collections.abc import Callable
 from dcfsim.core import Category, Ints
 from dcfsim.mac.edcaf import Access
 from dcfsim.mac.exchange import NEVER_NS
-from dcfsim.packet.frames.agenda import SENDING, Agenda, Steps
+from dcfsim.packet.frames.agenda import PHASES, SENDING, Agenda, Steps
 from dcfsim.packet.frames.counters import Counters
-from dcfsim.packet.frames.masks import Sums, nodes_of
+from dcfsim.packet.frames.masks import Sums, first_bits, nodes_of
 
 
 class Cohort:
@@ -37,7 +37,7 @@ class Countdown:
         self.backlogged = 0  # the nodes that have a packet
         self._counters = Counters()
         self._contenders = 0  # the nodes that have a counter
-        self._observers = (1 << access_points) - 1
+        self._observers = first_bits(access_points)
         self._idle_slots = Sums(access_points)
         self._cohorts: dict[int, Cohort] = {}  # by the time at which their slots begin
         self._category, self._agenda, self._expire = access.category, agenda, expire
@@ -48,13 +48,13 @@ class Countdown:
         """These nodes find the medium busy. Under EDCA the slot in which they do counts too."""
         for begin_ns, cohort in self._cohorts.copy().items():
             if stopping := cohort.nodes & nodes:
-                cohort.nodes ^= stopping
+                cohort.nodes -= stopping
                 if not cohort.nodes:
                     del self._cohorts[begin_ns]
                 if now_ns >= begin_ns:
                     slots = (now_ns - begin_ns) // self._slot_ns
                     if counting := stopping & self._contenders:
-                        self._counters.count_down(counting, slots + self._qos)
+                        self._counters.count_down(counting, slots + 1 if self._qos else slots)
                     if slots and (observers := stopping & self._observers):
                         self._idle_slots.add(observers, slots)
 
@@ -84,7 +84,7 @@ class Countdown:
         counter, begin_ns = self.state(bit)
         return bool(bit & self.backlogged) and begin_ns + counter * self._slot_ns <= now_ns
 
-    def take_off(self, bit: int) -> tuple[int, int]:
+    def remove(self, bit: int) -> tuple[int, int]:
         self._contenders &= ~bit
         self.backlogged &= ~bit
         return self.state(bit)
@@ -92,7 +92,7 @@ class Countdown:
     def move(self, bit: int, begin_ns: int) -> None:
         """Let the slots of a node that finds the medium idle begin at this time, which may be past."""
         if (old_ns := self._begin_ns(bit)) != NEVER_NS:
-            self._cohorts[old_ns].nodes ^= bit
+            self._cohorts[old_ns].nodes -= bit
             if not self._cohorts[old_ns].nodes:
                 del self._cohorts[old_ns]
             if bit & self._observers and begin_ns > old_ns:
@@ -119,16 +119,16 @@ class Countdown:
     def _wait(self, cohort: Cohort, begin_ns: int) -> Steps:
         # Many cohorts are frozen before their slots begin, so the counters are not looked at until then.
         cohort.is_planned, now_ns = True, begin_ns
-        yield now_ns << 3 | self._phase
+        yield now_ns * PHASES + self._phase
         while nodes := cohort.nodes & self.backlogged:
             slots, due = self._counters.least(nodes)
             if (start_ns := begin_ns + slots * self._slot_ns) > now_ns:
                 now_ns = start_ns
-                yield now_ns << 3 | self._phase
+                yield now_ns * PHASES + self._phase
             if due := due & cohort.nodes & self.backlogged:
-                self._contenders ^= due  # until they draw again
+                self._contenders -= due  # until they draw again
                 self._expire(self._category, due, now_ns)
                 if not cohort.nodes:
                     return
                 now_ns += self._slot_ns  # by when most of the others have sensed that
-                yield now_ns << 3 | self._phase
+                yield now_ns * PHASES + self._phase

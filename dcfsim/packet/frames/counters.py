@@ -11,14 +11,14 @@ class Counters:
 
     def set(self, bit: int, counter: int) -> None:
         planes = self._planes
-        while counter >> len(planes):
+        while len(planes) < counter.bit_length():
             planes.append(0)
         for j, plane in enumerate(planes):
-            if counter & 1:
+            if counter % 2:
                 planes[j] = plane | bit
             elif plane & bit:
-                planes[j] = plane ^ bit
-            counter >>= 1
+                planes[j] = plane - bit
+            counter //= 2
 
     def least(self, nodes: int) -> tuple[int, int]:
         """The lowest counter among `nodes`, and those who have it."""
@@ -26,10 +26,10 @@ class Counters:
         for plane in reversed(self._planes):
             ones = nodes & plane
             if ones == nodes:
-                counter += counter + 1
-            else:
-                counter += counter
-                nodes ^= ones
+                counter = 2 * counter + 1
+            else:  # those with a 0 in this digit are lower
+                counter = 2 * counter
+                nodes -= ones
         return counter, nodes
 
     def count_down(self, nodes: int, slots: int) -> None:
@@ -37,12 +37,12 @@ class Counters:
         planes = self._planes
         while slots:
             power, borrow = slots.bit_length() - 1, nodes
-            slots ^= 1 << power
+            slots -= 1 << power
             for j in range(power, len(planes)):
-                planes[j] = plane = planes[j] ^ borrow
-                borrow &= plane
+                planes[j] = plane = planes[j] ^ borrow  # flips this digit of those who borrow
+                borrow &= plane  # who had a 0 borrows from the next digit
                 if not borrow:
                     break
-            else:
+            else:  # these have gone below 0
                 planes[:] = [plane & ~borrow for plane in planes]
-                nodes ^= borrow
+                nodes -= borrow

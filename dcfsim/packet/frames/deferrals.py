@@ -4,24 +4,41 @@ None of them needs an event. They are looked up when a node's medium turns idle.
 """
 
 from bisect import insort
+from dataclasses import dataclass
+from operator import attrgetter
 
+# Reasons, each a bit so that they can be combined.
 NAV = 1
 RTS_NAV = 2  # which lapses early, unless a header confirms it
 BUSY = 4
 EIFS = 8
 ANY_NAV = NAV | RTS_NAV
+PROVISIONAL = EIFS | RTS_NAV  # a header may change these
+ANY_REASON = ANY_NAV | BUSY | EIFS
 NOBODY = -1
+
+_until_ns = attrgetter("until_ns")
+
+
+@dataclass(slots=True)
+class Deferral:
+    until_ns: int
+    reason: int
+    nodes: int
+    holder: int  # of the TXOP that set a NAV
+    announced_ns: int  # by an RTS
 
 
 class Deferrals:
     def __init__(self) -> None:
-        # Earliest first: until when, why, which nodes, and of a NAV whose TXOP it is and its full length.
-        self._entries: list[list[int]] = []
-        self.provisional_ns = 0  # until when an EIFS or an RTS's NAV runs, which a header may change
+        self._entries: list[Deferral] = []  # earliest first
+        self.provisional_ns = 0  # until when any that is PROVISIONAL runs
 
-    def add(self, reason: int, nodes: int, until_ns: int, holder: int = NOBODY, full_ns: int = 0) -> None:
-        insort(self._entries, [until_ns, reason, nodes, holder, full_ns])
-        if reason & (EIFS | RTS_NAV) and until_ns > self.provisional_ns:
+    def add(
+        self, reason: int, nodes: int, until_ns: int, holder: int = NOBODY, announced_ns: int = 0
+    ) -> None:
+        insort(self._entries, Deferral(until_ns, reason, nodes, holder, announced_ns), key=_until_ns)
+        if reason & PROVISIONAL and until_ns > self.provisional_ns:
             self.provisional_ns = until_ns
 
     def add_rts(self, nodes: int, until_ns: int, holder: int, lapse_ns: int) -> None:
@@ -32,36 +49,35 @@ class Deferrals:
 
     def cancel(self, reasons: int, nodes: int) -> None:
         for entry in self._entries:
-            if entry[1] & reasons:
-                entry[2] &= ~nodes
+            if entry.reason & reasons:
+                entry.nodes &= ~nodes
 
     def note_header(self, nodes: int, now_ns: int) -> None:
         """A good header cancels EIFS, and confirms an RTS's NAV."""
         for entry in self._entries[:]:
-            until_ns, reason, waiting, holder, full_ns = entry
-            if until_ns > now_ns and reason & (EIFS | RTS_NAV) and waiting & nodes:
-                entry[2] &= ~nodes
-                if reason == RTS_NAV:
-                    self.add(NAV, waiting & nodes, full_ns, holder)
+            if entry.until_ns > now_ns and entry.reason & PROVISIONAL and (readers := entry.nodes & nodes):
+                entry.nodes -= readers
+                if entry.reason == RTS_NAV:
+                    self.add(NAV, readers, entry.announced_ns, entry.holder)
 
     def waiting(self, reasons: int, now_ns: int, but_for: int | None = None) -> int:
         """The nodes that wait past `now_ns` for any of these reasons, unless it is for that holder's TXOP."""
         nodes = 0
-        for until_ns, reason, waiting, holder, _ in self._entries:
-            if until_ns > now_ns and reason & reasons and holder != but_for:
-                nodes |= waiting
+        for entry in self._entries:
+            if entry.until_ns > now_ns and entry.reason & reasons and entry.holder != but_for:
+                nodes |= entry.nodes
         return nodes
 
-    def split(self, nodes: int, now_ns: int, reasons: int = -1) -> list[tuple[int, int]]:
+    def split(self, nodes: int, now_ns: int, reasons: int = ANY_REASON) -> list[tuple[int, int]]:
         """When `nodes` have waited enough: each time, with the nodes that share it."""
         entries = self._entries
-        while entries and entries[0][0] <= now_ns:
+        while entries and entries[0].until_ns <= now_ns:
             del entries[0]
         parts = []
         for entry in reversed(entries):
-            if (waiting := entry[2] & nodes) and entry[1] & reasons:
-                parts.append((entry[0], waiting))
-                nodes ^= waiting
+            if (waiting := entry.nodes & nodes) and entry.reason & reasons:
+                parts.append((entry.until_ns, waiting))
+                nodes -= waiting
                 if not nodes:
                     return parts
         parts.append((now_ns, nodes))

@@ -2,246 +2,238 @@
 
 from collections.abc import Callable
 
-from dcfsim.mac import exchange as plan
-from dcfsim.mac.attempts import Outcome
+from dcfsim.mac.attempts import ACKNOWLEDGED, CF_END, LOST, SUCCESS, Attempt, AttemptResult, Outcome
 from dcfsim.mac.edcaf import GOES_ON, Edcaf
-from dcfsim.mac.exchange import Exchange
+from dcfsim.mac.exchange import Frame
 from dcfsim.packet.bss import Run
-from dcfsim.packet.frames.agenda import DETECTION, ENDS, SENDING, TIMEOUTS, Agenda, Steps
-from dcfsim.packet.frames.causes import Causes
+from dcfsim.packet.frames.agenda import DETECTION, ENDS, PHASES, SENDING, TIMEOUTS, Agenda, Steps
 from dcfsim.packet.frames.contention import Contention
 from dcfsim.packet.frames.deferrals import ANY_NAV, NAV
-from dcfsim.packet.frames.duplicates import Duplicates, lost_places
 from dcfsim.packet.frames.masks import nodes_of
 from dcfsim.packet.frames.members import Members
-from dcfsim.packet.frames.radios import Formats, Frame, Radios
-from dcfsim.packet.frames.spans import Spans
-from dcfsim.packet.frames.tallies import Airtime
-
-_SUCCESS = Outcome.SUCCESS
+from dcfsim.packet.frames.radios import Formats, Radios, Signal
+from dcfsim.packet.frames.tallies import Airtime, cause_of_loss
+from dcfsim.packet.tracer import Tracer
 
 
-class Attempt:
-    """An RTS or DATA and what follows from it, or a CF-End."""
+class AttemptState:
+    """How far an attempt has got."""
 
     __slots__ = (
         "arrived",
+        "attempt",
         "edcaf",
-        "exchange",
-        "frame",
         "holder",
         "nav_ns",
         "outcome",
-        "queue",
         "receiver",
+        "signal",
         "timeout_ns",
     )
-    frame: Frame  # the latest
+    signal: Signal  # its latest frame
     timeout_ns: int
 
-    def __init__(self, edcaf: Edcaf, exchange: Exchange, holder: int, receiver: int) -> None:
-        self.edcaf, self.exchange, self.queue = edcaf, exchange, edcaf.queue
-        self.holder, self.receiver = holder, receiver
+    def __init__(self, edcaf: Edcaf, attempt: Attempt, holder: int, receiver: int) -> None:
+        self.edcaf, self.attempt, self.holder, self.receiver = edcaf, attempt, holder, receiver
         self.nav_ns = 0  # as its latest request announced it
-        self.outcome = _SUCCESS  # so far
-        self.arrived = 0  # a bit for each MPDU that the receiver has, from this attempt or an earlier one
+        self.outcome = SUCCESS  # so far
+        self.arrived = 0  # the set of its MPDUs that did
 
 
 class Exchanges:
     def __init__(
-        self,
-        run: Run,
-        members: Members,
-        agenda: Agenda,
-        radios: Radios,
-        contention: Contention,
-        spans: Spans | None,
+        self, run: Run, members: Members, agenda: Agenda, radios: Radios, tracer: Tracer | None
     ) -> None:
-        self._members, self._agenda, self._radios, self._contention = members, agenda, radios, contention
-        self._reception, self._deferrals, self._spans = radios.reception, radios.deferrals, spans
+        self._members, self._agenda, self._radios, self._tracer = members, agenda, radios, tracer
+        self._reception, self._deferrals = radios.reception, radios.deferrals
         self._timing = timing = run.scenario.phy.link.timing
         self._formats = Formats(run.scenario.radio.error_model, timing.sense_ns)
-        self._causes = Causes(members, radios.reception, timing.slot_ns)
-        self.airtimes = [Airtime(contention.neighbours, number) for number in range(len(members.networks))]
+        self.contention = Contention(run, members, agenda, radios, self._open_txop, tracer)
+        self.airtimes = [
+            Airtime(self.contention.neighbours, number) for number in range(len(members.networks))
+        ]
         self._airtime_of = [self.airtimes[number] for number in members.network]
-        self.attempts: dict[int, Attempt] = {}  # by holder, for as long as its TXOP lasts
+        self.under_way: dict[int, AttemptState] = {}  # by holder, for as long as its TXOP lasts
         self.watchers: list[Callable[[int], bool]] = []
         self._awaiting = 0  # the nodes whose timeout is running
-        self._duplicates = Duplicates()
-        contention.open_txop = self._open_txop
 
     def _open_txop(self, edcaf: Edcaf, holder: int) -> None:
-        self._agenda.start(self._play(edcaf, edcaf.begin() if edcaf.varies else edcaf.exchange, holder))
+        self._agenda.start(
+            self._play(edcaf, edcaf.attempt if edcaf.repeats_attempt else edcaf.begin(), holder)
+        )
 
-    def _play(self, edcaf: Edcaf, exchange: Exchange, holder: int) -> Steps:
+    def _play(self, edcaf: Edcaf, attempt: Attempt, holder: int) -> Steps:
         """Each frame follows if the one before got through. The holder may have given up meanwhile."""
-        radios, contention, sense_ns = self._radios, self._contention, self._timing.sense_ns
-        update, forewarned = contention.update, 0
-        start_ns, receiver = edcaf.start_ns, self._members.node_of[edcaf.queue.receiver]
-        attempt = self.attempts[holder] = Attempt(edcaf, exchange, holder, receiver)
-        if self._duplicates and exchange.packets:
-            attempt.arrived = self._duplicates.recall(attempt.queue)
+        radios, contention, sense_ns = self._radios, self.contention, self._timing.sense_ns
+        update, frames, start_ns = contention.update, attempt.exchange.frames, edcaf.start_ns
+        receiver = self._members.node_of[attempt.queue.receiver]
+        state = self.under_way[holder] = AttemptState(edcaf, attempt, holder, receiver)
         airtime = self._airtime_of[holder]
         airtime.open(start_ns)
-        for planned in exchange.frames:
-            _, from_ns, to_ns, mode, is_response = planned
+        expecting = 0  # the nodes that will sense the next frame
+        for frame in frames:
+            kind, from_ns, to_ns, mode, is_response = frame
             now_ns, end_ns = start_ns + from_ns, start_ns + to_ns
             if from_ns:
-                yield now_ns << 3 | SENDING
+                yield now_ns * PHASES + SENDING
             sender = receiver if is_response else holder
-            if radios.sending >> sender & 1:  # only where SIFS is so long that whole frames fit into it
-                attempt.outcome, end_ns = Outcome.HIDDEN, now_ns
-                contention.forewarned &= ~forewarned
+            if radios.sending & (1 << sender):  # only where SIFS is so long that whole frames fit into it
+                state.outcome, end_ns = Outcome.HIDDEN, now_ns
+                contention.stop_expecting(expecting)
                 if is_response:
-                    self._agenda.start(self._time_out(attempt))
+                    self._agenda.start(self._time_out(state))
                 else:
-                    self._fail(attempt, now_ns)
+                    self._fail(state, now_ns)
                 break
-            frame = attempt.frame = Frame(sender, now_ns, end_ns, self._formats.of(mode))
-            self._announce(attempt, planned)
-            self._causes.attempts[sender] = holder, start_ns
-            radios.start(frame)
+            signal = state.signal = Signal(sender, now_ns, end_ns, self._formats.of(mode), holder, start_ns)
+            if is_response:
+                self._members.nodes[receiver].announce(state.nav_ns)
+            elif kind != "CF-End":
+                state.nav_ns = edcaf.announce(attempt, frame)
+            radios.start(signal)
 
             detected_ns = now_ns + sense_ns
-            yield detected_ns << 3 | DETECTION
-            radios.detect(frame, detected_ns)
-            if forewarned:
-                contention.forewarned &= ~forewarned
+            yield detected_ns * PHASES + DETECTION
+            radios.detect(signal, detected_ns)
+            if expecting:
+                contention.stop_expecting(expecting)
             update(detected_ns)
-            deciding = 0  # the nodes for which this frame takes the place of their timeout
-            if frame.locked:
-                now_ns += frame.format.header_end_ns
-                yield now_ns << 3 | DETECTION
-                if radios.read_header(frame, now_ns):
+            awaiting_this = 0  # the nodes for which this frame takes the place of their timeout
+            if signal.locked:
+                now_ns += signal.format.header_end_ns
+                yield now_ns * PHASES + DETECTION
+                if radios.read_header(signal, now_ns):
                     update(now_ns)
-                if deciding := frame.locked & self._awaiting:
-                    self._awaiting ^= deciding
-                if self._spans:
-                    self._spans.navs(frame.locked, now_ns)
-            if is_response and self._awaiting >> holder & 1:
-                self._agenda.start(self._time_out(attempt))
+                if awaiting_this := signal.locked & self._awaiting:
+                    self._awaiting -= awaiting_this
+                if self._tracer:
+                    self._trace_navs(self._tracer, signal.locked, now_ns)
+            if is_response and self._awaiting & (1 << holder):
+                self._agenda.start(self._time_out(state))
 
-            yield end_ns << 3 | ENDS
-            self._end(attempt, planned, deciding)
-            if attempt.outcome is not _SUCCESS or to_ns == exchange.success_ns:
+            yield end_ns * PHASES + ENDS
+            self._end(state, frame, awaiting_this)
+            if state.outcome is not SUCCESS or frame is frames[-1]:
                 break
             next_sender = holder if is_response else receiver
-            forewarned = self._reception.powers.air(1 << next_sender).sensed_by | 1 << receiver
-            contention.forewarned |= forewarned
+            expecting = self._reception.powers.air(1 << next_sender).sensed_by | (1 << receiver)
+            contention.expect_frame(expecting)
             update(end_ns)
-        airtime.close(attempt.outcome, start_ns, end_ns)
+        airtime.close(state.outcome, start_ns, end_ns)
         update(end_ns)
 
-    def _announce(self, attempt: Attempt, planned: plan.Frame) -> None:
-        if planned.is_response:
-            responder = self._members.nodes[attempt.receiver]
-            if attempt.nav_ns > responder.announced_ns:
-                responder.announced_ns = attempt.nav_ns
-        elif attempt.exchange.packets:
-            attempt.nav_ns = attempt.edcaf.announce(planned)
-
-    def _end(self, attempt: Attempt, planned: plan.Frame, deciding: int) -> None:
-        frame, holder, kind = attempt.frame, attempt.holder, planned.kind
-        addressee, now_ns = holder if planned.is_response else attempt.receiver, frame.end_ns
-        decoded = self._receive_data(attempt) if kind == "DATA" else self._radios.decode(frame)
-        self._radios.end(frame, decoded)
+    def _end(self, state: AttemptState, frame: Frame, awaiting_this: int) -> None:
+        signal, holder, now_ns = state.signal, state.holder, state.signal.end_ns
+        kind, is_response = frame.kind, frame.is_response
+        addressee = holder if is_response else state.receiver
+        decoded = self._receive_data(state) if kind == "DATA" else self._radios.decode(signal)
+        self._radios.end(signal, decoded)
+        reached = decoded & (1 << addressee)
         if kind == "CF-End":
-            self._deferrals.cancel(ANY_NAV, decoded | 1 << holder)
-            self._conclude(attempt, attempt.edcaf.release(), now_ns)
+            self._deferrals.cancel(ANY_NAV, decoded | (1 << holder))
+            self._finish(state, ACKNOWLEDGED, now_ns, now_ns)
         else:
-            arrived = decoded & 1 << addressee
-            if decoded != arrived and attempt.nav_ns > now_ns:
-                self._set_navs(attempt, kind, decoded ^ arrived)
-            if not arrived:
-                if attempt.outcome is _SUCCESS:
-                    attempt.outcome = self._causes.of(frame, addressee)
-            elif kind == "RTS" and self._may_not_answer(attempt):
-                attempt.outcome = Outcome.RECEIVER_NAV
-            if not planned.is_response:
+            if decoded != reached and state.nav_ns > now_ns:
+                self._set_navs(state, kind, decoded - reached)
+            if not reached:
+                if state.outcome is SUCCESS:
+                    state.outcome = self._cause(signal, addressee)
+            elif kind == "RTS" and self._may_not_answer(state):
+                state.outcome = Outcome.RECEIVER_NAV
+            if not is_response:
                 self._awaiting |= 1 << holder
-                attempt.timeout_ns = now_ns + attempt.exchange.timeout_ns
-                if attempt.outcome is not _SUCCESS:
-                    self._agenda.start(self._time_out(attempt))
-            elif attempt.outcome is _SUCCESS:  # so the holder has not given up
-                deciding ^= 1 << holder
+                state.timeout_ns = now_ns + state.attempt.exchange.timeout_ns
+                if state.outcome is not SUCCESS:
+                    self._agenda.start(self._time_out(state))
+            elif state.outcome is SUCCESS:  # so the holder has not given up
+                awaiting_this -= 1 << holder
                 if kind != "CTS":
-                    self._succeed(attempt, now_ns)
-        for node in nodes_of(deciding) if deciding else ():
-            self._fail(self.attempts[node], now_ns)
-        if self._spans:
-            self._spans.frame(frame, kind, attempt.edcaf, attempt.exchange.packets, addressee, decoded)
+                    result = ACKNOWLEDGED if kind == "ACK" else AttemptResult(SUCCESS, state.arrived)
+                    self._finish(state, result, now_ns, now_ns)
+        if awaiting_this:
+            for node in nodes_of(awaiting_this):
+                self._fail(self.under_way[node], now_ns)
+        if self._tracer:
+            lost = not reached and state.attempt.kind is not CF_END
+            self._tracer.frame(state.attempt, frame, state.edcaf, signal.attempt_ns, lost)
+            self._trace_navs(self._tracer, decoded, now_ns)
 
-    def _receive_data(self, attempt: Attempt) -> int:
+    def _receive_data(self, state: AttemptState) -> int:
         """Returns the nodes that received any MPDU, and notes which ones the addressee has."""
-        queue, packets, bit = attempt.queue, attempt.exchange.packets, 1 << attempt.receiver
+        queue, packets = state.attempt.queue, state.attempt.packets
         if packets == 1:
-            decoded, arrived = self._radios.decode(attempt.frame), 1
+            decoded, arrived = self._radios.decode(state.signal), 1
         else:
-            decoded, arrived = self._radios.decode_ampdu(attempt.frame, packets, attempt.receiver)
-        if decoded & bit:
-            for place in queue.draw_losses(packets) if queue.losses else ():
-                arrived &= ~(1 << place)
-            if arrived:
-                attempt.arrived |= arrived
-            else:
-                decoded ^= bit
-                attempt.outcome = Outcome.FRAME_ERROR
+            decoded, arrived = self._radios.decode_ampdu(state.signal, packets, state.receiver)
+        if decoded & (1 << state.receiver):
+            state.arrived = arrived & queue.draw_survivors(packets) if queue.losses else arrived
+            if not state.arrived:
+                decoded -= 1 << state.receiver
+                state.outcome = Outcome.FRAME_ERROR
         return decoded
 
-    def _set_navs(self, attempt: Attempt, kind: str, nodes: int) -> None:
+    def _set_navs(self, state: AttemptState, kind: str, nodes: int) -> None:
         if kind == "RTS":
-            cts, timing = attempt.exchange.frames[1], self._timing
+            cts, timing = state.attempt.exchange.frames[1], self._timing
             cts_ns = cts.end_ns - cts.start_ns + cts.mode.preamble_ns
-            lapse_ns = attempt.frame.end_ns + 2 * timing.sifs_ns + cts_ns + 2 * timing.slot_ns
-            self._deferrals.add_rts(nodes, attempt.nav_ns, attempt.holder, lapse_ns)
+            lapse_ns = state.signal.end_ns + 2 * timing.sifs_ns + cts_ns + 2 * timing.slot_ns
+            self._deferrals.add_rts(nodes, state.nav_ns, state.holder, lapse_ns)
         else:
-            self._deferrals.add(NAV, nodes, attempt.nav_ns, attempt.holder)
+            self._deferrals.add(NAV, nodes, state.nav_ns, state.holder)
 
-    def _may_not_answer(self, attempt: Attempt) -> bool:
+    def _may_not_answer(self, state: AttemptState) -> bool:
         """A NAV forbids a CTS. Under EDCA it does not bind towards the holder of the TXOP that set it."""
-        holder = attempt.holder if attempt.edcaf.access.qos else None
-        return bool(self._deferrals.waiting(ANY_NAV, attempt.frame.end_ns, holder) >> attempt.receiver & 1)
+        holder = state.holder if state.edcaf.access.qos else None
+        return bool(self._deferrals.waiting(ANY_NAV, state.signal.end_ns, holder) & (1 << state.receiver))
 
-    def _time_out(self, attempt: Attempt) -> Steps:
+    def _cause(self, signal: Signal, addressee: int) -> Outcome:
+        return cause_of_loss(signal, addressee, self._radios, self._members.network, self._timing.slot_ns)
+
+    def _time_out(self, state: AttemptState) -> Steps:
         """It is started only once it is clear that the header of the response will not prevent it."""
-        bit, timeout_ns = 1 << attempt.holder, attempt.timeout_ns
-        yield timeout_ns << 3 | TIMEOUTS
-        if self._awaiting & bit and self.attempts[attempt.holder] is attempt:
-            self._awaiting ^= bit
-            self._fail(attempt, timeout_ns)
-            self._contention.update(timeout_ns)
+        bit, timeout_ns = 1 << state.holder, state.timeout_ns
+        yield timeout_ns * PHASES + TIMEOUTS
+        if self._awaiting & bit and self.under_way[state.holder] is state:
+            self._awaiting -= bit
+            self._fail(state, timeout_ns)
+            self.contention.update(timeout_ns)
 
-    def _succeed(self, attempt: Attempt, now_ns: int) -> None:
-        lost = lost_places(attempt.arrived, attempt.exchange.packets)
-        self._conclude(attempt, attempt.edcaf.succeed(now_ns, lost), now_ns)
+    def _fail(self, state: AttemptState, now_ns: int) -> None:
+        if state.outcome is SUCCESS:  # it has missed the response, which is still on the air
+            state.outcome = self._cause(state.signal, state.holder)
+        self._airtime_of[state.holder].count_failure(state.outcome)
+        end_ns = state.signal.end_ns if state.signal.end_ns < now_ns else now_ns
+        result = AttemptResult(state.outcome, state.arrived) if state.arrived else LOST[state.outcome]
+        self._finish(state, result, end_ns, now_ns)
 
-    def _fail(self, attempt: Attempt, now_ns: int) -> None:
-        if attempt.outcome is _SUCCESS:  # it has missed the response, which is still on the air
-            attempt.outcome = self._causes.of(attempt.frame, attempt.holder)
-        self._airtime_of[attempt.holder].count_failure(attempt.outcome)
-        if attempt.arrived:
-            self._duplicates[attempt.queue] = attempt.arrived
-        end_ns = attempt.frame.end_ns if attempt.frame.end_ns < now_ns else now_ns
-        counter = attempt.edcaf.fail(end_ns, now_ns, attempt.outcome, attempt.arrived != 0)
-        self._conclude(attempt, counter, now_ns)
-
-    def _conclude(self, attempt: Attempt, counter: int, now_ns: int) -> None:
+    def _finish(self, state: AttemptState, result: AttemptResult, end_ns: int, now_ns: int) -> None:
+        counter = state.edcaf.finish(state.attempt, result, end_ns, now_ns)
         if counter == GOES_ON:
-            self._agenda.start(self._go_on(attempt, now_ns))
-            return
-        del self.attempts[attempt.holder]
-        self._contention.close_txop(attempt.edcaf, attempt.holder, counter)
+            self._agenda.start(self._go_on(state, now_ns))
+        else:
+            self._close_txop(state, counter, now_ns)
+
+    def _close_txop(self, state: AttemptState, counter: int, now_ns: int) -> None:
+        del self.under_way[state.holder]
+        self.contention.close_txop(state.edcaf, state.holder, counter)
         if self.watchers:
             self.watchers[:] = [watcher for watcher in self.watchers if not watcher(now_ns)]
 
-    def _go_on(self, last: Attempt, since_ns: int) -> Steps:
+    def _go_on(self, last: AttemptState, since_ns: int) -> Steps:
         """SIFS after a response a TXOP goes on without sensing; PIFS after a failure, if all is quiet."""
         edcaf, bit, radios, now_ns = last.edcaf, 1 << last.holder, self._radios, last.edcaf.start_ns
         was_busy = radios.busy() & bit
-        yield now_ns << 3 | SENDING
-        busy = radios.sending if last.outcome is _SUCCESS else radios.busy()
-        if not busy & bit and (exchange := edcaf.proceed()):
-            yield from self._play(edcaf, exchange, last.holder)
+        yield now_ns * PHASES + SENDING
+        busy = radios.sending if last.outcome is SUCCESS else radios.busy()
+        if not busy & bit and (attempt := edcaf.proceed()):
+            yield from self._play(edcaf, attempt, last.holder)
         else:  # the holder's AIFS has begun with the gap
-            self._conclude(last, edcaf.release(), now_ns)
-            self._contention.update(now_ns if was_busy else since_ns)
+            self._close_txop(last, edcaf.release(), now_ns)
+            self.contention.update(now_ns if was_busy else since_ns)
+
+    def _trace_navs(self, tracer: Tracer, nodes: int, now_ns: int) -> None:
+        """Their NAVs may have grown or shrunk."""
+        for until_ns, alike in self._deferrals.split(nodes, now_ns, ANY_NAV):
+            listeners = [self._members.nodes[node] for node in nodes_of(alike)]
+            tracer.nav(listeners, now_ns, until_ns)
+            tracer.clear_navs(until_ns, listeners)

@@ -1,10 +1,22 @@
-"""Sets of nodes as Python ints, in which bit i stands for node i. One operation serves them all."""
+"""Sets of nodes as Python ints, in which bit i stands for node i. One operation serves them all.
+
+`1 << node` is the set of that node alone, `a | b` the union, `a & b` the intersection, and `a & ~b` is a
+without b. Where b is known to lie within a, that is `a - b`.
+"""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from dcfsim.core import Bools, Ints
+
+EVERYBODY = -1  # every bit of -1 is set
+MOST_PENDING_SETS = 512  # bounds the memory of `Sums`
+
+
+def first_bits(count: int) -> int:
+    """The set of 0 up to `count`, without that."""
+    return (1 << count) - 1
 
 
 def mask_of(chosen: Bools) -> int:
@@ -20,7 +32,7 @@ def nodes_of(mask: int) -> Iterator[int]:
     while mask:
         node = mask.bit_length() - 1
         yield node
-        mask ^= 1 << node
+        mask -= 1 << node
 
 
 class Sums:
@@ -33,7 +45,7 @@ class Sums:
     def add(self, nodes: int, amount: int) -> None:
         by_set = self._by_set
         by_set[nodes] = by_set.get(nodes, 0) + amount
-        if len(by_set) > 512:
+        if len(by_set) > MOST_PENDING_SETS:
             self.totals()
 
     def totals(self) -> Ints:

@@ -5,6 +5,7 @@ import numpy as np
 from dcfsim.core import Configs, Floats
 from dcfsim.mac.edcaf import Edcaf, Node
 from dcfsim.packet.bss import Bss
+from dcfsim.packet.frames.masks import first_bits
 
 
 class Members:
@@ -16,14 +17,15 @@ class Members:
         self.network = list(range(len(networks)))  # by node, which is also its access point
         self.by_network: list[int] = []  # the nodes of each
         for number, bss in enumerate(networks):
-            self.by_network.append((1 << len(bss.stations)) - 1 << len(self.indices) | 1 << number)
+            stations = first_bits(len(self.indices) + len(bss.stations)) - first_bits(len(self.indices))
+            self.by_network.append(stations | (1 << number))
             self.indices += bss.stations.tolist()
             self.network += [number] * len(bss.stations)
         self.node_of = {index: node for node, index in enumerate(self.indices)}
         self.nodes = [all_nodes[index] for index in self.indices]
         self.edcafs = [{edcaf.access.category: edcaf for edcaf in node.edcafs} for node in self.nodes]
-        self.everybody = (1 << len(self.nodes)) - 1
-        self.access_points = (1 << len(networks)) - 1
+        self.everybody = first_bits(len(self.nodes))
+        self.access_points = first_bits(len(networks))
 
     def bit(self, edcaf: Edcaf) -> int:
         return 1 << self.node_of[edcaf.node.index]
@@ -33,7 +35,4 @@ class Members:
         return sum(stations, self.access_points)
 
     def carrier_sense_dbm(self, configs: Configs) -> Floats:
-        by_node: Floats = np.array([configs[bss.number].carrier_sense_dbm for bss in self.networks])[
-            self.network
-        ]
-        return by_node
+        return np.take([configs[bss.number].carrier_sense_dbm for bss in self.networks], self.network)

@@ -13,10 +13,11 @@ from math import ceil, exp
 import numpy as np
 
 from dcfsim.packet.frames.air import FATAL_PER_NS, Air, Powers
-from dcfsim.packet.frames.masks import mask_of, nodes_of
+from dcfsim.packet.frames.masks import first_bits, mask_of, nodes_of
 from dcfsim.phy.error_curves import ErrorCurve
 
 FEW_SENDERS = 2  # with more, the same air seldom comes again
+LONG_HISTORY = 16  # a shorter one is not worth trimming
 FEW_NODES = 12  # of more, it pays to sort out at once those whose fate is sure
 
 
@@ -29,7 +30,7 @@ def _table(curve: ErrorCurve) -> tuple[list[float], list[float]]:
 def intact_mpdus(
     curve: ErrorCurve, chunks: Iterable[tuple[float, int]], count: int, mpdu_ns: float, draws: Iterator[float]
 ) -> int:
-    """A bit for each of `count` MPDUs, set if one node receives it.
+    """Which of `count` MPDUs one node receives, as a set in which bit i is the one at place i.
 
     Args:
         curve: Of the frame's mode.
@@ -43,13 +44,13 @@ def intact_mpdus(
     for sinr, until_ns in chunks:
         hazard, until = hazards[bisect(edges, sinr)], min(until_ns / mpdu_ns, count)
         if hazard >= FATAL_PER_NS and at < until:
-            lost |= (1 << ceil(until)) - (1 << int(at))
+            lost |= first_bits(ceil(until)) - first_bits(int(at))  # all that the chunk touches
         elif hazard:
             while (at := at + next(draws) / (hazard * mpdu_ns)) < until:
                 lost |= 1 << int(at)
                 at = int(at) + 1
         at = until
-    return (1 << count) - 1 ^ lost
+    return first_bits(count) & ~lost
 
 
 class Reception:
@@ -78,7 +79,7 @@ class Reception:
             self._airs.append(air)
 
     def forget(self, before_ns: int) -> None:
-        if len(self._airs) > 16:
+        if len(self._airs) > LONG_HISTORY:
             count = bisect(self._times_ns, before_ns) - 1
             del self._times_ns[:count], self._airs[:count]
 
@@ -130,7 +131,7 @@ class Reception:
         return survivors
 
     def mpdus(self, node: int, sender: int, curve: ErrorCurve, from_ns: int, to_ns: int, count: int) -> int:
-        """A bit for each of `count` MPDUs that share the span equally, set if the node receives it."""
+        """The set of those that the node receives, of `count` MPDUs that share the span equally."""
         airs, bounds_ns = self._chunks(from_ns, to_ns)
         signal_mw, noise_mw = self.powers.received_mw.item(sender, node), curve.noise_mw
         chunks = [
@@ -164,12 +165,12 @@ class Reception:
             most_mw = peaks_mw[node] if peaks_mw else max([air.at_mw[node] for air in airs])
             worst = hazards[bisect(edges, signal_mw / (most_mw - signal_mw + noise_mw))]
             if worst >= FATAL_PER_NS:
-                nodes ^= 1 << node
+                nodes -= 1 << node
             elif worst and (left := next(self._draws)) < worst * (to_ns - from_ns):
                 for air, (start_ns, end_ns) in zip(airs, pairwise(bounds_ns), strict=True):
                     sinr = signal_mw / (air.at_mw[node] - signal_mw + noise_mw)
                     left -= hazards[bisect(edges, sinr)] * (end_ns - start_ns) if sinr < edges[-1] else 0
                     if left < 0:
-                        nodes ^= 1 << node
+                        nodes -= 1 << node
                         break
         return nodes

@@ -8,15 +8,13 @@ from dcfsim.core import ChannelTally, Floats
 from dcfsim.mac.edcaf import Edcaf
 from dcfsim.mac.exchange import NEVER_NS
 from dcfsim.packet.bss import Run
-from dcfsim.packet.frames.agenda import ARRIVALS, Agenda, Steps
+from dcfsim.packet.frames.agenda import ARRIVALS, PHASES, Agenda, Steps
 from dcfsim.packet.frames.air import Powers
-from dcfsim.packet.frames.contention import Contention
 from dcfsim.packet.frames.deferrals import BUSY
 from dcfsim.packet.frames.exchanges import Exchanges
 from dcfsim.packet.frames.members import Members
 from dcfsim.packet.frames.radios import Radios
 from dcfsim.packet.frames.reception import Reception
-from dcfsim.packet.frames.spans import Spans
 from dcfsim.packet.tracer import Tracer
 from dcfsim.packet.traffic import Arrivals
 
@@ -47,9 +45,8 @@ class Frames:
         self.members, self.powers = members, powers
         self._agenda = agenda = Agenda()
         self._radios = radios = Radios(Reception(powers, draws), run.scenario.phy.link.timing)
-        spans = Spans(tracer, members, radios.deferrals) if tracer else None
-        self._contention = Contention(run, members, agenda, radios, spans)
-        self._exchanges = Exchanges(run, members, agenda, radios, self._contention, spans)
+        self._exchanges = Exchanges(run, members, agenda, radios, tracer)
+        self._contention = self._exchanges.contention
         self.watchers = self._exchanges.watchers
         self._reported = np.zeros((len(ChannelTally), len(members.networks)))
         self._is_closed = False
@@ -60,13 +57,13 @@ class Frames:
         self.note_presence()
 
     def senders(self) -> list[Edcaf]:
-        return [attempt.edcaf for attempt in self._exchanges.attempts.values()]
+        return [state.edcaf for state in self._exchanges.under_way.values()]
 
-    def take_off(self, edcafs: list[Edcaf]) -> list[tuple[int, int]]:
-        return [self._contention.take_off(edcaf) for edcaf in edcafs]
+    def remove(self, edcafs: list[Edcaf]) -> list[tuple[int, int]]:
+        return [self._contention.remove(edcaf) for edcaf in edcafs]
 
-    def put_on(self, edcaf: Edcaf, counter: int, begin_ns: int) -> None:
-        self._contention.put_on(edcaf, counter, begin_ns)
+    def add(self, edcaf: Edcaf, counter: int, begin_ns: int) -> None:
+        self._contention.add(edcaf, counter, begin_ns)
 
     def join(self, edcaf: Edcaf, counter: int, now_ns: int) -> None:
         self._contention.join(edcaf, counter, now_ns)
@@ -80,7 +77,7 @@ class Frames:
             self._radios.reception.retune(powers)
 
     def note_presence(self) -> None:
-        self._radios.absent = self.members.everybody ^ self.members.present()
+        self._radios.set_present(self.members.present())
 
     def advance(self, until_ns: int) -> None:
         self._agenda.run(until_ns)
@@ -91,7 +88,7 @@ class Frames:
         self._contention.halt(now_ns)
         networks, free_ns = self.members.by_network, [now_ns] * len(self.members.networks)
         while (next_ns := self._agenda.next_ns()) < NEVER_NS:
-            busy = self._radios.busy() | self._contention.engaged
+            busy = self._radios.busy() | self._contention.txop_holders
             self._agenda.run(next_ns + 1)
             for number, nodes in enumerate(networks):
                 if busy & nodes:
@@ -100,7 +97,10 @@ class Frames:
 
     def take_tallies(self, now_ns: int) -> Floats:
         """Since the last call, by network. Airtime is negative where it was booked too early."""
-        totals = np.array([airtime.totals(now_ns) for airtime in self._exchanges.airtimes], float).T
+        totals = np.zeros_like(self._reported)
+        for network, airtime in enumerate(self._exchanges.airtimes):
+            for tally, total in airtime.totals(now_ns).items():
+                totals[tally, network] = total
         totals[ChannelTally.IDLE_SLOTS] = self._contention.idle_slots(now_ns)
         totals[ChannelTally.NEIGHBOUR_NS] = self._contention.neighbours.totals_ns(now_ns)
         tallies: Floats = totals - self._reported
@@ -111,7 +111,7 @@ class Frames:
         """Packets that come before the next other event need no event of their own."""
         agenda = self._agenda
         while (now_ns := arrivals.next_ns) < NEVER_NS:
-            yield now_ns << 3 | ARRIVALS
+            yield now_ns * PHASES + ARRIVALS
             if self._is_closed:
                 return
             if edcaf := arrivals.admit(max(now_ns, min(agenda.next_ns(), agenda.until_ns) - 1)):

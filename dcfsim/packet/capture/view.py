@@ -9,20 +9,18 @@ from collections.abc import Iterator
 from simpy import Environment
 
 from dcfsim.core import ChannelTally
-from dcfsim.mac.attempts import Outcome
+from dcfsim.mac.attempts import ACKNOWLEDGED, COLLIDED, SUCCESS, AttemptResult, Outcome
 from dcfsim.mac.edcaf import Edcaf, Node
 from dcfsim.mac.exchange import NEVER_NS
 from dcfsim.packet.bss import Run
 from dcfsim.packet.capture.collision import Collision
 from dcfsim.packet.frames.air import Powers
-from dcfsim.packet.frames.duplicates import Duplicates, lost_places
 from dcfsim.packet.frames.masks import nodes_of
 from dcfsim.packet.frames.members import Members
 from dcfsim.packet.rounds import Rounds
 from dcfsim.packet.tracer import Tracer
 
 _COLLISIONS, _COLLISION_NS = int(ChannelTally.COLLISIONS), int(ChannelTally.COLLISION_NS)
-_COLLISION = Outcome.COLLISION
 
 
 class CaptureRounds(Rounds):
@@ -40,8 +38,7 @@ class CaptureRounds(Rounds):
     ) -> None:
         super().__init__(run, members.networks[0], tracer)
         self.members, self.powers = members, powers
-        self._collision = Collision(run.scenario, members.node_of, powers, draws)
-        self._duplicates = Duplicates()
+        self._collision = Collision(run.scenario, members.node_of, draws)
         self._contenders = {node: each.edcafs[0] for node, each in enumerate(members.nodes) if each.edcafs}
         self._contending = 0  # those of them that are on the clock, or sending
         self._eifs_ns = self._timing.eifs_ns - self._timing.difs_ns  # AIFS follows it
@@ -51,20 +48,20 @@ class CaptureRounds(Rounds):
         self._env = Environment(now_ns)
         self._env.process(self.run(self._env))
 
-    def take_off(self, edcafs: list[Edcaf]) -> list[tuple[int, int]]:
+    def remove(self, edcafs: list[Edcaf]) -> list[tuple[int, int]]:
         self._contending &= ~sum(map(self.members.bit, edcafs))
-        return super().take_off(edcafs)
+        return super().remove(edcafs)
 
-    def put_on(self, edcaf: Edcaf, counter: int, begin_ns: int) -> None:
+    def add(self, edcaf: Edcaf, counter: int, begin_ns: int) -> None:
         self._contending |= self.members.bit(edcaf)
-        super().put_on(edcaf, counter, begin_ns)
+        super().add(edcaf, counter, begin_ns)
 
     def join(self, edcaf: Edcaf, counter: int, now_ns: int) -> None:
         self._contending |= self.members.bit(edcaf)
         super().join(edcaf, counter, now_ns)
 
     def retune(self, powers: Powers) -> None:
-        self.powers = self._collision.powers = powers
+        self.powers = powers
 
     def note_presence(self) -> None:
         """The network's own record will do."""
@@ -82,15 +79,15 @@ class CaptureRounds(Rounds):
     def _collide(self, senders: list[Edcaf], start_ns: int) -> tuple[int, bool]:
         end_ns, collision = 0, self._collision
         for sender in senders:
-            exchange = sender.begin() if sender.varies else sender.exchange
-            sender.end_ns = sender.start_ns + exchange.first_ns
+            attempt = sender.attempt if sender.repeats_attempt else sender.begin()
+            sender.end_ns = sender.start_ns + attempt.exchange.first_ns
             if sender.end_ns > end_ns:
                 end_ns = sender.end_ns
-        winner = collision.settle(senders)
+        winner = collision.settle(senders, self.powers)
         self._answered_ns = success_ns = 0
         has_eifs = True
         if winner:
-            response = winner.exchange.frames[1]
+            response = winner.attempt.exchange.frames[1]
             # Everybody reads the header of a response that nothing overlaps, and that cancels EIFS.
             has_eifs = end_ns > winner.start_ns + response.start_ns
             if not has_eifs or collision.hears_response(winner):
@@ -102,7 +99,7 @@ class CaptureRounds(Rounds):
         self._own_clock.begin_ns = end_ns + self._own_clock.aifs_ns
         late: list[tuple[int, int]] = []
         for sender in senders:
-            nav_ns = sender.start_ns + sender.exchange.success_ns
+            nav_ns = sender.start_ns + sender.attempt.exchange.success_ns
             eifs_ns = sender.end_ns + self._eifs_ns if has_eifs else 0
             if nav_ns > end_ns or eifs_ns > end_ns or self._tracer:
                 decoded, garbled = collision.bystanders(sender)
@@ -115,30 +112,28 @@ class CaptureRounds(Rounds):
 
     def _end_collision(self, senders: list[Edcaf], now_ns: int, quiet_until_ns: int) -> None:
         self._tallies[_COLLISIONS] += 1
-        clock, winner, duplicates = self._own_clock, self._collision.winner, self._duplicates
+        clock, winner, arrived = self._own_clock, self._collision.winner, self._collision.arrived
         header_ns = NEVER_NS
         if winner and self._answered_ns == now_ns:  # this header replaces every timeout that is still running
-            header_ns = winner.end_ns + winner.exchange.timeout_ns - clock.slot_ns
+            header_ns = winner.end_ns + winner.attempt.exchange.timeout_ns - clock.slot_ns
         for sender in senders:
-            arrived = duplicates.recall(sender.queue) if duplicates else 0
-            if sender is winner:
-                self._collision.arrived = arrived = arrived | self._collision.arrived
-                if self._answered_ns:
-                    continue
-            if arrived:
-                duplicates[sender.queue] = arrived
-            failed_ns = sender.end_ns + sender.exchange.timeout_ns
+            if sender is winner and self._answered_ns:
+                continue
+            result = AttemptResult(Outcome.COLLISION, arrived) if sender is winner else COLLIDED
+            failed_ns = sender.end_ns + sender.attempt.exchange.timeout_ns
             if header_ns < failed_ns:
                 failed_ns = now_ns
-            counter = sender.fail(sender.end_ns, failed_ns, _COLLISION, bool(arrived))
+            counter = sender.finish(sender.attempt, result, sender.end_ns, failed_ns)
             free_ns = failed_ns if failed_ns > now_ns else now_ns
             clock.count_down_from(sender, counter, free_ns + clock.aifs_ns)
             if sender is self._downlink:
                 clock.access_point_lag_ns = free_ns - now_ns
         if winner and self._answered_ns:
             self._admit_while_busy(self._answered_ns)
-            lost = lost_places(self._collision.arrived, winner.exchange.packets)
-            clock.count_down(winner, winner.succeed(self._answered_ns, lost))
+            result = AttemptResult(SUCCESS, arrived) if winner.attempt.packets > 1 else ACKNOWLEDGED
+            clock.count_down(
+                winner, winner.finish(winner.attempt, result, self._answered_ns, self._answered_ns)
+            )
         self._admit_while_busy(now_ns)
 
     def _admit_while_busy(self, until_ns: int) -> None:
@@ -150,8 +145,12 @@ class CaptureRounds(Rounds):
         """A bystander that could not decode a lone frame has no NAV, so it finds the SIFS after it idle."""
         if senses_frame and len(self._senders) == 1:
             sender, timing = self._senders[0], self._timing
-            if 0 <= now_ns - sender.start_ns - sender.exchange.first_ns <= timing.sifs_ns + timing.sense_ns:
-                senses_frame = bool(self._collision.decoders(sender) & self.members.bit(edcaf))
+            if (
+                0
+                <= now_ns - sender.start_ns - sender.attempt.exchange.first_ns
+                <= timing.sifs_ns + timing.sense_ns
+            ):
+                senses_frame = bool(self._collision.decoders(sender, self.powers) & self.members.bit(edcaf))
         Rounds._wake(self, edcaf, now_ns, senses_frame)
 
     def _defer(self, late: list[tuple[int, int]]) -> None:
@@ -167,12 +166,16 @@ class CaptureRounds(Rounds):
             clock.hold_back(groups)
 
     def _trace(self, tracer: Tracer, sender: Edcaf, decoded: int) -> None:
-        is_winner = sender is self._collision.winner
-        tracer.frames(sender, sender.exchange, 1 + is_winner, not (is_winner and self._answered_ns))
-        tracer.nav(self._present(decoded), sender.end_ns, sender.start_ns + sender.exchange.success_ns)
+        if sender is self._collision.winner:
+            tracer.frames(sender, 2, lost=not self._answered_ns)
+        else:
+            tracer.frames(sender, 1, lost=True)
+        tracer.nav(
+            self._present(decoded), sender.end_ns, sender.start_ns + sender.attempt.exchange.success_ns
+        )
 
     def _decoders(self, sender: Edcaf) -> list[Node]:
-        return self._present(self._collision.decoders(sender))
+        return self._present(self._collision.decoders(sender, self.powers))
 
     def _present(self, nodes: int) -> list[Node]:
         return [self.members.nodes[node] for node in nodes_of(nodes & self.members.present())]
