@@ -34,6 +34,7 @@ def spiral(count: int, radius_m: float, x_m: float = 0, y_m: float = 0) -> list[
 def layout(*groups: dict, access_points=((0, 0),), width_mhz=20, duration_s=10, sense_dbm=-82, **mac) -> dict:
     channel = {20: 36, 40: 38, 80: 42}[width_mhz]
     return {
+        "format": 2,
         "duration_s": duration_s,
         "warmup_s": 0.5,
         "step_s": duration_s,

@@ -54,7 +54,7 @@ def random_case(rng):
         groups.append(group | shared | {"frame_error_rate": flags["mpdu_error_rate"], "flows": flows})
         texts.append(" ".join(words))
     timing = {"duration_s": DURATION_S, "warmup_s": 0}
-    scenario = timing | {"mac": mac, "edca": edca, "stations": groups}
+    scenario = timing | {"format": 2, "mac": mac, "edca": edca, "stations": groups}
     scenario["phy"] = {"standard": standard, "width_mhz": flags["width_mhz"]}
     if "_down" in "".join(texts):
         scenario["access_point"] = {"scheduler": "oldest-first"}

@@ -16,7 +16,7 @@ import dcfsim
 from dcfsim.engines import make_engine
 from dcfsim.episode import Episode
 from dcfsim.experiments.agents import make_agent
-from dcfsim.scenario.loading import to_dict
+from dcfsim.scenario.saving import to_dict
 from harness import cpu_s, finish, verdict
 
 AGENTS = ["least-busy", "epsilon-greedy", "channel-bandit", "coordinator"]

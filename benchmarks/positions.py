@@ -35,6 +35,7 @@ def bianchi(path: Path) -> None:
 def _bianchi_error(point: dict) -> float:
     phy = {key: point[key] for key in ("standard", "slot_us", "sifs_us", "difs_us", "overhead_bytes")}
     scenario = {
+        "format": 2,
         "duration_s": BIANCHI_ROUNDS * (point["t_data_us"] + point["t_ack_us"] + point["difs_us"]) / 1e6,
         "warmup_s": 5,
         "step_s": 5,

@@ -37,6 +37,7 @@ def random_scenario(rng):
             }
             stations.append(group)
     return {
+        "format": 2,
         "duration_s": DURATION_S,
         "warmup_s": 0,
         "mac": {"cw_min": 7, "cw_max": 63, "rts": bool(rng.integers(2))},

@@ -10,6 +10,7 @@ import numpy as np
 
 from dcfsim.core import BssConfig, Configs, Window
 from dcfsim.errors import InputError, suggest
+from dcfsim.scenario.effects import AgentReach
 from dcfsim.scenario.limits import MAX_CW
 from dcfsim.scenario.schema import ACCESS_POINT, Scenario
 from dcfsim_agents import WINDOWS, Config, as_config, combinations
@@ -91,6 +92,7 @@ class Settler:
         """Takes an action for each network."""
         chosen = [as_config(action) for action in actions]
         configs = tuple(self._config(network, config) for network, config in enumerate(chosen))
+        self._check_effect({n: config.cw for n, config in enumerate(chosen) if config.cw is not None})
         observed = [Config(own.cw, *config[1:4]) for own, config in zip(chosen, configs, strict=True)]
         own_columns = [
             self._window_columns([(ACCESS_POINT, network)], configs, self._has_downlink)
@@ -106,6 +108,18 @@ class Settler:
             for name, config in zip(self._names, configs, strict=True):
                 columns[f"{setting}[{name}]"] = getattr(config, setting)
         return Settings(configs, columns, own_columns, observed)
+
+    def _check_effect(self, windows: dict[int, Any]) -> None:
+        """A network's own agent must have an effect there, and the run's in one of its networks."""
+        for network in list(windows):
+            if self._scenario.network_tables[network].agent is not None:
+                self._reach.check({network: windows.pop(network)})
+        if windows:
+            self._reach.check(windows)
+
+    @cached_property
+    def _reach(self) -> AgentReach:
+        return AgentReach(self._scenario)
 
     def _config(self, network: int, chosen: Config) -> BssConfig:
         config = self._own[network]

@@ -80,8 +80,11 @@ def scenarios(draw, still=False, hidden=True):
         "mac": mac | qos_keys,
         "stations": draw(st.lists(groups(standard, still, qos_keys["qos"]), min_size=1, max_size=3)),
     }
+    used = {flow["access_category"] for group in scenario["stations"] for flow in group.get("flows", ())}
     if edca_table:
-        scenario["edca"] = edca_table
+        scenario["edca"] = {category: table for category, table in edca_table.items() if category in used}
+    if used and "best_effort" not in used:
+        del scenario["mac"]["cw_min"], scenario["mac"]["cw_max"]
     if any(group["downlink_mbps"] for group in scenario["stations"]):
         scenario["access_point"] = draw(some(scheduler=st.just("oldest-first")))
     if draw(st.booleans()):

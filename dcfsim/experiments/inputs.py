@@ -13,8 +13,8 @@ import tomli_w
 from dcfsim.errors import InputError
 from dcfsim.experiments.agents import EXTERNAL, AgentLike, is_file, label, parse_agent
 from dcfsim.files import atomic, write_text
-from dcfsim.scenario.loading import to_dict
 from dcfsim.scenario.paths import map_paths
+from dcfsim.scenario.saving import to_saved
 from dcfsim.scenario.schema import Scenario
 from dcfsim.tables import sidecar
 
@@ -107,7 +107,7 @@ def with_agent(scenario: Scenario, agent: AgentLike | None) -> dict[str, Any]:
 
     A scenario never runs code, so a user's own agent is only marked: that refuses a run without it.
     """
-    data = to_dict(scenario)
+    data = to_saved(scenario)
     table, shared = data["agent"], scenario.agent.model_extra or {}
     own = scenario.agent.name or EXTERNAL
     chosen = scenario.agent.name if agent is None else agent

@@ -17,7 +17,8 @@ from dcfsim.core import Measurement, Tally
 from dcfsim.errors import InputError, suggest
 from dcfsim.metrics.measures import OF_FLOWS, Breakdown, Measures, Queues, ratio, throughput_among
 from dcfsim.scenario.channel import Mac, PhyTable
-from dcfsim.scenario.loading import Source, load, to_dict
+from dcfsim.scenario.loading import Source, load
+from dcfsim.scenario.saving import to_dict
 from dcfsim.scenario.schema import Scenario
 
 FORMAT = 1

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from dcfsim.phy.link import ACK_BYTES, RTS_BYTES, make_phy
 from dcfsim.phy.modes import Mode
+from dcfsim.phy.timing import MAX_PPDU_NS
 from dcfsim.scenario.group import Group
 from dcfsim.scenario.schema import Scenario
 
 NEVER_NS = 2**59
-MAX_PPDU_NS = 5_484_000  # the longest that the legacy preamble can announce
 DELIMITER_BYTES = 4  # before each MPDU of an A-MPDU, which is also padded to a multiple of this
 CF_END_BYTES = 20
 BLOCK_ACK_BYTES = {64: 32, 256: 56}  # by the length of its bitmap

@@ -44,7 +44,7 @@ class Reward:
         self._pay = _REWARDS[name]
         self._own = np.ones(len(flows), bool) if stations is None else stations[flows.station]
         self._weights = self._own.astype(float)
-        self._run_ns = to_ns(scenario.duration_s)
+        self._run_ns = to_ns(max(scenario.duration_s, scenario.warmup_s))  # a packet may wait through either
         self._topology: Topology | None = None
         self._configs: Configs | None = None
         self._present = self._linked = self._own  # by flow

@@ -45,6 +45,17 @@ STANDARDS = {
         Standard(CUSTOM, max_psdu_bytes=10_000_000, max_payload_bytes=1_000_000, control_standard=CUSTOM),
     )
 }
+# Real names, which are no slip of the pen for the nearest one that is here.
+_NOT_SIMULATED = {
+    f"802.11{letters}" for letters in ("ad", "af", "ah", "aj", "ay", "bd", "be", "bn", "e", "p", "s")
+}
+_GENERATIONS = {
+    "wifi4": "802.11n",
+    "wifi5": "802.11ac",
+    "wifi6": "802.11ax",
+    "wifi6e": "802.11ax",
+    "wifi7": "802.11be",
+}
 
 
 def canonical_standard(name: str) -> str:
@@ -52,6 +63,11 @@ def canonical_standard(name: str) -> str:
     letters = str(name).lower().replace(" ", "").replace(".", "")
     letters = letters.removeprefix("ieee").removeprefix("802").removeprefix("11")
     canonical = CUSTOM if letters == CUSTOM else f"802.11{letters}"
+    if canonical in _NOT_SIMULATED:
+        raise InputError(f"standard {canonical} is not simulated. {suggest('', STANDARDS)}")
+    if generation := _GENERATIONS.get(letters.replace("-", "")):
+        state = "write that" if generation in STANDARDS else "it is not simulated"
+        raise InputError(f"standard {name!r} is {generation}: {state}. {suggest('', STANDARDS)}")
     if canonical not in STANDARDS:
         raise InputError(f"standard {name!r} is unknown. {suggest(str(name), STANDARDS)}")
     return canonical

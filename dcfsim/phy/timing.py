@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 # An int for the packet engine, an array of them for the model: the arithmetic here serves both.
 Ns: TypeAlias = Any
 
+MAX_PPDU_NS = 5_484_000  # the longest that the legacy preamble can announce
+
 
 @dataclass(frozen=True)
 class Timing:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import groupby
 
 from dcfsim.core import Category, Window
 from dcfsim.errors import InputError, suggest
@@ -10,6 +9,7 @@ from dcfsim.phy.channels import check_channels
 from dcfsim.phy.standards import CUSTOM, STANDARDS
 from dcfsim.scenario import limits
 from dcfsim.scenario.capabilities import LARGEST_AGGREGATION
+from dcfsim.scenario.effects import check_effects
 from dcfsim.scenario.fields import to_ns
 from dcfsim.scenario.flows import Flow, check_traffic, flows_of
 from dcfsim.scenario.group import Group
@@ -39,8 +39,8 @@ def check(scenario: Scenario) -> None:
         with _blaming(f"stations.{number}"):
             _check_group(scenario, group, list(flows_of(group, number, 1)), needs_places)
     kinds = scenario.flow_kinds
-    _check_sizes(scenario, kinds)
     _check_access(scenario, kinds)
+    check_effects(scenario, kinds)
     _check_radio(scenario)
 
 
@@ -84,17 +84,10 @@ def _check_qos(scenario: Scenario) -> None:
         for name in (standard, *(group.standard for group in scenario.stations)):
             if name in ("802.11b", CUSTOM):
                 raise InputError(f"mac.qos: {name} has no EDCA; it needs 802.11a, g, n, ac or ax")
-    elif scenario.edca is not None:
-        raise InputError("edca: has no effect without mac.qos = true")
-    for index, key in enumerate(("max_ampdu_bytes", "block_ack_window")):
-        if not (value := getattr(mac, key)):
-            continue
-        if standard not in LARGEST_AGGREGATION:
-            raise InputError(f"mac.{key}: {standard} has no aggregation; it needs 802.11n, ac or ax")
-        if not scenario.qos:
-            raise InputError(f"mac.{key}: has no effect without mac.qos = true")
-        if value > (most := LARGEST_AGGREGATION[standard][index]):
-            raise InputError(f"mac.{key}: must be at most {most:,} in {standard}, not {value:,}")
+    if standard in LARGEST_AGGREGATION:
+        for key, most in LARGEST_AGGREGATION[standard]._asdict().items():
+            if (value := getattr(mac, key) or 0) > most:
+                raise InputError(f"mac.{key}: must be at most {most:,} in {standard}, not {value:,}")
 
 
 def _check_group(scenario: Scenario, group: Group, flows: list[Flow], needs_places: bool) -> None:
@@ -117,7 +110,9 @@ def _check_group(scenario: Scenario, group: Group, flows: list[Flow], needs_plac
             )
 
 
-def _check_sizes(scenario: Scenario, kinds: list[Flow]) -> None:
+def check_sizes(scenario: Scenario) -> None:
+    """Apart from `check`, since the default warm-up needs a checked scenario and counts here."""
+    kinds = scenario.flow_kinds
     counts = [scenario.stations[kind.group].max_count for kind in kinds]
     run_s = scenario.warmup_s + scenario.duration_s
     queued = sum(
@@ -125,11 +120,14 @@ def _check_sizes(scenario: Scenario, kinds: list[Flow]) -> None:
         for count, kind in zip(counts, kinds, strict=True)
         if not kind.saturated or (kind.downlink and scenario.access_point.scheduler == "oldest-first")
     )
-    stations = scenario.station_count
+    stations, networks = scenario.station_count, len(scenario.network_tables)
+    logged = networks + sum(group.has_window for group in scenario.stations)
+    by_step = "entries in the step log: its steps, times the networks and the groups with their own window"
     by_sinr = "stations under the SINR rules (radio.hidden_by_position = false is the textbook channel)"
     for key, size, limit, what in (
         ("duration_s", scenario.step_count, limits.MAX_STEPS, "steps of step_s"),
-        ("networks", len(scenario.network_tables), limits.MAX_NETWORKS, "networks"),
+        ("networks", networks, limits.MAX_NETWORKS, "networks"),
+        ("duration_s", scenario.step_count * logged, limits.MAX_STEP_ENTRIES, by_step),
         ("stations.count", stations, limits.MAX_STATIONS, "stations in all"),
         ("stations.count", stations * scenario.uses_sinr, limits.MAX_RADIO_STATIONS, by_sinr),
         ("stations.flows", sum(counts), limits.MAX_FLOWS, "flows in all"),
@@ -141,19 +139,14 @@ def _check_sizes(scenario: Scenario, kinds: list[Flow]) -> None:
 
 
 def _check_access(scenario: Scenario, kinds: list[Flow]) -> None:
-    access_point, uplinks = scenario.access_point, [kind for kind in kinds if not kind.downlink]
     _check_rising("mac", scenario.window)
-    _check_rising(ACCESS_POINT, access_point.window(scenario.window))
+    _check_rising(ACCESS_POINT, scenario.access_point.window(scenario.window))
     if scenario.edca:
         for category in Category:
             _check_rising(f"edca.{category.key}", scenario.edca_of(category).window)
-    for number, flows in groupby(uplinks, lambda kind: kind.group):
-        if (group := scenario.stations[number]).has_window:
-            for flow in flows:
-                _check_rising(f"stations.{number}", group.window(scenario.edca_of(flow.category).window))
-    if len(uplinks) == len(kinds) and (access_point.has_window or access_point.scheduler != "round-robin"):
-        what = "a window" if access_point.has_window else "a scheduler"
-        raise InputError(f"{ACCESS_POINT}: {what} has no effect unless some stations have downlink_mbps")
+    for kind in kinds:
+        if not kind.downlink and scenario.stations[kind.group].has_window:
+            _check_rising(f"stations.{kind.group}", scenario.window_of(kind))
 
 
 def _check_rising(table: str, window: Window) -> None:

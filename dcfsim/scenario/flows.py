@@ -87,7 +87,7 @@ def check_traffic(group: Group, flows: Sequence[Flow]) -> None:
     for table in (group, *(group.flows or ())):
         if table.traffic != "on-off" and (table.traffic or group.traffic != "on-off"):
             table.refuse("on_s", "off_s", without='traffic = "on-off"')
-        if table.traffic not in (None, "saturated") and _is_unshaped(table, flows):
+        if table.traffic not in (None, "poisson", "saturated") and _is_unshaped(table, flows):
             table.refuse("traffic", without="load_mbps")
     taken = set()
     for flow in flows:

@@ -6,6 +6,7 @@ MAX_RADIO_STATIONS = 4_000  # under the SINR rules, where every pair of nodes ha
 MAX_NETWORKS = 500
 MAX_FLOWS = 40_000
 MAX_STEPS = 1_000_000
+MAX_STEP_ENTRIES = 20_000_000  # steps times networks; each takes about 100 B of memory
 MAX_TIME_S = 100_000
 MAX_CW = 32_767  # the largest that the standard's four-bit exponent can express
 MAX_RETRY_LIMIT = 255

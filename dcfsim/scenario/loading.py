@@ -1,24 +1,26 @@
-"""Scenarios from files, built-in names and dicts, and back to TOML."""
+"""Scenarios from files, built-in names and dicts."""
 
 import os
 import re
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import tomli_w
 from pydantic import ValidationError
 
 from dcfsim.errors import InputError, suggest
 from dcfsim.scenario.catalogue import built_in
-from dcfsim.scenario.checks import check, with_long_slot
+from dcfsim.scenario.checks import check, check_sizes, with_long_slot
 from dcfsim.scenario.limits import MAX_FILE_BYTES
 from dcfsim.scenario.messages import explain
 from dcfsim.scenario.migration import migrate
 from dcfsim.scenario.overrides import override
 from dcfsim.scenario.paths import map_paths
+from dcfsim.scenario.saving import SAVED, split_saved, to_dict, to_saved
 from dcfsim.scenario.schema import Scenario
+from dcfsim.scenario.warmup import default_warmup_s
 
 Source = Scenario | Mapping[str, Any] | str | os.PathLike[str]
 
@@ -33,7 +35,7 @@ def load(source: Source, overrides: Mapping[str, Any] | None = None) -> Scenario
         raise InputError(f"a scenario is a path, a built-in name or a dict, not {source!r:.60}")
     try:
         data = source if isinstance(source, Mapping) else _read(os.fspath(source))
-        return _check(migrate(override(migrate(data), overrides or {})))
+        return _check(migrate(override(migrate(_unsaved(data)), overrides or {})))
     except InputError as error:
         raise InputError(f"{'scenario' if isinstance(source, Mapping) else source}: {error}") from None
 
@@ -43,13 +45,19 @@ def load_seeded(source: Source, seed: int | None) -> Scenario:
     return load(load(source), None if seed is None else {"seed": seed})
 
 
-def to_dict(scenario: Scenario) -> dict[str, Any]:
-    """With the defaults filled in, so that it means the same if a default ever changes."""
-    return scenario.model_dump(exclude_none=True)
+def _unsaved(data: Mapping[str, Any]) -> Mapping[str, Any]:
+    """What was filled in when a scenario was saved follows overrides and sweeps, as in the original.
 
-
-def to_toml(scenario: Scenario) -> str:
-    return tomli_w.dumps(to_dict(scenario))
+    That ends once the defaults would give other values, as after an edit: then the file holds as written.
+    """
+    if SAVED not in data:
+        return data
+    written, bare = split_saved(data)
+    with suppress(InputError):
+        as_written, by_default = (to_saved(_check(migrate(each))) for each in (written, bare))
+        if as_written | {SAVED: None} == by_default | {SAVED: None}:
+            return bare
+    return written
 
 
 def _read(name: str) -> dict[str, Any]:
@@ -93,4 +101,9 @@ def _check(data: dict[str, Any]) -> Scenario:
 
 def _checked(scenario: Scenario) -> Scenario:
     check(scenario := with_long_slot(scenario))
+    if "warmup_s" not in scenario.model_fields_set:
+        # It stays out of the fields that are set, so that `to_dict` can tell it from one that was given.
+        values = dict(scenario, warmup_s=default_warmup_s(scenario))
+        scenario = Scenario.model_construct(scenario.model_fields_set, **values)
+    check_sizes(scenario)
     return scenario

@@ -68,9 +68,13 @@ def _unknown_key(path: list[str], root: type[BaseModel]) -> str:
         table = table_in(table.model_fields[parent].annotation) or table
     # In TOML a key that is typed below the wrong header lands in the wrong table.
     homes = [key.rpartition(".")[0] for key in dotted_keys(root) if key.rpartition(".")[2] == name]
-    if homes:
-        home = min(homes, key=lambda home: (home.count("."), home == "networks"))
-        header = f"[[{home}]]" if home in _LISTS_OF_TABLES else f"[{home}]"
-        place = f"under {header}" if home else "at the top of the file, above every [table]"
-        return f"unknown key here; it belongs {place}"
-    return f"unknown key. {suggest(name, table.model_fields)}"
+    if not homes:
+        return f"unknown key. {suggest(name, table.model_fields)}"
+    here = ".".join(parents)
+    homes = [home for home in homes if home.startswith(f"{here}.")] or homes
+    homes = [home for home in homes if home.rpartition(".")[0] not in homes or "." not in home]
+    if "" in homes:
+        return "unknown key here; it belongs at the top of the file, above every [table]"
+    *others, last = (f"[[{home}]]" if home in _LISTS_OF_TABLES else f"[{home}]" for home in homes)
+    places = f"{', '.join(others)} or {last}" if others else last
+    return f"unknown key here; it belongs under {places}. Allowed here: {', '.join(table.model_fields)}."

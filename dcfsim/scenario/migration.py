@@ -6,16 +6,37 @@ from typing import Any
 from dcfsim.errors import InputError
 from dcfsim.phy.standards import canonical_standard
 
-FORMAT = 2
+FORMAT = 3
+# The defaults that format 3 changed, as they were. A key of a table goes into a dict under the table's name.
+FORMAT_2_DEFAULTS: dict[str, Any] = {
+    "warmup_s": 0.1,
+}
 _LOSS_AT_1M_DB = {"tmb": 54.12, "log-distance": 46.6777}  # at 5 GHz
 
 
 def migrate(data: Mapping[str, Any]) -> dict[str, Any]:
-    """A scenario that names no format is of today's."""
+    """A scenario that names no format is of today's.
+
+    An older one comes out as format 2 and stays so, since that also spares it the checks of `effects`.
+    """
     stored = data.get("format", FORMAT)
-    if stored not in (1, FORMAT):
-        raise InputError(f"format: this version of dcfsim reads formats 1 and {FORMAT}, not {stored!r:.60}")
-    return _from_format_1(data) if stored == 1 else dict(data)
+    if stored not in (1, 2, FORMAT):
+        raise InputError(f"format: this version of dcfsim reads formats 1 to {FORMAT}, not {stored!r:.60}")
+    if stored == FORMAT:
+        return dict(data)
+    return with_defaults(_from_format_1(data) if stored == 1 else data, FORMAT_2_DEFAULTS)
+
+
+def with_defaults(table: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy that has the defaults of whatever it leaves out, in its inner tables too."""
+    filled = dict(table)
+    for key, default in defaults.items():
+        given = table.get(key)
+        if given is None:
+            filled[key] = default
+        elif isinstance(given, Mapping) and isinstance(default, Mapping):
+            filled[key] = with_defaults(given, default)
+    return filled
 
 
 def _from_format_1(data: Mapping[str, Any]) -> dict[str, Any]:
@@ -32,4 +53,4 @@ def _from_format_1(data: Mapping[str, Any]) -> dict[str, Any]:
     if placed and canonical_standard(phy.get("standard", "a")) in ("802.11b", "802.11g"):
         model = "tmb" if str(radio.get("path_loss", "tmb")).strip().lower() == "tmb" else "log-distance"
         old_radio["reference_loss_db"] = _LOSS_AT_1M_DB[model]
-    return {**data, "format": FORMAT, "mac": {"qos": False, **mac}, "radio": {**old_radio, **radio}}
+    return {**data, "format": 2, "mac": {"qos": False, **mac}, "radio": {**old_radio, **radio}}

@@ -9,7 +9,7 @@ from dcfsim.phy.channels import default_channel
 from dcfsim.phy.link import Phy
 from dcfsim.scenario.agent import AgentTable
 from dcfsim.scenario.capabilities import Aggregation, aggregation_of, phy_of
-from dcfsim.scenario.channel import AccessPoint, Edca, EdcaParameters, Mac, PhyTable
+from dcfsim.scenario.channel import AccessPoint, Edca, EdcaParameters, Mac, PhyTable, WindowTable
 from dcfsim.scenario.fields import Seconds, Span, Table, Whole, to_ns
 from dcfsim.scenario.flows import Flow, Flows, flows_of
 from dcfsim.scenario.group import Group
@@ -29,7 +29,7 @@ class Scenario(Table):
     description: str = ""
     seed: Annotated[Whole, Field(ge=0, lt=2**63)] = 1
     duration_s: Span = 10.0
-    warmup_s: Seconds = 0.1
+    warmup_s: Seconds = 0.1  # left out, `load` makes it as long as the scenario needs
     step_s: Span = 0.1
     phy: PhyTable = PhyTable()
     mac: Mac = Mac()
@@ -80,9 +80,13 @@ class Scenario(Table):
         return groups
 
     @property
+    def default_queue_packets(self) -> int:
+        return AGGREGATING_QUEUE_PACKETS if self.aggregates else QUEUE_PACKETS
+
+    @property
     def flow_kinds(self) -> list[Flow]:
         """By direction, and then in file order."""
-        default = AGGREGATING_QUEUE_PACKETS if self.aggregates else QUEUE_PACKETS
+        default = self.default_queue_packets
         kinds = (kind for n, group in enumerate(self.stations) for kind in flows_of(group, n, default))
         return sorted(kinds, key=lambda kind: kind.downlink)
 
@@ -149,6 +153,16 @@ class Scenario(Table):
             return EdcaParameters(self.window, 2, 0)
         parameters = (self.edca or _DEFAULT_EDCA).parameters(category)
         return parameters._replace(window=self.window) if category is Category.BEST_EFFORT else parameters
+
+    def window_table_of(self, kind: Flow) -> WindowTable:
+        """The table in which the sender of these flows may have a window of its own."""
+        if not kind.downlink:
+            return self.stations[kind.group]
+        return self.access_point if kind.category is Category.BEST_EFFORT else WindowTable()
+
+    def window_of(self, kind: Flow) -> Window:
+        """Where no agent picks another."""
+        return self.window_table_of(kind).window(self.edca_of(kind.category).window)
 
     def phy_of(self, group: Group) -> Phy:
         """The PHY between the stations of `group` and their access point."""

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from dcfsim.phy.error_curves import ErrorModel
+from dcfsim.phy.pathloss import LOG_DISTANCE
 from dcfsim.scenario.fields import (
     Decibels,
     Flag,
@@ -73,6 +74,6 @@ class Radio(Table):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.path_loss != "log-distance":
+        if self.path_loss != "log-distance" and self.exponent != LOG_DISTANCE.exponent:
             self.refuse("exponent", without='path_loss = "log-distance"')
         return self

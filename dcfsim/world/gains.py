@@ -23,7 +23,8 @@ def path_loss(scenario: Scenario) -> PathLoss:
     if at_1m_db is None:
         channel = scenario.network_tables[0].channel or default_channel(scenario.phy.standard)
         at_1m_db = model.at_1m_db - BAND_GAIN_DB[band_ghz(channel)]
-    return PathLoss(at_1m_db, radio.exponent or model.exponent, model.db_per_m)
+    exponent = radio.exponent if radio.exponent and model is LOG_DISTANCE else model.exponent
+    return PathLoss(at_1m_db, exponent, model.db_per_m)
 
 
 class Nodes:

@@ -5,6 +5,7 @@ from math import inf, nan
 import numpy as np
 
 from dcfsim.core import Floats, Ints
+from dcfsim.phy.link import Phy
 from dcfsim.scenario.group import Group
 from dcfsim.scenario.schema import Scenario
 
@@ -14,7 +15,8 @@ class RateTable:
 
     def __init__(self, scenario: Scenario, group: Ints) -> None:
         """`group` is by station."""
-        choices = [_choices(each, scenario) for each in scenario.stations]
+        placed, by_sinr = scenario.has_positions, scenario.hears_by_position
+        choices = [_choices(each, scenario.phy_of(each), placed, by_sinr) for each in scenario.stations]
         floors_dbm = sorted({-inf}.union(*choices))
         rates_mbps = []
         for by_floor in choices:
@@ -31,13 +33,12 @@ class RateTable:
         return self._rates_mbps.take(self._first_row + self._edges_dbm.searchsorted(rx_power_dbm, "right"))
 
 
-def _choices(group: Group, scenario: Scenario) -> dict[float, float]:
+def _choices(group: Group, phy: Phy, placed: bool, by_sinr: bool) -> dict[float, float]:
     """The rates in Mb/s that the group may use, by the least receive power for each."""
-    phy = scenario.phy_of(group)
     fixed = group.rate_mbps is not None or group.mcs is not None
-    if not fixed and scenario.has_positions:
+    if not fixed and placed:
         return {mode.min_rx_dbm: mode.rate_mbps for mode in phy.modes}
     mode = phy.mode(group.rate_mbps, group.mcs)
     # Where SINR decides what arrives, a fixed rate is tried however weak the link.
-    by_sensitivity = scenario.has_positions and not scenario.hears_by_position
+    by_sensitivity = placed and not by_sinr
     return {mode.min_rx_dbm if by_sensitivity else -inf: mode.rate_mbps}

@@ -35,7 +35,8 @@ def neighbourhoods(draw):
 @given(scenarios() | neighbourhoods(), st.sampled_from([None, "random"]))
 def test_every_run_keeps_its_books(source, agent):
     scenario = dcfsim.load(source)
-    result = dcfsim.run(scenario, agent, attempts=True)
+    has_best_effort = any(kind.category.key == "best_effort" for kind in scenario.flow_kinds)
+    result = dcfsim.run(scenario, agent if has_best_effort else None, attempts=True)
     steps, stations, attempts, summary = result.steps, result.stations, result.attempts, result.summary
 
     queued = result.flows[result.flows["offered_mbps"].notna()]

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 import dcfsim
 from dcfsim.scenario.catalogue import built_in
-from dcfsim.scenario.loading import to_toml
 from dcfsim.scenario.messages import dotted_keys
 from dcfsim.scenario.overrides import parse_settings
+from dcfsim.scenario.saving import to_toml
 from dcfsim.scenario.schema import Scenario
 from strategies import scenarios
 
@@ -98,7 +98,7 @@ def test_another_encoding_is_named(tmp_path):
         ({"phy.standard": "n", "mac.max_ampdu_bytes": 70_000}, "at most 65,535 in 802.11n"),
         ({"phy.standard": "ax", "mac.qos": False, "mac.block_ack_window": 8}, "no effect without mac.qos"),
         ({"stations.access_category": "voice"}, 'access_category = "voice" needs mac.qos'),
-        ({"edca.voice.aifsn": 3}, "edca: has no effect without mac.qos"),
+        ({"edca.voice.aifsn": 3}, "edca.voice: has no effect without mac.qos"),
         ({"phy.standard": "b", "mac.qos": True}, "802.11b has no EDCA"),
         ({"mac.qos": True, "edca.best_effort.cw": 3}, r"belongs under \[mac\]"),
         ({"mac.qos": True, "edca.voice.cw_min": 15}, "edca.voice.cw_min: 15 must not be above cw_max, 7"),
@@ -119,7 +119,14 @@ def test_another_encoding_is_named(tmp_path):
             {"stations": [{"count": 100, "load_mbps": 1199, "queue_packets": 10**6}]},
             "100,000,000 packets that may be queued at once",
         ),
-        ({"format": 3}, "reads formats 1 and 2"),
+        ({"format": 4}, "reads formats 1 to 3"),
+        (
+            {"networks": [{}] * 500, "stations.network": "network1", "duration_s": 100_000},
+            "500,000,000 entries in the step log",
+        ),
+        ({"access_point.aifsn": 1}, r"belongs under .*best_effort.*voice\]. Allowed here: cw, "),
+        ({"phy.standard": "802.11be"}, r"802.11be is not simulated. Allowed: .*802.11ax"),
+        ({"phy.standard": "Wi-Fi 6"}, "is 802.11ax: write that"),
     ],
 )
 def test_what_cannot_be_honoured_is_refused(overrides, cause):
@@ -178,9 +185,12 @@ def test_a_stored_format_1_scenario_opens_whole():
     assert holds(resolved, stored | {"format": 2})
 
 
-def test_a_stored_format_2_scenario_opens_whole():
-    path = Path(__file__).with_name("stored") / "format-2.toml"
-    assert holds(tomllib.loads(to_toml(dcfsim.load(path))), tomllib.loads(path.read_text()))
+@pytest.mark.parametrize("name", ["format-2.toml", "format-3.toml"])
+def test_a_stored_scenario_opens_whole(name):
+    path = Path(__file__).with_name("stored") / name
+    stored = tomllib.loads(path.read_text())
+    stored.pop("saved", None)
+    assert holds(tomllib.loads(to_toml(dcfsim.load(path))), stored)
 
 
 def test_format_1_keeps_plain_dcf_and_the_textbook_channel():

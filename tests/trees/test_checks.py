@@ -8,7 +8,7 @@ import pytest
 import dcfsim
 from dcfsim.core import Category
 from dcfsim.experiments.trees import checks, wmm
-from dcfsim.scenario.loading import to_toml
+from dcfsim.scenario.saving import to_toml
 
 DEFAULTS = ("4", "10")
 
@@ -70,7 +70,7 @@ def test_a_step_is_held_with_its_own_stations_and_load_and_hostapd_s_settings():
     }
     logged = {
         "mac": {"cw": 31},
-        "access_point": {"cw": 3},
+        "access_point": {"cw_min": 3},
         "stations": [moving, {"load_mbps": 0, "downlink_mbps": 2}],
     }
     held = wmm.held_at(dcfsim.load(logged), {1, 3})

@@ -88,7 +88,12 @@ def test_the_flow_in_the_middle_starves_unless_it_moves_away(channel, network_mb
 
 @pytest.mark.parametrize(("mac", "throughput_mbps"), [({"rts": True}, 23.4), ({"max_ampdu_bytes": 0}, 10.5)])
 def test_a_hidden_pair_on_802_11ax(mac, throughput_mbps):
-    pair = {"duration_s": 3, "phy": {"standard": "802.11ax"}, "radio": {"path_loss": "log-distance"}}
+    pair = {
+        "format": 2,
+        "duration_s": 3,
+        "phy": {"standard": "802.11ax"},
+        "radio": {"path_loss": "log-distance"},
+    }
     pair |= {"mac": mac, "stations": [{"mcs": 2, "positions_m": [[-45, 0], [45, 0]]}]}
     assert dcfsim.run(pair).summary["throughput_mbps"] == pytest.approx(throughput_mbps, rel=0.05)
 

@@ -31,7 +31,8 @@ from dcfsim.experiments.inputs import Inputs, agent_text
 from dcfsim.experiments.parallel.executor import check_workers, run_tasks
 from dcfsim.experiments.sweeps.sweep import Sweep, describe, refusal
 from dcfsim.metrics.rewards import SIGNED
-from dcfsim.scenario.loading import Source, load, to_dict
+from dcfsim.scenario.loading import Source, load
+from dcfsim.scenario.saving import to_saved
 from dcfsim.scenario.schema import Scenario
 from dcfsim_agents import Agent, AgentError, Standard
 
@@ -78,7 +79,7 @@ def compare(
     built = [_checked_agents(*point, listed, baselines, engine) for point in points]
     texts = [text for text in map(agent_text, listed) if text]
     # From Python, a sweep may hold a range or an array, which TOML does not.
-    inputs = Inputs(tomllib.loads(Sweep(loaded).to_toml()) if loaded.sweep else to_dict(loaded), texts)
+    inputs = Inputs(tomllib.loads(Sweep(loaded).to_toml()) if loaded.sweep else to_saved(loaded), texts)
 
     trials = (
         Trial(variant, agent, engine, seed, traced=number == 0 and seed == seeds[0])

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from dcfsim.errors import InputError
 from dcfsim.experiments.sweeps.axes import axes_of
-from dcfsim.scenario.loading import load, to_dict, to_toml
+from dcfsim.scenario.loading import load
+from dcfsim.scenario.saving import to_dict, to_toml
 from dcfsim.scenario.schema import Scenario
 from dcfsim.scenario.streams import Stream, generator
 
@@ -44,9 +45,9 @@ class Sweep:
         self.size = self._size(rows)
         # Tables that no key touches are checked once, not for every row.
         touched = {key.partition(".")[0] for key in self.keys}
-        changing = {name: value for name, value in to_dict(scenario).items() if name in touched}
-        fixed = {name: value for name, value in scenario if name not in touched}
-        self._base = fixed | changing | {"sweep": None}
+        data = to_dict(scenario)
+        fixed = {name: getattr(scenario, name) for name in data if name not in touched}
+        self._base = data | fixed | {"sweep": None}
         self.check_effective({})
 
     @property

@@ -17,7 +17,8 @@ from dcfsim.errors import InputError
 from dcfsim.experiments.runs.run import run
 from dcfsim.experiments.trees.wmm import held_at, saturated
 from dcfsim.metrics.intervals import ci95
-from dcfsim.scenario.loading import load, to_toml
+from dcfsim.scenario.loading import load
+from dcfsim.scenario.saving import to_toml
 from dcfsim.scenario.schema import Scenario
 from dcfsim_trees import Tree, TreeError
 from dcfsim_trees.data.columns import column, encode, match

@@ -8,7 +8,8 @@ import numpy as np
 from dcfsim.core import Category
 from dcfsim.errors import InputError
 from dcfsim.scenario.flows import Flow
-from dcfsim.scenario.loading import load, to_dict
+from dcfsim.scenario.loading import load
+from dcfsim.scenario.saving import to_dict
 from dcfsim.scenario.schema import Scenario
 from dcfsim.scenario.traffic import LOAD_KEYS, Traffic
 from dcfsim.world.world import World
@@ -49,7 +50,7 @@ def _as_wmm(logged: Scenario, counts: list[int], time_s: float) -> Scenario:
     ]
     scheduler = _without(data.pop("access_point"), *_WINDOW_KEYS)
     scenario = load(data)
-    if not scenario.has_downlink:
+    if not any(kind.downlink and kind.category is Category.BEST_EFFORT for kind in scenario.flow_kinds):
         return scenario
     cw_min, cw_max = ACCESS_POINT_DEFAULT
     return load(data | {"access_point": scheduler | {"cw_min": cw_min, "cw_max": cw_max}})

@@ -42,6 +42,5 @@ def scenario_of(row: Mapping[Any, Any]) -> Scenario:
     # ns-3 3.37 never drops a packet for failed RTS attempts, though the standard does.
     retry_limit = MAX_RETRY_LIMIT if row["rts"] else row["retry_limit"]
     mac = {"cw_min": row["cw_min"], "cw_max": row["cw_max"], "rts": row["rts"], "retry_limit": retry_limit}
-    return load(
-        {"duration_s": row["duration_s"], "warmup_s": row["warmup_s"], "mac": mac, "stations": groups}
-    )
+    times = {key: row[key] for key in ("duration_s", "warmup_s")}
+    return load({"format": 2, **times, "mac": mac, "stations": groups})

@@ -1,0 +1,99 @@
+"""A scenario as a dict to change, and as a file to keep."""
+
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
+from typing import Any
+
+import tomli_w
+
+from dcfsim.core import Category
+from dcfsim.errors import InputError
+from dcfsim.phy.pathloss import LOG_DISTANCE
+from dcfsim.scenario.capabilities import aggregation_of
+from dcfsim.scenario.schema import Scenario
+
+SAVED = "saved"  # the table in which a file lists the keys that were filled in
+
+
+def to_dict(scenario: Scenario) -> dict[str, Any]:
+    """Defaults that follow from other keys are left out, so that they follow a change of those."""
+    data = scenario.model_dump(exclude_none=True)
+    if "warmup_s" not in scenario.model_fields_set:
+        del data["warmup_s"]
+    return data
+
+
+def to_saved(scenario: Scenario) -> dict[str, Any]:
+    """With every default, so that it means the same if a default ever changes."""
+    data, filled = to_dict(scenario), []
+    for key, value in _following_defaults(scenario):
+        table, name = _place(data, key)
+        if name not in table:
+            table[name] = value
+            filled.append(key)
+    # A table that was filled in whole stands for its keys.
+    keys = set(filled)
+    filled = [key for key in filled if key.rpartition(".")[0] not in keys]
+    in_order = {name: data[name] for name in Scenario.model_fields if name in data}
+    return in_order | {SAVED: {"filled_in": filled}}
+
+
+def to_toml(scenario: Scenario) -> str:
+    return tomli_w.dumps(to_saved(scenario))
+
+
+def split_saved(data: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A saved scenario as it is written, and without the keys that were filled in."""
+    written = {name: value for name, value in data.items() if name != SAVED}
+    keys = data[SAVED].get("filled_in") if isinstance(data[SAVED], Mapping) else None
+    if not isinstance(keys, list) or len(data[SAVED]) > 1:
+        raise InputError(f"{SAVED}: holds only the list filled_in. Put other keys under their own table")
+    bare = deepcopy(written)
+    for key in keys:
+        table, name = _place(bare, str(key))
+        table.pop(name, None)
+    return written, bare
+
+
+def _following_defaults(scenario: Scenario) -> Iterator[tuple[str, Any]]:
+    """By dotted key, the defaults that depend on other keys. What a standard itself fixes is not one."""
+    if not scenario.sweep:  # each row has its own
+        yield "warmup_s", scenario.warmup_s
+    link = scenario.phy.link
+    if link.standard.max_streams > 1:
+        for key in ("width_mhz", "guard_ns", "streams"):
+            yield f"phy.{key}", getattr(link, key)
+    yield "mac.qos", scenario.qos
+    if scenario.qos:
+        if aggregation := aggregation_of(scenario.mac, scenario.phy.standard):
+            for key, value in aggregation._asdict().items():
+                yield f"mac.{key}", value
+        yield "edca", {}
+        for category in Category:
+            window, aifsn, txop_us = scenario.edca_of(category)
+            table = f"edca.{category.key}"
+            yield table, {}
+            given = getattr(scenario.edca, category.key, None)
+            if category is not Category.BEST_EFFORT and not (given and given.given("cw")):
+                yield f"{table}.cw_min", window.cw_min
+                yield f"{table}.cw_max", window.cw_max
+            yield f"{table}.aifsn", aifsn
+            yield f"{table}.txop_us", txop_us
+    if scenario.radio.path_loss == "log-distance":
+        yield "radio.exponent", LOG_DISTANCE.exponent
+    poisson = {kind.group for kind in scenario.flow_kinds if kind.arrivals == "poisson"}
+    for number in range(len(scenario.stations)):
+        yield f"stations.{number}.queue_packets", scenario.default_queue_packets
+        if number in poisson:
+            yield f"stations.{number}.traffic", "poisson"
+
+
+def _place(data: Any, key: str) -> tuple[dict[str, Any], str]:
+    """The table that holds a dotted key, and the key's name in it. An empty table if it is gone."""
+    *parents, name = key.split(".")
+    for part in parents:
+        if isinstance(data, list | tuple) and part.isdecimal() and int(part) < len(data):
+            data = data[int(part)]
+        elif isinstance(data, dict):
+            data = data.get(part)
+    return (data if isinstance(data, dict) else {}), name

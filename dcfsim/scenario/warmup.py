@@ -1,0 +1,135 @@
+"""The default warm-up: how long a scenario takes to forget its start, with least windows and empty queues.
+
+It is a rough estimate of a time scale, from the length of a turn on the channel.
+"""
+
+from collections import defaultdict
+from math import ceil, log2
+from typing import NamedTuple
+
+from dcfsim.core import Category, Window
+from dcfsim.phy.channels import default_channel
+from dcfsim.phy.link import ACK_BYTES
+from dcfsim.phy.timing import MAX_PPDU_NS
+from dcfsim.scenario.flows import Flow
+from dcfsim.scenario.schema import Scenario
+
+LEAST_S = 0.1  # and the warm-up is a multiple of it
+LONGEST_FILLING_S = 5.0  # at just about its capacity, a queue has no time in which it settles
+USABLE_SHARE = 0.8  # of the air: about what backoff and collisions leave
+SLOTS_PER_NODE = 16  # of window, with which about one attempt in eight collides
+NEIGHBOURHOOD_M = 50  # access points in one square of this size are taken to hear each other
+
+
+class _Senders(NamedTuple):
+    """The flows of one kind, as they are during the warm-up."""
+
+    kind: Flow
+    window: Window
+    flows: int
+    turns: float  # in a round, in which every node sends once
+    turn_s: float  # a full frame, its answer and the gaps
+    turn_packets: int
+    packets_per_s: float  # offered by each flow; infinite if it is saturated
+
+    @property
+    def wanted_rounds_per_s(self) -> float:
+        return self.flows * self.packets_per_s / self.turn_packets / self.turns
+
+    @property
+    def round_s(self) -> float:
+        """Their part of a round."""
+        return self.turns * self.turn_s
+
+
+def default_warmup_s(scenario: Scenario) -> float:
+    """The time that the slowest thing in the scenario needs to settle."""
+    needs_s = [LEAST_S]
+    for crowd in _crowds(scenario):
+        for category in {senders.kind.category for senders in crowd}:
+            backlogged, rounds_per_s = _backlogged(crowd, category)
+            for window in {senders.window for senders in backlogged}:
+                needs_s.append(_window_s(window, backlogged, scenario.mac.retry_limit))
+            for senders in backlogged:
+                needs_s.append(_queue_s(senders, rounds_per_s))
+    return round(max(needs_s), 1)
+
+
+def _backlogged(crowd: list[_Senders], category: Category) -> tuple[list[_Senders], float]:
+    """Those who want more than they get, and their rounds a second. The others' queues stay short.
+
+    Lower categories give way, light flows take what they need, and the rest share what is left.
+    """
+    rivals = [senders for senders in crowd if senders.kind.category >= category]
+    rivals.sort(key=lambda senders: senders.wanted_rounds_per_s)
+    share, round_s = USABLE_SHARE, sum(senders.round_s for senders in rivals)
+    for number, senders in enumerate(rivals):
+        if senders.wanted_rounds_per_s * round_s > share:
+            return rivals[number:], share / round_s
+        share -= senders.wanted_rounds_per_s * senders.round_s
+        round_s -= senders.round_s
+    return [], 0.0
+
+
+def _window_s(window: Window, backlogged: list[_Senders], retry_limit: int) -> float:
+    """Until windows are as wide as they will be, too many attempts collide. A doubling takes a round."""
+    least, widest = window.cw_min + 1, window.cw_max + 1
+    doublings = min(ceil(log2(widest / least)), retry_limit - 1)
+    # Each turn ends a slot of backoff, so a packet has been through all its windows after this many.
+    all_windows_turns = sum(min(least * 2**stage, widest) / 2 for stage in range(doublings + 1))
+    nodes = sum(senders.turns for senders in backlogged)
+    if doublings and nodes * SLOTS_PER_NODE > widest:
+        # So large a crowd reaches the widest window together, and sends too little until it has left it.
+        turns = all_windows_turns
+    else:
+        turns = min(max(doublings, 1) * nodes, all_windows_turns)
+    return turns * sum(senders.round_s for senders in backlogged) / nodes
+
+
+def _queue_s(senders: _Senders, rounds_per_s: float) -> float:
+    """The queue must fill, and then a packet must pass through it. A saturated one starts full."""
+    if senders.kind.saturated:
+        return 0.0
+    served_per_s = senders.packets_per_s * rounds_per_s / senders.wanted_rounds_per_s
+    if not 0 < served_per_s < senders.packets_per_s:
+        return LONGEST_FILLING_S
+    packets = senders.kind.queue_packets
+    return min(packets / (senders.packets_per_s - served_per_s) + packets / served_per_s, LONGEST_FILLING_S)
+
+
+def _crowds(scenario: Scenario) -> list[list[_Senders]]:
+    """Those who share the air: the flows of networks that are near each other on one channel."""
+    networks = scenario.group_networks
+    counts = [group.schedule[0].count if group.schedule else group.max_count for group in scenario.stations]
+    # A trace begins when the warm-up ends.
+    kinds = [kind for kind in scenario.flow_kinds if counts[kind.group] and not kind.trace]
+    downlinks: dict[int, int] = defaultdict(int)
+    for kind in kinds:
+        if kind.downlink:
+            downlinks[networks[kind.group]] += counts[kind.group]
+    crowds = defaultdict(list)
+    for kind in kinds:
+        number, flows = networks[kind.group], counts[kind.group]
+        network = scenario.network_tables[number]
+        channel = network.channel or default_channel(scenario.phy.standard)
+        square = tuple(round(place_m / NEIGHBOURHOOD_M) for place_m in (network.position_m or (0, 0))[:2])
+        turns = flows / downlinks[number] if kind.downlink else flows  # downlinks share their sender's turn
+        crowds[channel, square].append(_senders(scenario, kind, flows, turns))
+    return list(crowds.values())
+
+
+def _senders(scenario: Scenario, kind: Flow, flows: int, turns: float) -> _Senders:
+    group = scenario.stations[kind.group]
+    phy, aggregation = scenario.phy_of(group), scenario.aggregation_of(group)
+    mode = phy.mode(group.rate_mbps, group.mcs)
+    if scenario.has_positions and not group.given("rate_mbps", "mcs"):
+        mode = phy.modes[len(phy.modes) // 2]  # the places are not drawn yet
+    packet_bytes, packets = kind.payload_bytes + phy.overhead_bytes, 1
+    if aggregation:
+        most_bytes = min(aggregation.max_ampdu_bytes, mode.rate_mbps * MAX_PPDU_NS / 8000)
+        packets = max(min(int(most_bytes / packet_bytes), aggregation.most_packets), 1)
+    answer_ns = phy.sifs_ns + phy.control_mode(mode.control_rate_mbps).airtime_ns(ACK_BYTES)
+    turn_s = (phy.difs_ns + mode.airtime_ns(packets * packet_bytes) + answer_ns) / 1e9
+    load_mbps = kind.schedule[0][1] if kind.schedule else kind.load_mbps
+    packets_per_s = load_mbps * 1e6 / (8 * kind.payload_bytes)
+    return _Senders(kind, scenario.window_of(kind), flows, turns, turn_s, packets, packets_per_s)
