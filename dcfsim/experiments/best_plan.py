@@ -8,7 +8,6 @@ is the best that a search finds.
 import copy
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from itertools import product
 from statistics import fmean
@@ -20,17 +19,13 @@ from dcfsim.actions import allowed_configs, allowed_windows, radio_lists, steere
 from dcfsim.core import Floats, Ints, Topology
 from dcfsim.engines import make_engine
 from dcfsim.episode import Episode
-from dcfsim.metrics.columns import Metrics
-from dcfsim.metrics.rewards import Reward
+from dcfsim.experiments.oracle.trials import PLAN_SEED, TrialRunner, shared_results, with_only
 from dcfsim.scenario.fields import to_ns
 from dcfsim.scenario.schema import Scenario
-from dcfsim.scenario.streams import Stream, generator
 from dcfsim.world.world import World
 from dcfsim_agents import Agent, Config, Controller, Coordinator, Observation, Team
 
 MAX_ENUMERATED = 10  # networks: 1,023 sets
-# The same for every run, so that a plan can be shared, and far from any seed that a person types.
-TRIAL_SEED = int(generator(1, Stream.ORACLE).integers(2**62))
 WARMUP_S = 0.01
 FIRST_TRIAL_S, LAST_TRIAL_S = 0.04, 1.2  # a set is simulated for twice as long each time that it may be best
 DOUBT = 0.22  # of the log reward of a network that shares a channel, after the first trial
@@ -47,6 +42,7 @@ class BestPlan(Controller):
     """Unlike any agent it tries plans beforehand, on its own random draws. `exact` says if it tried all."""
 
     exact = False
+    plan: Plan
 
     def watch(
         self, scenario: Scenario, seed: int, engine: str, neighbours: Mapping[str, Agent | None]
@@ -59,7 +55,7 @@ class BestPlan(Controller):
         )
         # Seeds that give the same stations share a plan.
         world = topology.position_m.tobytes() + topology.rx_power_dbm.tobytes() if steady else seed
-        plans = _plans(repr(scenario.model_dump(exclude={"seed"})), engine)
+        plans = shared_results(scenario, engine)
         if world not in plans:
             if self.exact:
                 plans[world] = _enumerated(scenario, topology)
@@ -69,11 +65,6 @@ class BestPlan(Controller):
 
     def act(self, observation: Observation) -> Plan:
         return self.plan
-
-
-@lru_cache(maxsize=16)
-def _plans(scenario_text: str, engine: str) -> dict[bytes | int, Plan]:
-    return {}
 
 
 def _is_steady(scenario: Scenario) -> bool:
@@ -96,8 +87,8 @@ def _enumerated(scenario: Scenario, topology: Topology) -> Plan:
     subsets = [
         tuple(n for bit, n in enumerate(players) if mask >> bit & 1) for mask in range(2 ** len(players))
     ]
-    metrics = Metrics(scenario)
-    trials = {key: _Trial(scenario, metrics, topology, *key) for key in product(subsets, set(neighbours))}
+    runner = TrialRunner(scenario, "packet")
+    trials = {key: _Trial(runner, topology, *key) for key in product(subsets, set(neighbours))}
     while True:
         bounds = np.array([[trials[subset, others].bound for subset in subsets] for others in neighbours])
         masks = best_partition(bounds)
@@ -116,18 +107,11 @@ class _Trial:
     """Some networks alone on a channel. `bound` is their summed utility, and as much as it may yet gain."""
 
     def __init__(
-        self,
-        scenario: Scenario,
-        metrics: Metrics,
-        topology: Topology,
-        players: tuple[int, ...],
-        others: tuple[int, ...],
+        self, runner: TrialRunner, topology: Topology, players: tuple[int, ...], others: tuple[int, ...]
     ) -> None:
-        self._scenario, self._metrics = scenario, metrics
-        networks = np.array(scenario.group_networks, int)[topology.group]
-        self._stations = [networks == player for player in players]
-        inside = np.isin(networks, players + others)
-        self._topology = replace(topology, present=topology.present & inside, active=topology.active & inside)
+        networks = np.array(runner.scenario.group_networks, int)[topology.group]
+        self._runner, self._stations = runner, [networks == player for player in players]
+        self._topology = with_only(topology, np.isin(networks, players + others))
         self._doubt = DOUBT * math.sqrt(max(len(players + others) - 1, 0))
         self._earned = np.zeros(len(players))
         self.duration_s, self.bound = 0.0 if players else math.inf, 0.0
@@ -135,13 +119,11 @@ class _Trial:
             self.extend(FIRST_TRIAL_S)
 
     def extend(self, duration_s: float) -> None:
-        scenario, topology, metrics = self._scenario, self._topology, self._metrics
+        scenario, seed = self._runner.scenario, PLAN_SEED + to_ns(self.duration_s)
         own = scenario.configs()
         configs = tuple(config._replace(channel=own[0].channel) for config in own)
-        engine = make_engine(scenario, "packet", TRIAL_SEED + to_ns(self.duration_s))
-        engine.step(topology, configs, to_ns(WARMUP_S))
-        measurement = engine.step(topology, configs, to_ns(duration_s))
-        rewards = [Reward(scenario, metrics, each)(topology, configs, measurement) for each in self._stations]
+        warmup, step = ((self._topology, configs, to_ns(each_s)) for each_s in (WARMUP_S, duration_s))
+        rewards, _ = next(self._runner.play(seed, [warmup], [step], self._stations))
         self._earned += duration_s * np.array(rewards)
         self.duration_s += duration_s
         means = self._earned / self.duration_s
@@ -183,8 +165,13 @@ def _found(scenario: Scenario, seed: int, engine: str, neighbours: Mapping[str, 
     def practise(agent: Controller, steps: int) -> float:
         practice = scenario.model_copy(update={"duration_s": steps * step_s, "step_s": step_s})
         team = Team({**copy.deepcopy(neighbours), **dict.fromkeys(names, agent)})
-        episode = Episode(practice, make_engine(practice, engine, TRIAL_SEED), seed)
-        return fmean(row["reward"] for row in episode.rows(team.reset(TRIAL_SEED, windows, configs)))
+        episode = Episode(practice, make_engine(practice, engine, PLAN_SEED), seed)
+        return fmean(row["reward"] for row in episode.rows(team.reset(PLAN_SEED, windows, configs)))
+
+    def worth(plan: Plan, duration_s: float) -> float:
+        fixed = BestPlan()
+        fixed.plan = plan
+        return practise(fixed, math.ceil(duration_s / step_s))
 
     kinds = sum(value is not None for value in configs[0]) if configs else 1
     coordinator = Coordinator()
@@ -195,14 +182,5 @@ def _found(scenario: Scenario, seed: int, engine: str, neighbours: Mapping[str, 
     )
     plans = [coordinator.best_plan(), *(dict.fromkeys(names, action) for action in [*uniform, None])]
     for places, duration_s in HEATS:
-        steps = math.ceil(duration_s / step_s)
-        plans = sorted(plans[:places], key=lambda plan: -practise(_Fixed(plan), steps))
+        plans = sorted(plans[:places], key=lambda plan: -worth(plan, duration_s))
     return plans[0]
-
-
-class _Fixed(Controller):
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
-
-    def act(self, observation: Observation) -> Plan:
-        return self.plan

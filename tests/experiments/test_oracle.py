@@ -1,7 +1,7 @@
 import pytest
 
 import dcfsim
-from dcfsim.experiments.oracle import oracle
+from dcfsim.experiments.oracle import trials
 
 STANDARD = (15, 1023)
 
@@ -66,7 +66,7 @@ def test_a_verdict_does_not_depend_on_the_runs_before():
     keys = {"settings": {"reward": "delay", "windows": [7, 15, 31]}, "duration_s": 1.6}
     actions(stations, seed=1, **keys)
     after = actions(stations, seed=2, **keys)
-    oracle._shared_verdicts.cache_clear()
+    trials._results.cache_clear()
     assert actions(stations, seed=2, **keys) == after
 
 

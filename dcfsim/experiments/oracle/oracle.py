@@ -3,11 +3,11 @@
 import math
 from bisect import bisect_right
 from collections.abc import Hashable, Iterator
-from functools import lru_cache
 from itertools import groupby
 
 from dcfsim.core import Topology
 from dcfsim.experiments.oracle.race import Course, Verdict, race
+from dcfsim.experiments.oracle.trials import shared_results
 from dcfsim.scenario.fields import to_ns
 from dcfsim.scenario.schema import Scenario
 from dcfsim.world.world import World
@@ -32,9 +32,7 @@ class Oracle(Agent):
         self._scenario, self._seed, self._engine = scenario, seed, engine
         self._has_queues = any(not kind.saturated for kind in scenario.flow_kinds)
         self._courses = _courses(scenario, seed, self._has_queues)
-        self._shared = _shared_verdicts(
-            repr((scenario.model_dump(exclude={"seed"}), scenario.flow_kinds, engine))
-        )
+        self._shared: dict[Hashable, Verdict] = shared_results(scenario, engine)
         self._unshared: dict[Hashable, Verdict] = {}
 
     def act(self, observation: Observation) -> Setting:
@@ -54,12 +52,6 @@ class Oracle(Agent):
             actions: tuple[Setting, ...] = (STANDARD, *self.windows)
             verdicts[key] = race(self._scenario, self._engine, self._seed, course, actions, backlog)
         return verdicts[key]
-
-
-@lru_cache(maxsize=16)
-def _shared_verdicts(scenario_text: str) -> dict[Hashable, Verdict]:
-    """For all runs of a scenario in this process. A verdict depends on its key alone, not on who asked."""
-    return {}
 
 
 def _courses(scenario: Scenario, seed: int, has_queues: bool) -> Iterator[Course]:

@@ -6,24 +6,18 @@ promising one runs twice as far as it has, until one has run the whole distance 
 
 import math
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import replace
-from itertools import count, cycle, islice
+from itertools import count, cycle, islice, repeat
 from typing import NamedTuple
 
 import numpy as np
 
 from dcfsim.core import Floats, Tally, Topology, Window
-from dcfsim.engines import make_engine
-from dcfsim.metrics.columns import Metrics
-from dcfsim.metrics.rewards import Reward
+from dcfsim.experiments.oracle.trials import WINDOW_SEED, TrialRunner, with_only
 from dcfsim.scenario.fields import to_ns
 from dcfsim.scenario.limits import MAX_CW
 from dcfsim.scenario.schema import Scenario
-from dcfsim.scenario.streams import Stream, generator
 from dcfsim_agents.actions import Setting
 
-# The same for every run, so that a verdict can be shared, and far from any seed that a person types.
-TRIAL_SEED = int(generator(0, Stream.ORACLE).integers(2**62))
 ATTEMPTS = 20_000  # in the whole distance, which measures throughput to about 0.3%
 MOST_STEPS = 600  # in which to gather them; more if they are shorter than 100 ms
 LEAST_SHARE = 1 / 8  # of that distance, for a situation that is met only briefly
@@ -84,14 +78,13 @@ def race(
 
     `seed` is the run's. With `backlog` the trials start from long queues, and else from empty ones.
     """
-    step_s, metrics = min(scenario.step_s, LONGEST_STEP_S), Metrics(scenario)
+    step_s, runner = min(scenario.step_s, LONGEST_STEP_S), TrialRunner(scenario, engine)
     loaded = course.lap_s < math.inf
     lap = math.ceil(round(min(course.lap_s, LONGEST_LAP_S) / step_s, 6)) if loaded else None
     topologies = course.topologies
     if not loaded:  # any few steps should be a fair sample, and without queues their order does not matter
         topologies = [topologies[at] for at in np.random.default_rng(0).permutation(len(topologies))]
-    first = topologies[0]
-    nobody = replace(first, present=np.zeros_like(first.present), active=np.zeros_like(first.active))
+    first, nobody = topologies[0], with_only(topologies[0], False)
     silent = scenario.configs(Window(MAX_CW, MAX_CW))
     warmup_s = min(scenario.warmup_s, LONGEST_WARMUP_S if loaded else SATURATED_WARMUP_S)
     warmup_ns = to_ns(BACKLOG_S if backlog else warmup_s)
@@ -99,20 +92,13 @@ def race(
 
     def play(action: Setting) -> Iterator[tuple[float, float, float]]:
         configs = scenario.configs(Window(action, action) if isinstance(action, int) else Window(*action))
-        coming = cycle(topologies)
-        for number in count():
-            # The model's means take no draws, and the run's own seed lets it solve its topologies at once.
-            channel = make_engine(scenario, engine, seed if engine == "analytic" else TRIAL_SEED + number)
-            reward = Reward(scenario, metrics)
-            if skipped_ns > 0:
-                channel.step(nobody, configs, skipped_ns)
-            if warmup_ns:
-                channel.step(first, silent if backlog else configs, warmup_ns)
-            for topology in islice(coming, lap):
-                measurement = channel.step(topology, configs, to_ns(step_s))
+        warmup = (nobody, configs, skipped_ns), (first, silent if backlog else configs, warmup_ns)
+        steps = ((topology, configs, to_ns(step_s)) for topology in cycle(topologies))
+        # The model's means take no draws, and the run's own seed lets it solve its topologies at once.
+        for lap_seed in repeat(seed) if engine == "analytic" else count(WINDOW_SEED):
+            for (reward,), measurement in runner.play(lap_seed, warmup, islice(steps, lap), [None]):
                 totals = measurement.flows.sum(axis=1)
-                attempts = totals[Tally.SUCCEEDED] + totals[Tally.FAILED]
-                yield reward(topology, configs, measurement), attempts, totals[Tally.QUEUED]
+                yield reward, totals[Tally.SUCCEEDED] + totals[Tally.FAILED], totals[Tally.QUEUED]
 
     rivals = [_Trial(action, play(action)) for action in actions]
     wanted = min(ATTEMPTS / max(rivals[0].attempts.mean(), 1), MOST_STEPS * max(0.1 / step_s, 1))
