@@ -27,7 +27,7 @@ ROUGH = 2.0  # of one under exponential backoff among hidden stations
 FAR = 0.1  # of a reading, for each octave squared that it was taken away from the balance
 
 
-class Airtime(NamedTuple):
+class TimeShares(NamedTuple):
     """Shares of a step. A round's DIFS counts with its outcome."""
 
     backoff: float
@@ -35,7 +35,7 @@ class Airtime(NamedTuple):
     slot: float
 
     @classmethod
-    def of(cls, row: Mapping[str, Any]) -> "Airtime":
+    def of(cls, row: Mapping[str, Any]) -> "TimeShares":
         rounds = row["successes"] + row["frame_errors"] + row["collisions"]
         slot = max(row["idle_share"], 0) / max(row["idle_slots"] + DIFS_SLOTS * rounds, 1)
         collisions = row["collision_share"] + DIFS_SLOTS * slot * row["collisions"]
@@ -56,7 +56,7 @@ class Balance:
 
     def read(self, stations: int, action: Setting, row: Mapping[str, Any]) -> None:
         """Take in a step during which some station always had a packet."""
-        backoff, collisions, slot = Airtime.of(row)
+        backoff, collisions, slot = TimeShares.of(row)
         # Among hidden stations a reading under exponential backoff is too narrow: only better than none.
         rough = self.hidden and not isinstance(action, int)
         if (rough and stations in self._known) or not (slot and row["attempts"]):

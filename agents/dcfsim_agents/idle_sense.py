@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dcfsim_agents.agent import Agent, Observation
-from dcfsim_agents.airtime import DIFS_SLOTS, Airtime
+from dcfsim_agents.airtime import DIFS_SLOTS, TimeShares
 from dcfsim_agents.checks import check_number
 from dcfsim_agents.scales import middle, nearest, octaves
 
@@ -54,7 +54,7 @@ class IdleSense(Agent):
         return {"target_idle_slots": self._target}
 
     def _measure_collisions(self, last: Mapping[str, Any]) -> None:
-        slot_share = Airtime.of(last).slot
+        slot_share = TimeShares.of(last).slot
         if slot_share <= 0:
             return
         self._collisions = self._collisions / 2 + last["collisions"]

@@ -8,7 +8,7 @@ import numpy as np
 
 from dcfsim_agents.actions import Setting
 from dcfsim_agents.airtime import Balance
-from dcfsim_agents.posterior import MISFIT, Comparison, Floats, Posterior
+from dcfsim_agents.posterior import MISFIT, ActionGains, Floats, Posterior
 from dcfsim_agents.scales import LogScale, middle, octaves
 
 FIRST_NOISE = 1.0  # of log reward in a step of weight 1, until repeated plays have measured it
@@ -89,9 +89,9 @@ class Optimiser:
         streak.reward += reward
         streak.speed += speed
 
-    def _scores(self, comparison: Comparison) -> Floats:
+    def _scores(self, gains: ActionGains) -> Floats:
         """The knowledge gradient: the gain in the coming step, and in later ones from what it teaches."""
-        best, gain, variance, covariance = comparison
+        best, gain, variance, covariance = gains
         seen = np.sqrt(variance + (self._noise / self._weight / PROBE_STEPS + MISFIT**2))
         # By how much the belief in an action's gain moves, if it is played and if the best is.
         moves = np.abs([(variance - covariance) / seen, (covariance - variance[:, [best]]) / seen[:, [best]]])

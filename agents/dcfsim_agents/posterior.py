@@ -36,7 +36,7 @@ class Kind(NamedTuple):
     curve: float  # by how much the rule's curve may be off: as a share of its depth, and in octaves
 
 
-class Comparison(NamedTuple):
+class ActionGains(NamedTuple):
     """The arrays are by hypothesis and action."""
 
     best: int
@@ -167,7 +167,7 @@ class Posterior:
         self._variances()[:, _BACKOFF] += deviations**2
         self._mean[:, _BACKOFF.start + 1] -= deviations  # the weight of n
 
-    def compare(self, stations: int, curve: Curve, playing: int) -> Comparison:
+    def compare(self, stations: int, curve: Curve, playing: int) -> ActionGains:
         """Every action against the best at this count. In a tie the best is the one that is `playing`."""
         features = self._features(stations, curve)
         means = (features @ self._mean)[:, :, 0]
@@ -175,7 +175,7 @@ class Posterior:
         best = int(mean.argmax()) if mean.max() > mean[playing] + MISFIT / 5 else playing
         shared = features @ self._covariance
         with_best = (shared @ features[:, best, :, None])[:, :, 0]
-        return Comparison(best, means - means[:, best, None], np.vecdot(shared, features), with_best)
+        return ActionGains(best, means - means[:, best, None], np.vecdot(shared, features), with_best)
 
     def _features(self, stations: int, curve: Curve) -> Floats:
         features = _features(self._actions, stations).copy()

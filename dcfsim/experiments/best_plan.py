@@ -88,7 +88,7 @@ def _enumerated(scenario: Scenario, topology: Topology) -> Plan:
         tuple(n for bit, n in enumerate(players) if mask >> bit & 1) for mask in range(2 ** len(players))
     ]
     runner = TrialRunner(scenario, "packet")
-    trials = {key: _Trial(runner, topology, *key) for key in product(subsets, set(neighbours))}
+    trials = {key: _CoChannelSet(runner, topology, *key) for key in product(subsets, set(neighbours))}
     while True:
         bounds = np.array([[trials[subset, others].bound for subset in subsets] for others in neighbours])
         masks = best_partition(bounds)
@@ -103,7 +103,7 @@ def _enumerated(scenario: Scenario, topology: Topology) -> Plan:
     }
 
 
-class _Trial:
+class _CoChannelSet:
     """Some networks alone on a channel. `bound` is their summed utility, and as much as it may yet gain."""
 
     def __init__(

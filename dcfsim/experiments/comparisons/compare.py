@@ -24,9 +24,9 @@ from dcfsim.experiments.comparisons.arguments import (
     seeds_of,
     without_dataset,
 )
+from dcfsim.experiments.comparisons.one_run import PlannedRun, PlayedRun, RunScores, play
 from dcfsim.experiments.comparisons.result import Comparison
 from dcfsim.experiments.comparisons.statistics import summarise
-from dcfsim.experiments.comparisons.trial import Outcome, Totals, Trial, play
 from dcfsim.experiments.inputs import Inputs, agent_text
 from dcfsim.experiments.parallel.executor import check_workers, run_tasks
 from dcfsim.experiments.sweeps.sweep import Sweep, describe, refusal
@@ -41,7 +41,7 @@ SINR_COST = 20  # times that
 
 
 class _Gathered(NamedTuple):
-    totals: Floats  # by point, seed, agent and field of Totals
+    totals: Floats  # by point, seed, agent and field of RunScores
     trace: pd.DataFrame  # of the first point
     exact: bool
 
@@ -81,22 +81,22 @@ def compare(
     # From Python, a sweep may hold a range or an array, which TOML does not.
     inputs = Inputs(tomllib.loads(Sweep(loaded).to_toml()) if loaded.sweep else to_saved(loaded), texts)
 
-    trials = (
-        Trial(variant, agent, engine, seed, traced=number == 0 and seed == seeds[0])
+    planned = (
+        PlannedRun(variant, agent, engine, seed, traced=number == 0 and seed == seeds[0])
         for number, (variant, _) in enumerate(points)
         for seed, agent in product(seeds, built[number])
     )
     simulated_s = sum(variant.duration_s * (SINR_COST if variant.uses_sinr else 1) for variant, _ in points)
     cpu_s = CPU_PER_SIMULATED_S * len(seeds) * len(names) * simulated_s
-    outcomes = run_tasks(play, trials, jobs=jobs, scheduler=scheduler, cpu_s=cpu_s)
+    outcomes = run_tasks(play, planned, jobs=jobs, scheduler=scheduler, cpu_s=cpu_s)
     totals, trace, exact = _gather(outcomes, (len(points), len(seeds), len(names)), names, progress)
 
     first, measures = points[0][0], ["accumulated_reward", "throughput_mbps"]
     if any(len(variant.network_tables) > 1 for variant, _ in points):
         measures += ["geometric_mean_mbps", "worst_network_mbps", "switches"]
-    if totals[..., Totals._fields.index("unreliable_steps")].any():
+    if totals[..., RunScores._fields.index("unreliable_steps")].any():
         measures.append("unreliable_steps")
-    measured = {name: totals[..., Totals._fields.index(name)] for name in measures}
+    measured = {name: totals[..., RunScores._fields.index(name)] for name in measures}
     rewards = measured["accumulated_reward"]
     runs = pd.DataFrame(
         [{**values, "seed": seed, "agent": name} for (_, values), seed, name in product(points, seeds, names)]
@@ -139,15 +139,15 @@ def _checked_agents(
 
 
 def _gather(
-    outcomes: Iterable[tuple[int, Outcome]],
+    outcomes: Iterable[tuple[int, PlayedRun]],
     shape: tuple[int, int, int],
     names: list[str],
     progress: Callable[[float], None] | None,
 ) -> _Gathered:
-    totals = np.empty((*shape, len(Totals._fields)))
+    totals = np.empty((*shape, len(RunScores._fields)))
     traces: dict[str, pd.DataFrame] = {}
     accumulated: dict[str, Any] = dict.fromkeys(names, 0.0)
-    early: dict[int, Outcome] = {}
+    early: dict[int, PlayedRun] = {}
     turn, exact = 0, True
     for done, (index, arrived) in enumerate(outcomes, 1):
         early[index] = arrived

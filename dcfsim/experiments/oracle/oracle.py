@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator
 from itertools import groupby
 
 from dcfsim.core import Topology
-from dcfsim.experiments.oracle.race import Course, Verdict, race
+from dcfsim.experiments.oracle.race import Course, Winner, race
 from dcfsim.experiments.oracle.trials import shared_results
 from dcfsim.scenario.fields import to_ns
 from dcfsim.scenario.schema import Scenario
@@ -17,7 +17,7 @@ from dcfsim_agents.baselines import STANDARD
 
 AHEAD_S, LEAST_AHEAD, MOST_AHEAD = 20.0, 200, 20_000  # how much of the world is read at once, and in steps
 TRACE_PHASE_S = 2.0  # a trace may change at any time, so each such stretch is a situation of its own
-MAX_VERDICTS = 4096
+MAX_WINNERS = 4096
 
 
 class Oracle(Agent):
@@ -32,26 +32,26 @@ class Oracle(Agent):
         self._scenario, self._seed, self._engine = scenario, seed, engine
         self._has_queues = any(not kind.saturated for kind in scenario.flow_kinds)
         self._courses = _courses(scenario, seed, self._has_queues)
-        self._shared: dict[Hashable, Verdict] = shared_results(scenario, engine)
-        self._unshared: dict[Hashable, Verdict] = {}
+        self._shared: dict[Hashable, Winner] = shared_results(scenario, engine)
+        self._unshared: dict[Hashable, Winner] = {}
 
     def act(self, observation: Observation) -> Setting:
         course = next(self._courses)
-        verdict = self._verdict(course, backlog=False)
+        winner = self._winner(course, backlog=False)
         # Trials start from empty queues. Far longer ones than they saw are a jam, or an earlier situation's.
-        if self._has_queues and observation.last.get("queued_packets", 0) > 2 * verdict.most_queued + 5:
-            verdict = self._verdict(course, backlog=True)
-        return verdict.action
+        if self._has_queues and observation.last.get("queued_packets", 0) > 2 * winner.most_queued + 5:
+            winner = self._winner(course, backlog=True)
+        return winner.action
 
-    def _verdict(self, course: Course, backlog: bool) -> Verdict:
-        verdicts = self._shared if course.is_shared else self._unshared
+    def _winner(self, course: Course, backlog: bool) -> Winner:
+        winners = self._shared if course.is_shared else self._unshared
         key = course.key, self.windows, backlog
-        if key not in verdicts:
-            if len(verdicts) >= MAX_VERDICTS:
-                verdicts.clear()
+        if key not in winners:
+            if len(winners) >= MAX_WINNERS:
+                winners.clear()
             actions: tuple[Setting, ...] = (STANDARD, *self.windows)
-            verdicts[key] = race(self._scenario, self._engine, self._seed, course, actions, backlog)
-        return verdicts[key]
+            winners[key] = race(self._scenario, self._engine, self._seed, course, actions, backlog)
+        return winners[key]
 
 
 def _courses(scenario: Scenario, seed: int, has_queues: bool) -> Iterator[Course]:
@@ -68,7 +68,7 @@ def _courses(scenario: Scenario, seed: int, has_queues: bool) -> Iterator[Course
         met = [topologies[step] for stretch in stretches for step in stretch] if drawn else []
         if changes_ns:
             start, lap, share = longest[0], len(longest), len(longest) / ahead
-        else:  # queues need time to fill or to jam, and rounding that lets seeds share their verdicts
+        else:  # queues need time to fill or to jam, and rounding that lets seeds share their winners
             start, lap, share = 0, min(4 ** math.ceil(math.log2(len(longest)) / 2), ahead), 1
         return Course(
             key=(situation, start, lap * has_queues, min(topologies) * drawn),

@@ -32,7 +32,7 @@ TIE = 1e-3  # a smaller share of the reward is no gain
 class Course(NamedTuple):
     """One situation of a run."""
 
-    key: Hashable  # equal for courses that give the same verdict
+    key: Hashable  # equal for courses that give the same winner
     topologies: list[Topology]  # several if stations move
     start_s: float  # when it begins, if the load depends on the time
     lap_s: float  # how long it lasts, if there are queues
@@ -40,12 +40,12 @@ class Course(NamedTuple):
     is_shared: bool  # whether it is the same under every seed
 
 
-class Verdict(NamedTuple):
+class Winner(NamedTuple):
     action: Setting
     most_queued: float  # packets, during the winner's trial
 
 
-class _Trial:
+class _Rival:
     def __init__(self, action: Setting, steps: Iterator[tuple[float, float, float]]) -> None:
         self.action, self._steps = action, steps
         self._played: list[tuple[float, float, float]] = []
@@ -55,7 +55,7 @@ class _Trial:
         self._played += islice(self._steps, max(length - len(self._played), 0))
         self.rewards, self.attempts, self.queued = np.array(self._played).T
 
-    def may_beat(self, champion: "_Trial") -> bool:
+    def may_beat(self, champion: "_Rival") -> bool:
         """`champion` has run the whole distance."""
         length = len(self.rewards)
         mean, so_far = champion.rewards.mean(), champion.rewards[:length]
@@ -73,7 +73,7 @@ class _Trial:
 
 def race(
     scenario: Scenario, engine: str, seed: int, course: Course, actions: Sequence[Setting], backlog: bool
-) -> Verdict:
+) -> Winner:
     """The best of `actions`; the first unless another is clearly better, if there is a load.
 
     `seed` is the run's. With `backlog` the trials start from long queues, and else from empty ones.
@@ -100,7 +100,7 @@ def race(
                 totals = measurement.flows.sum(axis=1)
                 yield reward, totals[Tally.SUCCEEDED] + totals[Tally.FAILED], totals[Tally.QUEUED]
 
-    rivals = [_Trial(action, play(action)) for action in actions]
+    rivals = [_Rival(action, play(action)) for action in actions]
     wanted = min(ATTEMPTS / max(rivals[0].attempts.mean(), 1), MOST_STEPS * max(0.1 / step_s, 1))
     wanted *= max(course.share, LEAST_SHARE)
     if engine == "analytic":  # nothing to average out but the stations' moves
@@ -117,7 +117,7 @@ def race(
         if len(best.rewards) == distance:
             champion = best
         best.extend(min(2 * len(best.rewards), distance))
-    return Verdict(champion.action, champion.queued.max())
+    return Winner(champion.action, champion.queued.max())
 
 
 def _standard_error(values: Floats) -> float:

@@ -17,7 +17,7 @@ TRACE_STEPS = 2000  # a longer run is thinned for the figures
 TRACED = ("step", "time_s", "stations", "cw", "cw_max", "throughput_mbps", "reward")
 
 
-class Trial(NamedTuple):
+class PlannedRun(NamedTuple):
     scenario: Scenario
     agent: Agent
     engine: str
@@ -25,7 +25,7 @@ class Trial(NamedTuple):
     traced: bool
 
 
-class Totals(NamedTuple):
+class RunScores(NamedTuple):
     accumulated_reward: float
     throughput_mbps: float
     geometric_mean_mbps: float
@@ -34,22 +34,22 @@ class Totals(NamedTuple):
     unreliable_steps: float
 
 
-class Outcome(NamedTuple):
-    totals: Totals
+class PlayedRun(NamedTuple):
+    totals: RunScores
     accumulated: Floats  # reward, up to each step of the trace
     trace: pd.DataFrame | None
     exact: bool  # false if this was the oracle, and it played only the best plan that it found
 
 
-def play(trial: Trial) -> Outcome:
-    scenario = trial.scenario
+def play(run: PlannedRun) -> PlayedRun:
+    scenario = run.scenario
     names = scenario.network_names
     by_network = [f"throughput_mbps[{name}]" for name in names] if len(names) > 1 else ["throughput_mbps"]
     geometric = "geometric_mean_mbps" if len(names) > 1 else "throughput_mbps"
     columns = list(dict.fromkeys([*TRACED, geometric, *by_network, *choice_columns(scenario)]))
-    episode = Episode(scenario, trial.engine, trial.seed)
-    with isolated(trial.agent) as agent:
-        player = reset_agent(agent, scenario, trial.seed, trial.engine)
+    episode = Episode(scenario, run.engine, run.seed)
+    with isolated(run.agent) as agent:
+        player = reset_agent(agent, scenario, run.seed, run.engine)
         # A window that all share has no column by network.
         values = (tuple(row.get(name, row["cw"]) for name in columns) for row in episode.rows(player))
         steps = dict(zip(columns, np.fromiter(values, (float, len(columns))).T, strict=True))
@@ -57,7 +57,7 @@ def play(trial: Trial) -> Outcome:
     shares = np.diff(steps["time_s"], append=scenario.duration_s) / scenario.duration_s
     networks_mbps = np.array([steps[name] for name in by_network])
     reward = steps["reward"]
-    totals = Totals(
+    totals = RunScores(
         float(reward.sum()),
         float(steps["throughput_mbps"] @ shares),
         float(steps[geometric] @ shares),
@@ -66,5 +66,5 @@ def play(trial: Trial) -> Outcome:
         episode.unreliable_steps,
     )
     kept = np.linspace(0, len(reward) - 1, min(len(reward), TRACE_STEPS)).round().astype(int)
-    trace = pd.DataFrame({name: column[kept] for name, column in steps.items()}) if trial.traced else None
-    return Outcome(totals, reward.cumsum()[kept], trace, not isinstance(agent, BestPlan) or agent.exact)
+    trace = pd.DataFrame({name: column[kept] for name, column in steps.items()}) if run.traced else None
+    return PlayedRun(totals, reward.cumsum()[kept], trace, not isinstance(agent, BestPlan) or agent.exact)
