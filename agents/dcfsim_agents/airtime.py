@@ -20,10 +20,15 @@ USUAL_ATTEMPTS = 7  # at one packet, for the mean window of exponential backoff
 BACKOFF_LAG = 0.4  # octaves by which that mean window falls behind the balance when the stations double
 BACKOFF_STATIONS = 3  # at which it is about balanced, until it has been played
 CROWDING = 0.3  # octaves for each rival of an attempt: in a crowd, collisions fall faster than by half
+MOST_COLLIDING = 0.95  # a higher collision probability says no more about the number of rivals
+LAG_READINGS = 20  # of which a lag is the mean
+SURPRISE = 3  # variances: a squared error beyond this means a new network
 # Variances, in octaves squared, of where the balance lies.
 MOVE = 0.005  # in a step
 NEW_COUNT = 0.3
 ROUGH = 2.0  # of one under exponential backoff among hidden stations
+ONE_COLLISION = 0.15  # of a reading that rests on a single collision
+UNKNOWN = 1e3
 FAR = 0.1  # of a reading, for each octave squared that it was taken away from the balance
 
 
@@ -67,14 +72,14 @@ class Balance:
         collisions += max(useful, 0) / row["attempts"] / 2
         backoff += slot / 2
         distance = math.log2(collisions / backoff) / 2
-        distance -= CROWDING * math.log(1 - min(row["collision_probability"], 0.95))
+        distance -= CROWDING * math.log(1 - min(row["collision_probability"], MOST_COLLIDING))
         if not isinstance(action, int):
             lag, readings = self._lags.get(stations, (0, 0))
-            self._lags[stations] = lag + (distance - lag) / (readings + 1), min(readings + 1, 20)
-        noise = 0.15 / (row["collisions"] + 1) + FAR * distance**2 + ROUGH * rough
+            self._lags[stations] = lag + (distance - lag) / (readings + 1), min(readings + 1, LAG_READINGS)
+        noise = ONE_COLLISION / (row["collisions"] + 1) + FAR * distance**2 + (ROUGH if rough else 0)
         balance, variance = self._at(stations)
         error = position + distance - balance
-        variance = max(variance + MOVE, error**2 / 3 - noise)  # a reading far off means a new network
+        variance = max(variance + MOVE, error**2 / SURPRISE - noise)
         gain = variance / (variance + noise)
         self._known[stations] = balance + gain * error, gain * noise
         least = 2 * math.sqrt(collisions * backoff)
@@ -97,14 +102,12 @@ class Balance:
         """From exponential backoff's own readings, as its mean window says little about how it does."""
         if not self._lags:
             return BACKOFF_LAG * math.log2(stations / BACKOFF_STATIONS)
-        count = (
-            stations if stations in self._lags else min(self._lags, key=lambda n: abs(math.log(n / stations)))
-        )
+        count = min(self._lags, key=lambda known: abs(math.log(known / stations)))
         return self._lags[count][0] + BACKOFF_LAG * math.log2(stations / count)
 
     def _at(self, stations: int) -> tuple[float, float]:
         if not self._stations:
-            return 0, 1e3
+            return 0, UNKNOWN
         if stations == self._stations:
             return self._known[stations]
         # Twice the stations need twice the window, unless this count has shown otherwise.
@@ -118,5 +121,5 @@ def _mean_octaves(action: Setting, collision_probability: float) -> float:
         return octaves(action)
     cw_min, cw_max = action
     weights = [collision_probability**failures for failures in range(USUAL_ATTEMPTS)]
-    slots = sum(weight * min((cw_min + 1) << failures, cw_max + 1) for failures, weight in enumerate(weights))
+    slots = sum(weight * min((cw_min + 1) * 2**retry, cw_max + 1) for retry, weight in enumerate(weights))
     return math.log2(slots / sum(weights))

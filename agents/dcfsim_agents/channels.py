@@ -14,7 +14,8 @@ FIRST_DRIFT = 0.25  # how far an action's worth moves in a step, while the neigh
 SETTLING_STEPS = 5  # the drift's variance falls with the square of the time past this
 OWN_DRIFT = 0.03  # of the action in use, for ever
 LEAST_NOISE = 0.02
-LEAST_SURPRISE = 0.14  # a reward that is off by less is noise
+NOISE_STEP = 1.1  # the factor by which the estimate of the noise moves
+LEAST_SURPRISE, SURPRISE_NOISES = 0.14, 3  # a reward that is off by less, or by fewer noises, is chance
 SPILL = 0.25  # the share of a surprising loss that puts the other actions in doubt too
 DITHER = 0.2  # in standard deviations; it keeps two neighbours from moving in step
 UNTRIED = 1e4  # a variance
@@ -97,11 +98,14 @@ class ChannelBandit(Agent):
         index = self._actions.index(action)
         error = self._log(reward) - self.means[index]
         if index == self._last:  # this follows the median error, which a neighbour's move hardly shifts
-            self._noise = max(self._noise * (1.1 if abs(error) > self._noise else 1 / 1.1), LEAST_NOISE)
+            factor = NOISE_STEP if abs(error) > self._noise else 1 / NOISE_STEP
+            self._noise = max(self._noise * factor, LEAST_NOISE)
         self._steps, self._last = self._steps + 1, index
-        known = self._variances[index] < UNTRIED
-        surprise = known * max(error**2 - max(LEAST_SURPRISE, 3 * self._noise) ** 2, 0)
-        doubt = (FIRST_DRIFT / (1 + self._steps / SETTLING_STEPS)) ** 2 + SPILL * surprise * (error < 0)
+        chance = max(LEAST_SURPRISE, SURPRISE_NOISES * self._noise)
+        surprise = max(error**2 - chance**2, 0) if self._variances[index] < UNTRIED else 0
+        doubt = (FIRST_DRIFT / (1 + self._steps / SETTLING_STEPS)) ** 2
+        if error < 0:
+            doubt += SPILL * surprise
         self._variances = [variance + doubt for variance in self._variances]
         variance = self._variances[index] + OWN_DRIFT**2 + SPILL * surprise
         gain = variance / (variance + self._noise**2)

@@ -12,7 +12,7 @@ from dcfsim_agents.plans import PlanSpace
 
 MAX_PLANS = 64  # that are remembered
 MAX_WEIGHT = 20  # steps: past this, a plan's mean reward forgets the oldest
-FIRST_NOISE = 0.06  # of a step's utility, until repeats have measured it
+FIRST_NOISE, FIRST_REPEATS = 0.06, 5  # of a step's utility, as if that many repeats had measured it
 MISFIT = 0.01
 DRIFT = 0.0005  # of a utility, in a step
 STARVED = 0.02  # of the best reward: the logarithm of less is mostly noise
@@ -51,7 +51,7 @@ class Coordinator(Controller):
         self._records: dict[tuple[int, ...], _Record] = {}
         self._plan: Ints = np.zeros(0, np.int64)
         self._steps = self._wait = self._patience = 0
-        self._noise, self._repeats = FIRST_NOISE**2, 5
+        self._noise, self._repeats = FIRST_NOISE**2, FIRST_REPEATS
 
     def act(self, observation: Observation) -> dict[str, Any]:
         if not self._records:
@@ -75,9 +75,8 @@ class Coordinator(Controller):
             square = np.mean((now - before) ** 2) / (1 + 1 / record.weight)
             self._noise += (float(square) - self._noise) / self._repeats
         weight = min(record.weight + 1, MAX_WEIGHT)
-        self._records[plan] = _Record(
-            record.rewards + (rewards - record.rewards) / weight, weight, self._steps
-        )
+        mean = record.rewards + (rewards - record.rewards) / weight
+        self._records[plan] = _Record(mean, weight, self._steps)
         if len(self._records) > MAX_PLANS:
             del self._records[next(iter(self._records))]
 
@@ -111,11 +110,9 @@ class Coordinator(Controller):
         optimism = self.optimism / (1 + (self._steps / self._space.kinds / HALF_OPTIMISM_STEPS) ** 4)
         plans = np.vstack([self._parents, played])
         for _ in range(GENERATIONS):
-            new = (
-                self._space.children(self._parents, self.rng),
-                self._space.renamed(self._parents[0], self.rng),
-            )
-            plans = np.unique(np.vstack([plans, *new]), axis=0)
+            children = self._space.children(self._parents, self.rng)
+            renamed = self._space.renamed(self._parents[0], self.rng)
+            plans = np.unique(np.vstack([plans, children, renamed]), axis=0)
             plans = plans[self._space.distances(plans, played[0]) <= REACH]
             mean, deviation = self._model.predict(plans)
             scores = mean + optimism * deviation - SWITCH_COST * (plans != self._plan).sum(1)

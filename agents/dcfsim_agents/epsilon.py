@@ -128,7 +128,9 @@ class EpsilonGreedy(Agent):
 
     def _scheduled_epsilon(self) -> float:
         left = 1 - self._since_change / self._explore_steps
-        return self._epsilon * (left if self.schedule == "decay" else left > 0)
+        if left <= 0:
+            return 0
+        return self._epsilon * left if self.schedule == "decay" else self._epsilon
 
     def _count_changed(self, stations: int) -> None:
         self._stations, self._since_change = stations, 0

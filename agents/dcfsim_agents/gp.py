@@ -23,6 +23,8 @@ TRUST = 4.0  # the log prior odds that airtime shows the best window; with hidde
 # Among a few hidden stations, exponential backoff lets one side hold the channel.
 DISTRUST = 2.0  # how much more doubt that adds, in prior standard deviations
 HOLDING_FRAMES = 3  # its successes then come in runs, so this many frames tell as much as one
+CLOSE = 0.01  # a reward within this share of the throughput is taken to be the throughput
+LEAST_LUCK = 0.05  # throughput varies as if this share more of the attempts collided
 USUAL_WEIGHT = 1000  # of a step that comes without measurements
 # A load that is carried waits least under a narrow window, which is safe while few attempts collide.
 FEW_COLLISIONS, MANY_COLLISIONS = 0.1, 0.3
@@ -110,7 +112,7 @@ class GaussianProcess(Agent):
             self._load = load = self._load or Load(self._actions)
             load.read(self._stations, self._playing, row)
             mbps = row["throughput_mbps"]
-            self._paid_throughput = 0.99 * min(mbps, offered_mbps) <= reward <= 1.01 * mbps
+            self._paid_throughput = (1 - CLOSE) * min(mbps, offered_mbps) <= reward <= (1 + CLOSE) * mbps
             # The reward now mostly tells of earlier steps. Whatever it is, catching up is what improves it.
             if load.backlog:
                 self._read_busy(mbps, row)
@@ -132,7 +134,7 @@ class GaussianProcess(Agent):
             self._first_speed_mbps = self._first_speed_mbps or speed_mbps
             speed = speed_mbps / self._first_speed_mbps
         # Throughput varies with the luck of the collisions, and the less the more frames there are.
-        weight = (1 + row["successes"]) / (row["collision_probability"] + 0.05)
+        weight = (1 + row["successes"]) / (row["collision_probability"] + LEAST_LUCK)
         if balance.hidden and action == STANDARD:
             weight /= HOLDING_FRAMES
         self._optimiser.learn(self._stations, self._playing, reward, speed, weight)

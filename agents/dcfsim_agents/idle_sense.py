@@ -12,6 +12,7 @@ from dcfsim_agents.scales import middle, nearest, octaves
 
 # Counts are pooled over steps until they hold about this many attempts, which fixes a rate to a tenth.
 ENOUGH_ATTEMPTS = 100
+FIRST_TARGET = 5.0  # idle slots per attempt, until a collision has been measured
 
 
 @dataclass(eq=False)
@@ -32,7 +33,7 @@ class IdleSense(Agent):
         if self.target is not None:
             check_number("target", self.target, 0.01)
         self._window = middle(self.windows)
-        self._target = self.target or 5.0
+        self._target = self.target or FIRST_TARGET
         self._contenders = 0.0
         self._collision_slots = self._collisions = 0.0
 

@@ -11,6 +11,7 @@ from dcfsim_agents.actions import Setting
 # A backlog is more queued packets than these explain: some, some for each station, and a share of a step's.
 FEW_PACKETS, PER_STATION, OF_A_STEP = 10, 0.5, 0.15
 TOLERATED_LOSS = 0.005  # of the offered packets
+STRAY_LOSSES, REMEMBERED_LOSSES = 1, 4  # packets lost beyond that share
 SMOOTHING = 0.3  # the weight of the latest step in the load and the collision probability
 MARGIN = 0.85  # an action is trusted below this share of the load at which it fell behind
 
@@ -45,8 +46,8 @@ class Load:
         if (retry_drops := row["retry_drops"]) and row["frame_errors"] < failing * row["attempts"] / 2:
             lost += retry_drops  # no window helps against frame errors
         # A stray loss or two is let pass, and a heavy one is forgotten two steps after it has ended.
-        self._excess_loss = min(self._excess_loss, 4) / 2 + lost - TOLERATED_LOSS * offered
-        self.lossy = self._excess_loss > 1
+        self._excess_loss = min(self._excess_loss, REMEMBERED_LOSSES) / 2 + lost - TOLERATED_LOSS * offered
+        self.lossy = self._excess_loss > STRAY_LOSSES
         if self.behind and not was_behind:
             # If a window collides too much so do all narrower ones, and if it idles too much all wider ones.
             beyond = np.less if row["collision_share"] > row["idle_share"] / 2 else np.greater

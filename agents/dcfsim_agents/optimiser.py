@@ -18,6 +18,7 @@ PATIENCE = (1, 3, 9, 16)  # steps until a choice is reviewed, by how often it ha
 HORIZON = 20  # steps for which a better action is expected to pay
 PROBE_STEPS = 2  # a try is valued as if it lasted this long, since one noisy step may settle nothing
 REACH = 2.5  # octaves from the best window at which optimism has faded: far probes are dear
+SOFTPLUS = 0.57  # at this scale, softplus is close to the mean of the positive part of a normal variable
 LEAN = 0.001  # log reward an octave. Of equal windows try the wider: only narrow ones hold a false peak
 
 
@@ -45,9 +46,7 @@ class Optimiser:
         self.posterior = Posterior(actions)
         self.balance, self._optimism = Balance(actions), optimism
         windows = [action for action in actions if isinstance(action, int)]
-        positions = np.array(
-            [octaves(each if isinstance(each, int) else middle(windows)) for each in actions]
-        )
+        positions = np.array([octaves(cw if isinstance(cw, int) else middle(windows)) for cw in actions])
         self._lean = LEAN * positions
         self._nearness = np.exp(-(((positions[:, None] - positions) / REACH) ** 2) / 2)
         self._nearness[:, len(windows) :] = 1  # exponential backoff is never far off
@@ -95,8 +94,7 @@ class Optimiser:
         seen = np.sqrt(variance + (self._noise / self._weight / PROBE_STEPS + MISFIT**2))
         # By how much the belief in an action's gain moves, if it is played and if the best is.
         moves = np.abs([(variance - covariance) / seen, (covariance - variance[:, [best]]) / seen[:, [best]]])
-        scale = moves * (0.57 * self._optimism * self._nearness[best]) + 1e-9
-        # Softplus is close to the mean of the positive part of a normal variable.
+        scale = moves * (SOFTPLUS * self._optimism * self._nearness[best]) + 1e-9
         chances = self.posterior.weights()
         worth, by_best = chances @ (scale * np.logaddexp(0, gain / scale))
         worth[best] = by_best.max()

@@ -41,9 +41,8 @@ class PlanSpace:
         near = [np.flatnonzero(row == 1) if 1 in row else np.arange(len(row)) for row in differs.sum(-1)]
         self._near = np.array([np.resize(row, max(map(len, near))) for row in near])
         unlike = np.delete(differs, channel, -1).sum(-1)
-        self._on = np.column_stack(
-            [(unlike + 9 * (self.channels != c)).argmin(1) for c in np.unique(self.channels)]
-        )
+        on_each = [np.where(self.channels == each, unlike, np.inf) for each in np.unique(self.channels)]
+        self._on = np.column_stack([unlikeness.argmin(1) for unlikeness in on_each])
 
     def first(self, rng: np.random.Generator) -> Ints:
         """Spreads the networks evenly over the channels, and changes nothing else."""
@@ -59,24 +58,22 @@ class PlanSpace:
         new = self._near[np.array(old), rng.integers(self._near.shape[1], size=(2, CHILDREN))]
         move = rng.integers(4, size=CHILDREN)
         children[rows, other] = np.choose(move, [old[1], old[1], new[1], old[0]])
-        children[rows, one] = np.where(move == 3, old[1], new[0])
+        children[rows, one] = np.choose(move, [new[0], new[0], new[0], old[1]])
         return children
 
     def distances(self, plans: Ints, other: Ints) -> Floats:
         """For each plan, the most steps by which a network's settings differ from those in `other`."""
         networks = np.arange(len(other))
-        return np.asarray(
-            np.abs(self.settings[networks, plans] - self.settings[networks, other]).sum(-1).max(-1)
-        )
+        steps = np.abs(self.settings[networks, plans] - self.settings[networks, other]).sum(-1)
+        return np.asarray(steps.max(-1))
 
     def renamed(self, plan: Ints, rng: np.random.Generator) -> Ints:
         """Plans in which the networks of two channels have changed places."""
         count, channels = self._on.shape[1], self.channels[plan]
         one = rng.permutation(max(count, RENAMINGS))[:RENAMINGS, None] % count
         other = (one + rng.integers(1, max(count, 2))) % count
-        return np.asarray(
-            self._on[plan, np.where(channels == one, other, np.where(channels == other, one, channels))]
-        )
+        swapped = np.select([channels == one, channels == other], [other, one], channels)
+        return np.asarray(self._on[plan, swapped])
 
 
 def _steps(value: Any, start: Any, values: list[Any]) -> list[float]:

@@ -51,16 +51,15 @@ FREE_KINDS = (
     Kind(0.03, 0.2, 0.07, 0.01, 0.15, 0.6),  # the reward's scale wanders
     Kind(0.001, 0.33, 0.6, 0.15, 0.3, 0.6),  # the count changes the curve's height and shape
 )
-THUMB_KINDS = (
-    Kind(0.001, 0.01, 0.05, 0.003, 0.03, 0.3),
-    Kind(0.03, 0.01, 0.15, 0.003, 0.03, 0.3),
-)  # the rule holds
+# In these the rule of thumb holds.
+THUMB_KINDS = Kind(0.001, 0.01, 0.05, 0.003, 0.03, 0.3), Kind(0.03, 0.01, 0.15, 0.003, 0.03, 0.3)
 LENGTH = 2.5  # of the processes, in octaves
 F_TERMS, G_TERMS, H_TERMS = 9, 3, 4
 PERIOD = 20.0  # of the series: well above the 15 octaves that windows can span
 USUAL_STATIONS = 16  # n is counted from here
 MEMORY_STEPS = 20_000  # after which evidence has faded
 MISFIT = 0.01  # what the formula above misses, however often a window is played
+TIE = MISFIT / 5  # a smaller gain is no reason to change the window
 MAX_DOUBT = 30.0  # in log likelihood: a beaten hypothesis can come back when the network changes
 
 _SLOPE, _ODDS, _THUMB, _DRIFT, _F, _G, _H, _S, _CURVE = np.array(
@@ -93,10 +92,10 @@ def _features(actions: tuple[Setting, ...], stations: int) -> Floats:
     features = [
         ones * [1, 0, 0, 0],
         ones * g * n,
-        f * fixed * _series(u, F_TERMS),
-        h * fixed * n * _series(u, H_TERMS),
+        np.where(fixed, f * _series(u, F_TERMS), 0),
+        np.where(fixed, h * n * _series(u, H_TERMS), 0),
         ones * g * by_count,
-        s * ~fixed * [1, n / 2, *by_count],
+        np.where(fixed, 0, s * [1, n / 2, *by_count]),
     ]
     return np.concatenate(features, axis=-1)
 
@@ -172,7 +171,7 @@ class Posterior:
         features = self._features(stations, curve)
         means = (features @ self._mean)[:, :, 0]
         mean = self.weights() @ means
-        best = int(mean.argmax()) if mean.max() > mean[playing] + MISFIT / 5 else playing
+        best = int(mean.argmax()) if mean.max() > mean[playing] + TIE else playing
         shared = features @ self._covariance
         with_best = (shared @ features[:, best, :, None])[:, :, 0]
         return ActionGains(best, means - means[:, best, None], np.vecdot(shared, features), with_best)

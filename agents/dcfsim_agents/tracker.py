@@ -18,6 +18,7 @@ LEVEL_JUMPS = (0.03, 0.3)  # how far the peak's height moves when its position d
 NOISES = (0.015, 0.04, 0.12)
 MISFIT = 0.2  # of the loss: far from the peak the assumed shape is only a sketch
 LEVEL_DRIFT = 0.2  # of the noise, in a step
+FREEDOM = 9  # degrees, of the errors' Student's t: one odd step should not overturn everything
 SWITCH = 1e-4  # the chance in a step that the kind of peak changes
 
 
@@ -70,16 +71,11 @@ class Tracker(Agent):
         # Axis 0: the peak stayed, or it moved.
         prior = np.stack([self._belief * (1 - self.move_probability), moved * self.move_probability])
         height = np.stack([self._height, moved_height])
-        variance = np.stack(
-            [
-                self._variance + (LEVEL_DRIFT * self._noise) ** 2,
-                moved_square - moved_height**2 + self._jump**2,
-            ]
-        )
+        stayed_variance = self._variance + (LEVEL_DRIFT * self._noise) ** 2
+        variance = np.stack([stayed_variance, moved_square - moved_height**2 + self._jump**2])
         total = variance + self._noise**2 + (MISFIT * loss) ** 2
         error = seen - height
-        # Student's t with 9 degrees of freedom: one odd step should not overturn everything.
-        weight = prior * (1 + error**2 / (9 * total)) ** -5 / np.sqrt(total)
+        weight = prior * (1 + error**2 / (FREEDOM * total)) ** (-(FREEDOM + 1) / 2) / np.sqrt(total)
         height += variance / total * error
         variance *= 1 - variance / total
 

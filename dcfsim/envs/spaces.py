@@ -37,7 +37,7 @@ class Spaces:
         if continuous and self._lists:
             raise InputError("continuous: only the window can be; leave out [agent]'s other lists.")
         self._continuous, self._observe = continuous, observe
-        shares = SHARES + ("neighbour_share",) * (len(scenario.network_names) > 1)
+        shares = (*SHARES, "neighbour_share") if len(scenario.network_names) > 1 else SHARES
         self._measured = "throughput_mbps", *shares
         flags = sum(map(len, self._lists.values()))
         self._highest = np.array(HIGHEST_SIZES + [1] * (len(shares) + flags), np.float32)
@@ -83,7 +83,7 @@ class Spaces:
             return [self.actions[action]]
         array = np.asarray(action)
         numbers = array.ravel().tolist() if array.dtype.kind in "iuf" and array.size == count else [math.nan]
-        each = f" for each of {count} networks" * (count > 1)
+        each = f" for each of {count} networks" if count > 1 else ""
         if not self._continuous:
             if not all(number in range(len(self.actions)) for number in numbers):
                 raise InputError(f"An action is an index into {self.actions!s:.200}{each}, not {action!r}.")

@@ -30,7 +30,7 @@ WARMUP_S = 0.01
 FIRST_TRIAL_S, LAST_TRIAL_S = 0.04, 1.2  # a set is simulated for twice as long each time that it may be best
 DOUBT = 0.22  # of the log reward of a network that shares a channel, after the first trial
 LEAST_MBPS = 1e-3
-SEARCH_STEPS = 120  # for each kind of setting; and four more for each network
+STEPS_PER_KIND, STEPS_PER_NETWORK = 120, 4  # of the search, for each kind of setting and each network
 SEARCH_STEP_S = 0.05
 HEATS = ((None, 0.2), (4, 0.6), (2, 1.6))  # how many plans go on, and for how many seconds
 MAX_UNIFORM = 16  # plans in which all networks do the same
@@ -84,9 +84,9 @@ def _enumerated(scenario: Scenario, topology: Topology) -> Plan:
     players, channels = steered(scenario), scenario.agent.channels or ()
     fixed = [(n, config.channel) for n, config in enumerate(scenario.configs()) if n not in players]
     neighbours = [tuple(n for n, own in fixed if own == channel) for channel in channels]
-    subsets = [
-        tuple(n for bit, n in enumerate(players) if mask >> bit & 1) for mask in range(2 ** len(players))
-    ]
+    subsets: list[tuple[int, ...]] = [()]  # by bit mask, in which bit i stands for players[i]
+    for player in players:
+        subsets += [(*subset, player) for subset in subsets]
     runner = TrialRunner(scenario, "packet")
     trials = {key: _CoChannelSet(runner, topology, *key) for key in product(subsets, set(neighbours))}
     while True:
@@ -127,7 +127,9 @@ class _CoChannelSet:
         self._earned += duration_s * np.array(rewards)
         self.duration_s += duration_s
         means = self._earned / self.duration_s
-        doubt = self._doubt * math.sqrt(FIRST_TRIAL_S / self.duration_s) * (self.duration_s < LAST_TRIAL_S)
+        doubt = (
+            self._doubt * math.sqrt(FIRST_TRIAL_S / self.duration_s) if self.duration_s < LAST_TRIAL_S else 0
+        )
         if scenario.agent.reward == "throughput":
             self.bound = float(np.log(np.maximum(means, LEAST_MBPS)).sum()) + doubt
         else:
@@ -140,20 +142,21 @@ def best_partition(worth: Floats) -> list[int]:
     totals = [worth[0]]
     for own in worth[1:]:
         totals.append(np.full(len(own), -np.inf))
-        np.maximum.at(totals[-1], masks, totals[-2][masks ^ parts] + own[parts])
+        np.maximum.at(totals[-1], masks, totals[-2][masks - parts] + own[parts])
     left, chosen = worth.shape[1] - 1, []
     for own, earlier in zip(worth[:0:-1], totals[-2::-1], strict=True):
         options = parts[masks == left]
-        chosen.append(int(options[(earlier[left ^ options] + own[options]).argmax()]))
-        left ^= chosen[-1]
+        chosen.append(int(options[(earlier[left - options] + own[options]).argmax()]))
+        left -= chosen[-1]
     return [left, *chosen[::-1]]
 
 
 @lru_cache(maxsize=1)
 def _splits(count: int) -> tuple[Ints, ...]:
-    """Every mask below `count`, paired with each of its subsets."""
+    """Every mask below `count`, paired with each of its subsets. Subtracting a subset leaves the others."""
     masks = np.arange(count)
-    return np.nonzero(masks[:, None] & masks == masks)
+    is_subset = (masks[:, None] & masks) == masks
+    return np.nonzero(is_subset)
 
 
 def _found(scenario: Scenario, seed: int, engine: str, neighbours: Mapping[str, Agent | None]) -> Plan:
@@ -175,7 +178,7 @@ def _found(scenario: Scenario, seed: int, engine: str, neighbours: Mapping[str, 
 
     kinds = sum(value is not None for value in configs[0]) if configs else 1
     coordinator = Coordinator()
-    practise(coordinator, SEARCH_STEPS * kinds + 4 * len(names))
+    practise(coordinator, STEPS_PER_KIND * kinds + STEPS_PER_NETWORK * len(names))
     actions = configs or windows
     uniform: Sequence[Any] = (
         [] if scenario.agent.channels else actions[:: math.ceil(len(actions) / MAX_UNIFORM)]

@@ -15,7 +15,7 @@ from dcfsim.experiments.sweeps.sweep import Sweep
 from dcfsim.scenario.schema import Scenario
 
 WINDOW_AGENTS = ("fixed", "random", "epsilon-greedy", "standard", "gp", "oracle")
-RADIO_AGENTS = ("least-busy", "channel-bandit", "coordinator", "oracle")
+RADIO_AGENTS = ("channel-bandit", "coordinator", "oracle")
 SEEDS, SEEDS_OF_NETWORKS = 8, 3  # several networks take far longer to simulate
 MAX_RUNS = 1_000_000
 MAX_DEFAULT_ROWS = 100
@@ -24,7 +24,8 @@ MAX_DEFAULT_ROWS = 100
 def agents_of(scenario: Scenario, agents: Any) -> list[AgentLike]:
     if agents is None:
         table = scenario.agent
-        usual = RADIO_AGENTS[not table.channels :] if allowed_configs(scenario) else WINDOW_AGENTS
+        surveys = ["least-busy"] if table.channels else []
+        usual = [*surveys, *RADIO_AGENTS] if allowed_configs(scenario) else WINDOW_AGENTS
         own = [table.name] if table.name and not table.name.startswith(EXTERNAL) else []
         return list(dict.fromkeys([*usual, *own]))
     if isinstance(agents, str):

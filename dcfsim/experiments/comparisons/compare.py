@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Callable, Iterable, Sequence
 from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -40,12 +40,6 @@ CPU_PER_SIMULATED_S = 0.005  # a rough guess, which only decides whether to star
 SINR_COST = 20  # times that
 
 
-class _Gathered(NamedTuple):
-    totals: Floats  # by point, seed, agent and field of RunScores
-    trace: pd.DataFrame  # of the first point
-    exact: bool
-
-
 def compare(
     scenario: Source,
     agents: Sequence[AgentLike] | AgentLike | None = None,
@@ -73,7 +67,8 @@ def compare(
     listed, seeds = agents_of(loaded, agents), seeds_of(loaded, seeds)
     shown = labels_of(listed)
     # These play, listed or not. Where channels are picked, standard backoff is no rival.
-    baselines = [name for name in ("standard", "oracle")[bool(loaded.agent.channels) :] if name not in shown]
+    yardsticks = ["oracle"] if loaded.agent.channels else ["standard", "oracle"]
+    baselines = [name for name in yardsticks if name not in shown]
     names = [*shown, *baselines]
     points = points_of(loaded, len(names) * len(seeds))
     built = [_checked_agents(*point, listed, baselines, engine) for point in points]
@@ -103,12 +98,11 @@ def compare(
     ).assign(**{name: values.ravel() for name, values in measured.items()})
     runs["regret"] = (rewards[..., [names.index("oracle")]] - rewards).ravel()
     shares = first.agent.reward not in SIGNED
-    table = pd.DataFrame(
+    table = Comparison(
         {**values, **row}
         for number, (_, values) in enumerate(points)
-        for row in summarise({key: each[number] for key, each in measured.items()}, names, shares)[
-            : len(shown)
-        ]
+        for row in summarise({key: each[number] for key, each in measured.items()}, names, shares)
+        if row["agent"] in shown
     )
     about = {
         "format": 1,
@@ -123,7 +117,9 @@ def compare(
         "caveat": caveat,
         "command": _command(inputs.agents, seeds, engine) if len(texts) == len(listed) else "",
     }
-    return Comparison.made(table, runs, trace, loaded, about, inputs, _places(first))
+    table.runs, table.trace, table.scenario, table.about = runs, trace, loaded, about
+    table._inputs, table._places = inputs, _places(first)
+    return table
 
 
 def _checked_agents(
@@ -143,7 +139,8 @@ def _gather(
     shape: tuple[int, int, int],
     names: list[str],
     progress: Callable[[float], None] | None,
-) -> _Gathered:
+) -> tuple[Floats, pd.DataFrame, bool]:
+    """Scores by point, seed, agent and field; the first point's trace; and whether the oracle was exact."""
     totals = np.empty((*shape, len(RunScores._fields)))
     traces: dict[str, pd.DataFrame] = {}
     accumulated: dict[str, Any] = dict.fromkeys(names, 0.0)
@@ -167,16 +164,14 @@ def _gather(
         trace.insert(0, "agent", name)
         trace["mean_cumulative_regret"] = accumulated["oracle"] - accumulated[name]
     whole = pd.concat(traces.values(), ignore_index=True).astype({"step": int, "stations": int})
-    return _Gathered(totals, whole, exact)
+    return totals, whole, exact
 
 
 def _places(scenario: Scenario) -> dict[str, tuple[float, ...] | None]:
     """Of the access points, by network; empty if there are only windows to draw."""
     if not chooses_plan(scenario):
         return {}
-    return dict(
-        zip(scenario.network_names, (each.position_m for each in scenario.network_tables), strict=True)
-    )
+    return dict(zip(scenario.network_names, (net.position_m for net in scenario.network_tables), strict=True))
 
 
 def _command(agents: list[str], seeds: list[int], engine: str) -> str:

@@ -41,22 +41,6 @@ class Comparison(ShownFrame):
     _inputs: Inputs
     _places: dict[str, Any]
 
-    @classmethod
-    def made(
-        cls,
-        table: pd.DataFrame,
-        runs: pd.DataFrame,
-        trace: pd.DataFrame,
-        scenario: Scenario,
-        about: dict[str, Any],
-        inputs: Inputs,
-        places: dict[str, Any],
-    ) -> "Comparison":
-        made = cls(table)
-        made.runs, made.trace, made.scenario, made.about = runs, trace, scenario, about
-        made._inputs, made._places = inputs, places
-        return made
-
     @property
     def answer(self) -> str:
         """The result in a sentence, which claims only what the intervals support."""

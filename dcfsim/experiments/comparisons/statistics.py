@@ -47,7 +47,8 @@ def headline(runs: pd.DataFrame, listed: list[str], about: Mapping[str, Any], sh
     seeds, oracle = len(by_seed), rewards["oracle"]
     standard = rewards.get("standard", math.nan * oracle)
     shares = shares and bool(oracle.sum())
-    opening = f"Over {seeds} seed{'s' * (seeds != 1)}{' and all of the sweep' * bool(about['swept'])}, "
+    over = "1 seed" if seeds == 1 else f"{seeds} seeds"
+    opening = f"Over {over} and all of the sweep, " if about["swept"] else f"Over {over}, "
 
     def figures(names: list[str]) -> str:
         if shares:
@@ -57,11 +58,12 @@ def headline(runs: pd.DataFrame, listed: list[str], about: Mapping[str, Any], sh
         return f"a regret of {regrets} (summed {unit}) against the {about['oracle']}"
 
     if seeds == 1:
-        return f"{opening}{best} had {figures([best])}." + " It takes more seeds to rank agents." * bool(rest)
+        advice = " It takes more seeds to rank agents." if rest else ""
+        return f"{opening}{best} had {figures([best])}.{advice}"
     if level := [name for name in rest if not _differ(rewards[best], rewards[name])]:
         named, more = [best, *level][:MAX_NAMED], len(level) + 1 - MAX_NAMED
-        who = _listed(named + [f"{more} more"] * (more > 0))
-        which = " at the top" * (len(level) < len(rest))
+        who = _listed([*named, f"{more} more"] if more > 0 else named)
+        which = " at the top" if len(level) < len(rest) else ""
         return f"{opening}{who} cannot be told apart{which}, with {figures(named)}."
     text = f"{opening}{best} {'did best, with' if rest else 'had'} {figures([best])}"
     gain, error = _ratio(rewards[best] - standard, standard)
@@ -69,9 +71,8 @@ def headline(runs: pd.DataFrame, listed: list[str], about: Mapping[str, Any], sh
         return f"{text}."
     if not abs(gain) > error:
         return f"{text}, and cannot be told apart from standard backoff."
-    return (
-        f"{text}: {abs(gain):.1%} ± {100 * error:.1f} {'more' if gain > 0 else 'less'} than standard backoff."
-    )
+    side = "more" if gain > 0 else "less"
+    return f"{text}: {abs(gain):.1%} ± {100 * error:.1f} {side} than standard backoff."
 
 
 def _differ(these: Floats, those: Floats) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator
 from itertools import groupby
 
 from dcfsim.core import Topology
-from dcfsim.experiments.oracle.race import Course, Winner, race
+from dcfsim.experiments.oracle.race import FEW_PACKETS, Course, Winner, race
 from dcfsim.experiments.oracle.trials import shared_results
 from dcfsim.scenario.fields import to_ns
 from dcfsim.scenario.schema import Scenario
@@ -18,6 +18,7 @@ from dcfsim_agents.baselines import STANDARD
 AHEAD_S, LEAST_AHEAD, MOST_AHEAD = 20.0, 200, 20_000  # how much of the world is read at once, and in steps
 TRACE_PHASE_S = 2.0  # a trace may change at any time, so each such stretch is a situation of its own
 MAX_WINNERS = 4096
+JAM_RATIO = 2  # queues this many times as long as a trial's, and a few packets more, are a jam
 
 
 class Oracle(Agent):
@@ -39,7 +40,8 @@ class Oracle(Agent):
         course = next(self._courses)
         winner = self._winner(course, backlog=False)
         # Trials start from empty queues. Far longer ones than they saw are a jam, or an earlier situation's.
-        if self._has_queues and observation.last.get("queued_packets", 0) > 2 * winner.most_queued + 5:
+        queued = observation.last.get("queued_packets", 0)
+        if self._has_queues and queued > JAM_RATIO * winner.most_queued + FEW_PACKETS:
             winner = self._winner(course, backlog=True)
         return winner.action
 
@@ -71,7 +73,7 @@ def _courses(scenario: Scenario, seed: int, has_queues: bool) -> Iterator[Course
         else:  # queues need time to fill or to jam, and rounding that lets seeds share their winners
             start, lap, share = 0, min(4 ** math.ceil(math.log2(len(longest)) / 2), ahead), 1
         return Course(
-            key=(situation, start, lap * has_queues, min(topologies) * drawn),
+            key=(situation, start, lap if has_queues else None, min(topologies) if drawn else None),
             topologies=met or [topologies[longest[0]]],
             start_s=start * scenario.step_s,
             lap_s=lap * scenario.step_s if has_queues else math.inf,

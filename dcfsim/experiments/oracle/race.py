@@ -19,12 +19,14 @@ from dcfsim.scenario.schema import Scenario
 from dcfsim_agents.actions import Setting
 
 ATTEMPTS = 20_000  # in the whole distance, which measures throughput to about 0.3%
-MOST_STEPS = 600  # in which to gather them; more if they are shorter than 100 ms
+MOST_STEPS, USUAL_STEP_S = 600, 0.1  # in which to gather them; more steps if they are shorter
 LEAST_SHARE = 1 / 8  # of that distance, for a situation that is met only briefly
-FIRST_STEPS = 4  # at least, and a 32nd of the distance
+FIRST_STEPS, FIRST_SHARE = 4, 1 / 32  # every action runs that many steps, and that share of the distance
 LONGEST_STEP_S, LONGEST_LAP_S, LONGEST_WARMUP_S = 1.0, 20.0, 2.0
 SATURATED_WARMUP_S = 0.05  # without queues there is little to settle
 BACKLOG_S = 0.3  # for which nobody sends, before a trial that is to start from long queues
+FILLING, AS_LONG = 1.2, 1.1  # ratios of mean queues: the later to the early, and a rival's to the champion's
+FEW_PACKETS = 5  # a queue that is longer by so few may be chance
 ERRORS = 3  # standard errors: the benefit of the doubt
 TIE = 1e-3  # a smaller share of the reward is no gain
 
@@ -64,7 +66,7 @@ class _Rival:
             return bool(lead.mean() > TIE * abs(mean))
         # While queues are still filling, early rewards do not show whose will settle first.
         queued = champion.queued[:length].mean()
-        if champion.queued.mean() > 1.2 * queued + 5 and self.queued.mean() < 1.1 * queued:
+        if champion.queued.mean() > FILLING * queued + FEW_PACKETS and self.queued.mean() < AS_LONG * queued:
             return True
         # The champion may have begun well and then jammed, or filled its queues.
         decline = max(so_far.mean() - ERRORS * _standard_error(so_far) - mean, 0)
@@ -101,7 +103,7 @@ def race(
                 yield reward, totals[Tally.SUCCEEDED] + totals[Tally.FAILED], totals[Tally.QUEUED]
 
     rivals = [_Rival(action, play(action)) for action in actions]
-    wanted = min(ATTEMPTS / max(rivals[0].attempts.mean(), 1), MOST_STEPS * max(0.1 / step_s, 1))
+    wanted = min(ATTEMPTS / max(rivals[0].attempts.mean(), 1), MOST_STEPS * max(USUAL_STEP_S / step_s, 1))
     wanted *= max(course.share, LEAST_SHARE)
     if engine == "analytic":  # nothing to average out but the stations' moves
         wanted = len(topologies)
@@ -109,7 +111,7 @@ def race(
     if lap:
         distance = lap * math.ceil(distance / lap)
     for trial in rivals:
-        trial.extend(distance // 32)
+        trial.extend(int(FIRST_SHARE * distance))
     champion = rivals[0] if loaded else max(rivals, key=lambda trial: trial.rewards.mean())
     champion.extend(distance)
     while hopeful := [trial for trial in rivals if trial is not champion and trial.may_beat(champion)]:
