@@ -96,6 +96,15 @@ def test_only_the_task_that_always_kills_its_worker_is_lost():
         list(run_tasks(task, range(8), jobs=2))
 
 
+def test_a_batch_that_kills_its_worker_loses_only_the_culprit():
+    def task(numbers):
+        return os._exit(1) if 4 in numbers else numbers
+
+    batches = [[0, 1, 2], [3, 4, 5], [6]]
+    found = run_tasks(task, batches, jobs=2, split=lambda ns: [[n] for n in ns], on_lost=lambda _: [])
+    assert sorted(found) == [(0, [0, 1, 2]), (1, []), (1, [3]), (1, [5]), (2, [6])]
+
+
 def test_spawn_works_from_a_script_without_a_guard_and_with_its_own_class(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(

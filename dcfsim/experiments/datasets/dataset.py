@@ -150,12 +150,16 @@ def _fill(
     done = size - int(wanted.sum())
     errors: dict[int, str] = {}
 
-    def make(engine: str, batches: Iterable[list[int]], cpu_s: float) -> None:
-        nonlocal done
-        task = partial(plan.make, engine)
-        with closing(
-            run_tasks(task, batches, jobs=jobs, scheduler=scheduler, cpu_s=cpu_s, on_lost=_lost)
-        ) as ends:
+    # What the model leaves is simulated afterwards, in batches of the packet engine's size.
+    for engine in dict.fromkeys([plan.engine, "packet"]):
+        if not wanted.any():
+            break
+        task, batches = partial(plan.make, engine), plan.batches(wanted, engine)
+        cpu_s = wanted.sum() * plan.row_cpu_s(engine)
+        ends = run_tasks(
+            task, batches, jobs=jobs, scheduler=scheduler, cpu_s=cpu_s, split=_singly, on_lost=_lost
+        )
+        with closing(ends):
             for _, batch in ends:
                 rows = {number: row for number, row in batch.items() if isinstance(row, np.ndarray)}
                 plan.inputs.check_unchanged()
@@ -167,16 +171,7 @@ def _fill(
                     progress((done + len(errors)) / size)
                 if len(errors) > MAX_FAILURES and not done:
                     wanted[:] = False
-                    return
-
-    # What the model leaves is simulated afterwards, in batches of the packet engine's size.
-    for engine in dict.fromkeys([plan.engine, "packet"]):
-        if wanted.any():
-            make(engine, plan.batches(wanted, engine), wanted.sum() * plan.row_cpu_s(engine))
-        # A row that kills its worker takes its batch along. One at a time, the others get through.
-        if len(lost := [number for number, error in errors.items() if error == LOST]) > 1:
-            errors = {number: error for number, error in errors.items() if error != LOST}
-            make(engine, [[number] for number in lost], float("inf"))
+                    break
 
     failed = [
         {"row": row.number, "inputs": row.values | {"seed": row.seed}, "error": errors[row.number]}
@@ -185,6 +180,10 @@ def _fill(
     if not done:
         raise InputError(f"Every row failed. The first: {explain(failed[0])}")
     return failed
+
+
+def _singly(numbers: list[int]) -> list[list[int]]:
+    return [[number] for number in numbers]
 
 
 def _lost(numbers: list[int]) -> Batch:

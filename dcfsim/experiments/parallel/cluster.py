@@ -2,20 +2,23 @@
 
 import time
 from collections.abc import Callable, Collection
-from concurrent.futures import Future
+from concurrent.futures import BrokenExecutor, Future
 from importlib import import_module
 from importlib.metadata import version
 from platform import python_version
 
 from dcfsim.errors import InputError
-from dcfsim.experiments.parallel.pool import WorkerLostError, finished
+from dcfsim.experiments.parallel.pool import finished
 
 CONNECT_S = 10
 NO_WORKERS_S = 60
+RECOUNT_S = 1
 
 
 class Cluster:
     """A Dask scheduler, which itself runs the tasks of a dead worker again."""
+
+    retries = 0
 
     def __init__(self, address: str) -> None:
         try:
@@ -66,7 +69,7 @@ class Cluster:
 
     def wait(self, futures: Collection[Future[bytes]]) -> set[Future[bytes]]:
         done = finished(futures)
-        if time.monotonic() - self._counted_at > 1:
+        if time.monotonic() - self._counted_at > RECOUNT_S:
             self._check_connection()
             self._count_workers()
         return done
@@ -78,7 +81,7 @@ class Cluster:
         try:
             return future.result()
         except KilledWorker as error:
-            raise WorkerLostError(str(error)) from error
+            raise BrokenExecutor(str(error)) from error
 
     def _check_connection(self, lost: bool = False) -> None:
         if lost or self._client.status != "running":

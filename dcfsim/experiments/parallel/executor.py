@@ -4,7 +4,7 @@ import multiprocessing
 import pickle
 import sys
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import closing
 from itertools import chain, islice
@@ -25,6 +25,7 @@ MAX_JOBS = 1024
 WINDOWS_JOBS = 60  # it waits on 63 handles at most, and the pool needs three
 # With less work than this, starting processes costs more than it saves.
 LITTLE_WORK_S = 1.0
+TASKS_PER_WORKER = 2  # in flight, so that none waits for its next
 
 
 class _Job(NamedTuple):
@@ -40,33 +41,31 @@ def run_tasks(
     jobs: int | None = None,
     scheduler: str | None = None,
     cpu_s: float = float("inf"),
+    split: Callable[[Task], Sequence[Task]] = lambda task: [task],
     on_lost: Callable[[Task], Result] | None = None,
 ) -> Generator[tuple[int, Result], None, None]:
     """Yields (index, function(task)) as each finishes. `tasks` is read only as workers come free.
 
     `jobs` is by default every core, or this process alone if `cpu_s`, a rough guess at the whole
     work, is small. An exception in a task is raised here. The tasks of a worker that dies are run
-    again; one that keeps killing its worker gives `on_lost(task)`, or raises WorkerLostError.
+    again. One that keeps killing its worker is `split` into parts, which each give a result under its
+    index; if it has only one part, it gives `on_lost(task)`, or raises WorkerLostError.
     """
     check_workers(jobs, scheduler)
     remaining: Iterator[_Job] = (_Job(*numbered) for numbered in enumerate(tasks))
-    if scheduler is not None:
-        with closing(Cluster(scheduler)) as cluster:
-            yield from _distribute(function, remaining, cluster, on_lost)
-        return
-
-    if jobs is None:
-        may_have_children = not multiprocessing.current_process().daemon
-        jobs = loky.cpu_count() if cpu_s >= LITTLE_WORK_S and may_have_children else 1
-    first = list(islice(remaining, min(jobs, WINDOWS_JOBS) if sys.platform == "win32" else jobs))
-    remaining = chain(first, remaining)
-    if len(first) > 1:
-        with closing(LocalPool(len(first))) as pool:
-            yield from _distribute(function, remaining, pool, on_lost)
-    else:
-        # As in a worker: the number of threads can change the last bit of a sum.
-        with threadpool_limits(1):
-            yield from ((job.position, function(job.task)) for job in remaining)
+    if scheduler is None:
+        if jobs is None:
+            may_have_children = not multiprocessing.current_process().daemon
+            jobs = loky.cpu_count() if cpu_s >= LITTLE_WORK_S and may_have_children else 1
+        first = list(islice(remaining, min(jobs, WINDOWS_JOBS) if sys.platform == "win32" else jobs))
+        remaining = chain(first, remaining)
+        if len(first) <= 1:
+            with threadpool_limits(1):  # as in a worker: the number of threads can change a sum's last bit
+                yield from ((job.position, function(job.task)) for job in remaining)
+            return
+    workers = LocalPool(len(first)) if scheduler is None else Cluster(scheduler)
+    with closing(workers):
+        yield from _distribute(function, remaining, workers, split, on_lost)
 
 
 def check_workers(jobs: int | None, scheduler: str | None) -> None:
@@ -80,45 +79,37 @@ def _distribute(
     function: Callable[[Task], Result],
     remaining: Iterator[_Job],
     workers: LocalPool | Cluster,
+    split: Callable[[Task], Sequence[Task]],
     on_lost: Callable[[Task], Result] | None,
 ) -> Iterator[tuple[int, Result]]:
     pickled_function = _pickled(function)
     in_flight: dict[Future[bytes], _Job] = {}
-    retries: deque[_Job] = deque()
-    # A death takes down every task in flight. One that was there twice runs alone, to find the culprit.
     suspects: deque[_Job] = deque()
-
-    def launch(job: _Job) -> None:
-        in_flight[workers.submit(_call, pickled_function, _pickled(job.task))] = job
-
     while True:
-        if suspects and not in_flight:
-            launch(suspects.popleft())
-        while (
-            not suspects
-            and len(in_flight) < 2 * workers.size
-            and all(j.deaths < 2 for j in in_flight.values())
-        ):
-            job = retries.popleft() if retries else next(remaining, None)
-            if job is None:
-                break
-            launch(job)
+        # A death takes down every task in flight. Those run again one at a time, to find the culprit.
+        if suspects or any(job.deaths for job in in_flight.values()):
+            starting = [] if in_flight else [suspects.popleft()]
+        else:
+            starting = list(islice(remaining, max(TASKS_PER_WORKER * workers.size - len(in_flight), 0)))
+        for job in starting:
+            in_flight[workers.submit(_call, pickled_function, _pickled(job.task))] = job
         if not in_flight:
             return
         for future in workers.wait(in_flight):
             job = in_flight.pop(future)
             try:
-                result = pickle.loads(workers.result(future))
-            except (BrokenExecutor, WorkerLostError) as error:
-                if isinstance(error, BrokenExecutor) and job.deaths < 2:
-                    (suspects if job.deaths else retries).append(job._replace(deaths=job.deaths + 1))
-                    continue
-                if on_lost is None:
+                yield job.position, pickle.loads(workers.result(future))
+            except BrokenExecutor as error:
+                if job.deaths < workers.retries:
+                    suspects.append(job._replace(deaths=job.deaths + 1))
+                elif len(parts := split(job.task)) > 1:
+                    suspects += [_Job(job.position, part) for part in parts]
+                elif on_lost is not None:
+                    yield job.position, on_lost(job.task)
+                else:
                     raise WorkerLostError(
                         f"Task {job.position} killed every worker that ran it. Is there enough memory?"
                     ) from error
-                result = on_lost(job.task)
-            yield job.position, result
 
 
 def _pickled(value: object) -> bytes:

@@ -23,6 +23,8 @@ class WorkerLostError(OSError):
 class LocalPool:
     """Starts again when a worker dies. A task that was in flight then raises BrokenExecutor."""
 
+    retries = 2
+
     def __init__(self, size: int) -> None:
         self.size = size
         # Where Python itself would fork, so does loky: that spares each worker half a second of imports.
