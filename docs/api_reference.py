@@ -5,13 +5,11 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 PAGE = Path(__file__).with_name("api.md")
 PACKAGES = ("dcfsim", "dcfsim_agents", "dcfsim_trees")
-NEEDS = {"parallel_env": "pettingzoo"}
 OPAQUE = {"dcfsim.Scenario"}  # its methods serve the engines, and may change
 OPENING = """# API reference
 
@@ -22,9 +20,8 @@ OPENING = """# API reference
 def public_objects() -> Iterator[tuple[str, Any]]:
     """Each package's functions, then its classes."""
     for package in map(import_module, PACKAGES):
-        names = [name for name in package.__all__ if find_spec(NEEDS.get(name, "dcfsim"))]
         for kind in (inspect.isfunction, inspect.isclass):
-            for name in names:
+            for name in package.__all__:
                 if kind(item := getattr(package, name)):
                     yield f"{package.__name__}.{name}", item
 

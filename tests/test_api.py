@@ -59,7 +59,6 @@ def test_every_public_name_has_a_docstring_with_its_parameters():
 
 
 def test_the_reference_is_current():
-    pytest.importorskip("pettingzoo")
     assert api_reference.PAGE.read_text(encoding="utf-8") == api_reference.page(), "run: make docs"
 
 
