@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 
 from dcfsim.errors import InputError
 from dcfsim.phy.modes import MCS_COUNT, Mode, custom_mode, is_allowed, modes_of
-from dcfsim.phy.standards import CUSTOM, STANDARDS, Standard, canonical_standard
+from dcfsim.phy.standards import CUSTOM, STANDARDS, PhyStandard, canonical_standard
 from dcfsim.phy.timing import Timing
 
 OVERHEAD_BYTES = 36  # 24 of MAC header, 8 of LLC, 4 of FCS
@@ -24,7 +24,7 @@ RATE_TOLERANCE_MBPS = 0.051  # rate tables print one decimal
 class Phy:
     """Built by `make_phy`, which checks the settings."""
 
-    standard: Standard
+    standard: PhyStandard
     width_mhz: int
     guard_ns: int
     streams: int
@@ -201,7 +201,7 @@ def _mode_by_rate(key: str, rate_mbps: float, modes: Sequence[Mode], owner: obje
     )
 
 
-def _one_of(key: str, given: int | None, allowed: Sequence[int], standard: Standard) -> int:
+def _one_of(key: str, given: int | None, allowed: Sequence[int], standard: PhyStandard) -> int:
     if given is None:
         return allowed[0]
     if given not in allowed:

@@ -8,7 +8,7 @@ CUSTOM = "custom"
 
 
 @dataclass(frozen=True)
-class Standard:
+class PhyStandard:
     """The defaults are 802.11a's. Of the widths and the guard intervals, the first is the default."""
 
     name: str
@@ -25,7 +25,7 @@ class Standard:
     eifs_standard: str | None = None  # whose slowest ACK counts towards EIFS, if not that one's
 
 
-_A = Standard("802.11a")
+_A = PhyStandard("802.11a")
 _N = replace(
     _A, name="802.11n", widths_mhz=(20, 40), guards_ns=(800, 400), max_streams=4, max_psdu_bytes=65_535
 )
@@ -34,15 +34,15 @@ _AC = replace(_N, name="802.11ac", widths_mhz=(20, 40, 80, 160), max_streams=8, 
 STANDARDS = {
     standard.name: standard
     for standard in (
-        Standard(
+        PhyStandard(
             "802.11b", slot_ns=20_000, sifs_ns=10_000, cw_min=31, widths_mhz=(22,), control_standard="802.11b"
         ),
         _A,
-        Standard("802.11g", sifs_ns=10_000, control_standard="802.11g", eifs_standard="802.11b"),
+        PhyStandard("802.11g", sifs_ns=10_000, control_standard="802.11g", eifs_standard="802.11b"),
         _N,
         _AC,
         replace(_AC, name="802.11ax", guards_ns=(800, 1600, 3200), max_psdu_bytes=6_500_631),
-        Standard(CUSTOM, max_psdu_bytes=10_000_000, max_payload_bytes=1_000_000, control_standard=CUSTOM),
+        PhyStandard(CUSTOM, max_psdu_bytes=10_000_000, max_payload_bytes=1_000_000, control_standard=CUSTOM),
     )
 }
 # Real names, which are no slip of the pen for the nearest one that is here.
