@@ -12,13 +12,17 @@ from dcfsim.analytic.models.jam import lifetime_ns
 from dcfsim.analytic.queueing.fluid import FlowRates, QueueLevels, advance
 from dcfsim.analytic.rates import BY_CLASS, Rates
 from dcfsim.analytic.solver import Model, solve
-from dcfsim.core import Bools, Floats, Ints, Tally
+from dcfsim.core import Bools, Floats, Tally
 
 LEAST_SENDERS = 0.25  # per slot, were all backlogged; below it more contenders never send less
 SAME_THROUGHPUT = 0.01  # two states that are closer than this count as one,
 SAME_COLLISIONS = 0.1  # unless their collision probabilities are further apart than this
 LIGHTER = 0.95  # of the load. Near capacity the model's errors amount to about so much.
-MOST_THROUGHPUT_DROP = 0.03
+MOST_THROUGHPUT_DROP = 0.03  # from that lighter load
+# The factor by which delay may grow from there. A-MPDUs under exponential backoff take up load predictably.
+DCF_GROWTH, EDCA_GROWTH, AMPDU_GROWTH = 1.7, 1.4, 2.5
+SURE_JAM, NO_JAM = 0.03, 50  # the mean time to a jam, in runs
+MOST_UNSURE = 0.5  # of the delay
 IDLE = 0.5  # of the time; a medium that is idler has room for more, if every sender has
 
 
@@ -28,7 +32,7 @@ class Assessment(NamedTuple):
     rates: Rates
     jam: Rates  # the state that full queues lead to; mostly the same
     lifetime_ns: Floats  # until a burst leads there
-    doubt: Ints  # a place in `accuracy.REASONS`
+    doubts: dict[str, Bools]  # each reason not to trust it, and where that holds
     delay_known: Bools
 
 
@@ -36,13 +40,12 @@ def assess(bss: BssTable, model: Model, run_ns: Floats, jammed: bool = False) ->
     """For runs of these lengths from empty queues. If `jammed`, from full ones, and of any length."""
     rates, networks = solve(bss, model, jammed), len(run_ns)
     jam, lifetimes_ns = rates, np.full(networks, np.inf)
-    on_a_cliff, delay_known = np.zeros(networks, bool), np.ones(networks, bool)
+    near_capacity, delay_known = np.zeros(networks, bool), np.ones(networks, bool)
     loaded = bss.loaded.any(axis=0) & (not jammed)
 
     # Do full queues lead elsewhere?
-    stations = bss.count * (1 - bss.downlink)
-    many = (bss.senders > 2) & (total(stations * 2 / (bss.cw_min + 1)) > LEAST_SENDERS)
-    if len(at := np.flatnonzero(loaded & many & ~bss.everybody(rates.utilisation >= 1))):
+    many = (bss.senders > 2) & (bss.burst(bss.cw_min) > LEAST_SENDERS)
+    if len(at := np.flatnonzero(loaded & many & ~bss.all_flows(rates.overloaded))):
         part, free = bss.take(at), rates.take(at)
         full, jam = solve(part, model, jammed=True), rates.take(np.arange(networks))
         rates.settled[at] *= full.settled
@@ -54,20 +57,23 @@ def assess(bss: BssTable, model: Model, run_ns: Floats, jammed: bool = False) ->
             lifetimes_ns[at[both]] = lifetime_ns(part.take(both), free.take(both), loses[both])
 
     # Would a little less load change much?
-    easy = (rates.idle_slots * bss.slot_ns > IDLE) & bss.everybody(~bss.loaded | (rates.utilisation < IDLE))
+    easy = (rates.idle_slots * bss.slot_ns > IDLE) & bss.all_flows(~bss.loaded | (rates.utilisation < IDLE))
     if len(at := np.flatnonzero(loaded & ~easy)):
         part, own = bss.take(at), rates.take(at)
         lighter = replace(part, arrivals_per_ns=LIGHTER * part.arrivals_per_ns)
         bits, delay_ns, unsure_ns = _outcome(part, own, run_ns[at])
         lighter_bits, lighter_delay_ns, _ = _outcome(lighter, solve(lighter, model), run_ns[at])
-        on_a_cliff[at] = bits < (1 - MOST_THROUGHPUT_DROP) * lighter_bits
-        most_ns = accuracy.most_delay_growth(part, own) * lighter_delay_ns
-        delay_known[at] = (delay_ns <= most_ns) & (unsure_ns <= delay_ns / 2)
-    doubt = np.asarray(rates.settled == 0, np.int64)
+        near_capacity[at] = bits < (1 - MOST_THROUGHPUT_DROP) * lighter_bits
+        cases = [~part.by_slots, part.aggregates & ~part.fixed_window]
+        growth = np.select(cases, [DCF_GROWTH, AMPDU_GROWTH], EDCA_GROWTH)
+        delay_known[at] = (delay_ns <= growth * lighter_delay_ns) & (unsure_ns <= MOST_UNSURE * delay_ns)
+    doubts = {"its equations do not settle": rates.settled == 0}
     if model != "bianchi":  # his is given as it is
-        regions = accuracy.regions(bss, rates, run_ns, lifetimes_ns, on_a_cliff)
-        doubt, delay_known = regions.first(), delay_known & ~regions.delay_only
-    return Assessment(rates, jam, lifetimes_ns, doubt, delay_known)
+        near_capacity |= ~((lifetimes_ns < SURE_JAM * run_ns) | (lifetimes_ns > NO_JAM * run_ns))  # or NaN
+        doubts |= accuracy.doubts(bss, rates, run_ns, near_capacity)
+        if bss.loaded.any():
+            delay_known &= ~(bss.any_flow(bss.loaded) & accuracy.delay_is_unsure(bss, rates, run_ns))
+    return Assessment(rates, jam, lifetimes_ns, doubts, delay_known)
 
 
 def _outcome(bss: BssTable, rates: Rates, run_ns: Floats) -> tuple[Floats, Floats, Floats]:
@@ -79,11 +85,10 @@ def _outcome(bss: BssTable, rates: Rates, run_ns: Floats) -> tuple[Floats, Float
     offer = bss.arrivals_per_ns, nothing, bss.queue_packets
     flows = FlowRates(*np.where(bss.count > 0, [*rates.arrays()[:BY_CLASS], *offer], 0))
     tallies = bss.count * advance(flows, QueueLevels(nothing, nothing), run_ns)[0]
-    queued = total(tallies * bss.loaded)
+    queued = total(np.where(bss.loaded, tallies, 0))
     delay_ns = ratio(queued[Tally.ACCESS_NS] + queued[Tally.QUEUEING_NS], queued[Tally.DELIVERED])
     spent_ns = tallies[Tally.ACCESS_NS] + tallies[Tally.QUEUEING_NS]
     to_come_ns = (tallies[Tally.DELIVERED] * flows.delay_ns - spent_ns).clip(0, spent_ns)
-    critical = accuracy.is_critical(bss, rates)
-    unsure_ns = np.where(critical, spent_ns, to_come_ns * ~flows.overloaded) * bss.loaded
+    unsure_ns = np.select([accuracy.is_critical(bss, rates), ~flows.overloaded], [spent_ns, to_come_ns])
     bits = total(tallies[Tally.DELIVERED] * bss.packet_bits)
     return bits, delay_ns, ratio(total(unsure_ns), queued[Tally.DELIVERED])

@@ -55,9 +55,16 @@ class BssTable(ByNetwork):
     def saturated(self) -> Self:
         return replace(self, arrivals_per_ns=np.full_like(self.count, np.inf))
 
-    def everybody(self, holds: Bools) -> Bools:
+    def all_flows(self, holds: Bools) -> Bools:
         """By network: whether it holds for all classes that are there."""
         return (holds | (self.count == 0)).all(axis=0)  # type: ignore[no-any-return]
+
+    def any_flow(self, holds: Bools) -> Bools:
+        return ~self.all_flows(~holds)
+
+    def burst(self, cw: Floats) -> Floats:
+        """The stations that would send in a slot, were all backlogged at this window."""
+        return total(self.stations * 2 / (cw + 1))
 
     def of_contender(self, values: Floats) -> Floats:
         """From values by flow, the sum over all flows of each flow's sender."""
@@ -86,9 +93,33 @@ class BssTable(ByNetwork):
         return np.isfinite(self.arrivals_per_ns) & (self.count > 0)
 
     @cached_property
+    def stations(self) -> Floats:
+        return np.where(self.downlink, 0, self.count)
+
+    @cached_property
+    def downlink_flows(self) -> Floats:
+        return self.count - self.stations
+
+    @cached_property
     def senders(self) -> Floats:
         """By network: the stations that contend, and the access point if it does."""
-        return np.asarray(total(self.count * (1 - self.downlink)) + (self.count * self.downlink).any(axis=0))
+        return total(self.stations) + np.minimum(total(self.downlink_flows), 1)
+
+    @cached_property
+    def positioned(self) -> Bools:
+        return self.eifs_slots > 0
+
+    @cached_property
+    def aggregates(self) -> Bools:
+        return self.any_flow(self.mpdus > 1)
+
+    @cached_property
+    def fixed_window(self) -> Bools:
+        return self.all_flows(self.cw_min == self.cw_max)
+
+    @cached_property
+    def least_cw(self) -> Floats:
+        return np.asarray(np.where(self.count, self.cw_min, MAX_CW).min(axis=0))
 
     @cached_property
     def by_slots(self) -> Bools:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dcfsim.analytic.accuracy import REASONS
 from dcfsim.analytic.assessment import assess
 from dcfsim.analytic.classes import FlowClasses, NetworkKey, table_of
 from dcfsim.analytic.queueing.fluid import FlowRates
@@ -41,9 +40,8 @@ def equilibria(
         by_class = np.where(bss.count > 0, rates.arrays()[:BY_CLASS], 0).transpose(2, 0, 1)
         channels = np.transpose(rates.arrays()[BY_CLASS : BY_CLASS + CHANNEL])
         lifetimes = np.where(np.isnan(lifetimes_ns), np.inf, lifetimes_ns).tolist()
-        solved = zip(
-            by_class, channels, lifetimes, [REASONS[at] for at in doubts], known.tolist(), strict=True
-        )
+        reasons = np.select(list(doubts.values()), list(doubts), np.array(None))
+        solved = zip(by_class, channels, lifetimes, reasons.tolist(), known.tolist(), strict=True)
         if len(_remembered) > MOST_REMEMBERED:
             forget()
         for key, state in zip(missing, solved, strict=True):

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from dcfsim.analytic.arrays import ByNetwork
-from dcfsim.core import Floats
+from dcfsim.core import Bools, Floats
 
 BY_CLASS = 12  # the first so many fields of `Rates`
 CHANNEL = 6  # and the next so many are those of `ChannelTally`
@@ -37,6 +37,14 @@ class Rates(ByNetwork):
     error_share: Floats
     captured: Floats  # the share of successes that had to survive a collision
     settled: Floats  # 0 if the solver found no fixed point, so that the rest means little; else 1
+
+    @property
+    def served(self) -> Floats:
+        return self.delivered + self.retry_drops
+
+    @property
+    def overloaded(self) -> Bools:
+        return self.utilisation >= 1
 
     @classmethod
     def zeros(cls, classes: int, networks: int) -> Self:

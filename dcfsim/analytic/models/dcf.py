@@ -29,8 +29,8 @@ def contend(bss: BssTable, jammed: bool) -> PacketCounts:
     """Where there are two solutions: that reached from empty queues, or from full ones if `jammed`."""
     solved, sending = independent(bss, jammed)
     stations, cw = total(bss.count), bss.cw_min[0]
-    pausing = (bss.pause_slots > 0) & (stations > 1) & bss.everybody(bss.cw_min > 0)
-    identical = bss.everybody(
+    pausing = (bss.pause_slots > 0) & (stations > 1) & bss.all_flows(bss.cw_min > 0)
+    identical = bss.all_flows(
         (bss.cw_min == cw)
         & (bss.stage_cw[-1] == cw)
         & (bss.first_ns == bss.first_ns[0])
@@ -54,7 +54,7 @@ def _libraries() -> ThreadpoolController:
 
 def _is_congested(bss: BssTable, solved: PacketCounts, sending: Sending) -> Bools:
     many = np.where(bss.cw_min > SMALL_WINDOW, MANY_SENDERS, MANY_AT_SMALL_WINDOW)
-    return (total(bss.count * sending.after_slot / many) > 1) & ~bss.everybody(solved.counting < 1)
+    return (total(bss.count * sending.after_slot / many) > 1) & ~bss.all_flows(solved.counting < 1)
 
 
 def _by_chain(bss: BssTable, c: PacketCounts) -> PacketCounts:
@@ -77,7 +77,7 @@ def _by_cascades(bss: BssTable, c: PacketCounts, sending: Sending) -> PacketCoun
         after = _shared_out(part, _recounted(part, before, cascades.per_idle_slot(part, chances)))
         c.put(at, after)
         at = at[
-            ~part.everybody(np.abs(after.backlogged - before.backlogged) <= PASS_TOLERANCE * after.backlogged)
+            ~part.all_flows(np.abs(after.backlogged - before.backlogged) <= PASS_TOLERANCE * after.backlogged)
         ]
         if not len(at):
             break

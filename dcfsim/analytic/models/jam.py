@@ -30,7 +30,7 @@ def lifetime_ns(bss: BssTable, rates: Rates, loses: Bools) -> Floats:
     It is NaN if it cannot be told: some flow is overloaded already, a backlog on the way has no solution, or
     the walk misses a jam that `loses` packets.
     """
-    all_free = bss.everybody(bss.loaded & (rates.utilisation < 1))
+    all_free = bss.all_flows(bss.loaded & (rates.utilisation < 1))
     possible = all_free & (1 - rates.idle_slots * bss.slot_ns > LEAST_BUSY)
     result = np.where(all_free, np.inf, np.nan)
     for alike in (~bss.by_slots, bss.eifs_slots > 0, bss.by_slots & (bss.eifs_slots == 0)):

@@ -32,7 +32,7 @@ def steady_states(bss: BssTable, model: Model) -> SteadyStates:
     """The free state, unless it would jam early in a run."""
     runs_ns = np.full(len(bss.slot_ns), RUN_NS)
     rates, jam, lifetime_ns, doubts, delay_known = assess(bss, model, runs_ns)
-    capacity_mbps = _throughput_mbps(bss, rates)
+    unreliable, capacity_mbps = np.any(list(doubts.values()), axis=0), _throughput_mbps(bss, rates)
     bistable = _throughput_mbps(bss, jam) < (1 - SAME_THROUGHPUT) * capacity_mbps
     if len(at := np.flatnonzero(bss.loaded.any(axis=0))):
         loaded = bss.take(at)
@@ -42,9 +42,9 @@ def steady_states(bss: BssTable, model: Model) -> SteadyStates:
     if len(at := np.flatnonzero(lifetime_ns < LEAST_LIFETIME_NS)):
         fallen = assess(bss.take(at), model, runs_ns[at], jammed=True)
         rates.put(at, fallen.rates)
-        doubts[at], delay_known[at] = np.maximum(doubts[at], fallen.doubt), True
+        unreliable[at], delay_known[at] = np.any([unreliable[at], *fallen.doubts.values()], axis=0), True
     settled = rates.settled > 0
-    return SteadyStates(rates, (doubts > 0) | ~settled, delay_known, capacity_mbps, bistable & settled)
+    return SteadyStates(rates, unreliable | ~settled, delay_known, capacity_mbps, bistable & settled)
 
 
 def best_windows(bss: BssTable, model: Model) -> tuple[Ints, Floats]:
