@@ -27,20 +27,20 @@ def doubts(bss: BssTable, rates: Rates, run_ns: Floats, near_capacity: Bools) ->
     stalled = bss.backlog_mpdus < bss.mpdus
     identical = same_frames & bss.all_flows(~bss.loaded & ~stalled) & ~bss.positioned
     winner_stays = ~bss.fixed_window & (~same_frames | (bss.senders <= FEW_SENDERS))
-    cases = [bss.positioned & (bss.edca == 0), bss.by_slots | winner_stays, identical & bss.fixed_window]
+    cases = [bss.positioned & (bss.edca == 0), bss.edca_model | winner_stays, identical & bss.fixed_window]
     small_cw = (bss.senders > 1) & (bss.least_cw < np.select(cases, [USUAL_CW, SMALL_CW, 0], TINY_CW))
 
     refusing = bss.loaded & (bss.arrivals_per_ns > (1 + SMALL_SURPLUS) * rates.served)
     clears = bss.all_flows(~rates.overloaded & ~refusing) & (bss.burst(bss.cw_max) < LARGEST_BURST)
-    modelled = np.where(bss.by_slots, identical, bss.all_flows(_never_empty(bss, rates)))
+    modelled = np.where(bss.edca_model, identical, bss.all_flows(_never_empty(bss, rates)))
     crowded = _is_crowded(bss, rates) & ~clears & ~modelled | (rates.captured > MOST_CAPTURED)
 
     overhead_ns = bss.success_ns - bss.mpdus * bss.mpdu_ns + bss.difs_ns
     stalling = rates.overloaded & stalled & (bss.backlog_mpdus * bss.mpdu_ns < overhead_ns)
-    lossy = ~bss.by_slots & (bss.error_rate**bss.retry_limit > MOST_ERROR_DROPS)
+    lossy = ~bss.edca_model & (bss.error_rate**bss.retry_limit > MOST_ERROR_DROPS)
     downlink = bss.downlink_flows > 0
     unlike = downlink & (downlink.sum(axis=0) > 1) & (lossy | (bss.oldest_first > 0) & rates.overloaded)
-    overflowing = (bss.by_slots | ~same_frames) & _is_short(bss) & refusing
+    overflowing = (bss.edca_model | ~same_frames) & _is_short(bss) & refusing
 
     # Until queues have filled, packets go in the mix in which they come; and single ones hardly collide.
     offered = np.where(bss.loaded, bss.arrivals_per_ns, rates.served)
@@ -68,7 +68,7 @@ def delay_is_unsure(bss: BssTable, rates: Rates, run_ns: Floats) -> Bools:
     # The model of EDCA misses the bursts in which single packets fill a busy medium.
     singles = total(np.where(rates.delivered < 2 * rates.succeeded, bss.count * rates.airtime, 0))
     busy = rates.idle_slots * bss.slot_ns < np.where(bss.aggregates, LEAST_IDLE_WITH_AMPDUS, LEAST_IDLE)
-    bursty = bss.by_slots & busy & (singles > MOST_IN_SINGLE_PACKETS) & ~bss.any_flow(rates.overloaded)
+    bursty = bss.edca_model & busy & (singles > MOST_IN_SINGLE_PACKETS) & ~bss.any_flow(rates.overloaded)
     # While queues fill, exponential backoff lets those who do not collide deliver sooner than a fluid would.
     most = np.where(colliding(bss, rates) > SOME_COLLISIONS, MOST_TRANSIENT, LONGEST_FILLING)
     early = ~bss.fixed_window & (_start(bss, rates, run_ns)[0] > most)

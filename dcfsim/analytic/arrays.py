@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 from dcfsim.core import Floats, Ints
 
 TINY = 1e-100  # a floor under divisors that may vanish
+# Margins that keep a probability from 0 and 1, and a quotient from 0/0. Differences need the wider ones.
+ROUNDING, EPSILON, NEAR_ZERO = 1e-12, 1e-9, 1e-6
+MOST_EXPONENT = 50  # e to this power is as good as infinite
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +38,11 @@ def total(values: Floats, axis: int = -2) -> Floats:
 def ratio(top: Any, bottom: Any) -> Any:
     """For a divisor that vanishes only together with what it divides."""
     return top / np.maximum(bottom, TINY)
+
+
+def nonzero(values: Floats, least: float) -> Floats:
+    """For formulas that have a limit at 0, but no value."""
+    return np.where(np.abs(values) < least, least, values)
 
 
 def distinct(*columns: NDArray[Any]) -> tuple[Ints, Ints]:

@@ -51,10 +51,10 @@ def assess(bss: BssTable, model: Model, run_ns: Floats, jammed: bool = False) ->
         rates.settled[at] *= full.settled
         carried = ratio(*(total(part.count * each.delivered) for each in (full, free)))
         colliding = accuracy.colliding(part, full) - accuracy.colliding(part, free)
-        loses = carried < 1 - SAME_THROUGHPUT
-        if len(both := np.flatnonzero(loses | (colliding > SAME_COLLISIONS))):
+        delivers_less = carried < 1 - SAME_THROUGHPUT
+        if len(both := np.flatnonzero(delivers_less | (colliding > SAME_COLLISIONS))):
             jam.put(at[both], full.take(both))
-            lifetimes_ns[at[both]] = lifetime_ns(part.take(both), free.take(both), loses[both])
+            lifetimes_ns[at[both]] = lifetime_ns(part.take(both), free.take(both), delivers_less[both])
 
     # Would a little less load change much?
     easy = (rates.idle_slots * bss.slot_ns > IDLE) & bss.all_flows(~bss.loaded | (rates.utilisation < IDLE))
@@ -64,7 +64,7 @@ def assess(bss: BssTable, model: Model, run_ns: Floats, jammed: bool = False) ->
         bits, delay_ns, unsure_ns = _outcome(part, own, run_ns[at])
         lighter_bits, lighter_delay_ns, _ = _outcome(lighter, solve(lighter, model), run_ns[at])
         near_capacity[at] = bits < (1 - MOST_THROUGHPUT_DROP) * lighter_bits
-        cases = [~part.by_slots, part.aggregates & ~part.fixed_window]
+        cases = [~part.edca_model, part.aggregates & ~part.fixed_window]
         growth = np.select(cases, [DCF_GROWTH, AMPDU_GROWTH], EDCA_GROWTH)
         delay_known[at] = (delay_ns <= growth * lighter_delay_ns) & (unsure_ns <= MOST_UNSURE * delay_ns)
     doubts = {"its equations do not settle": rates.settled == 0}

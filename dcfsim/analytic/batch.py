@@ -47,7 +47,7 @@ def estimates(networks: Sequence[tuple[Scenario, Topology]]) -> list[Measurement
     doubts = [before.doubt or after.doubt for before, after in zip(*phases, strict=True)]
 
     sizes = [len(classes.class_of) for classes, _ in cases]
-    flows = [FlowRates(*np.concatenate([state.flows for state in phase], axis=1)) for phase in phases]
+    flows = [FlowRates(*np.concatenate([state.flows.arrays() for state in phase], 1)) for phase in phases]
     channels = [np.array([state.channel for state in phase]) for phase in phases]
     backlog = QueueLevels(*np.zeros((2, sum(sizes))))
     for span_ns in spans_ns:  # the warm-up, whose counts are then dropped, and the run

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from dcfsim.analytic.arrays import ByNetwork, total
+from dcfsim.analytic.arrays import EPSILON, ByNetwork, total
 from dcfsim.core import Bools, Floats, Ints
 from dcfsim.scenario.limits import MAX_CW
 
@@ -15,6 +15,8 @@ from dcfsim.scenario.limits import MAX_CW
 LEAST_CW = 1e-6
 LONGEST_RUN = 20  # longer runs, which need a window of 0, change little but make the fixed point stiff
 MOST_ROUNDS = 40  # that one MPDU of an A-MPDU is taken to need
+FEW_LEFT = 0.05  # senders, at which back-to-back rounds are taken to end
+MANY_ROUNDS, MANY_RETRIES = 2, 16  # networks with more are solved apart, as their arrays are larger
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,26 +64,31 @@ class BssTable(ByNetwork):
     def any_flow(self, holds: Bools) -> Bools:
         return ~self.all_flows(~holds)
 
+    def times_ns(self, mpdus: Floats) -> tuple[Floats, Floats]:
+        """`first_ns` and `success_ns` with so many MPDUs. An RTS does not depend on them."""
+        less_ns = (self.mpdus - mpdus) * self.mpdu_ns
+        first_ns = np.where(self.first_ns == self.data_end_ns, self.first_ns - less_ns, self.first_ns)
+        return first_ns, self.success_ns - less_ns
+
     def burst(self, cw: Floats) -> Floats:
         """The stations that would send in a slot, were all backlogged at this window."""
         return total(self.stations * 2 / (cw + 1))
 
     def of_contender(self, values: Floats) -> Floats:
         """From values by flow, the sum over all flows of each flow's sender."""
-        return np.where(self.downlink, total(self.count * self.downlink * values), values)
+        if not self.downlink.any():
+            return values
+        return np.where(self.downlink, total(self.downlink_flows * values), values)
 
     def chunks(self, cells: int = 4096) -> Iterator[tuple[Ints, Self]]:
         """Networks of like shape together: the arrays then fit the cache and hold little padding."""
-        classes = (np.arange(1, len(self.count) + 1)[:, None] * (self.count > 0)).max(axis=0, initial=1)
-        order = np.lexsort((-classes, self.rounds > 2, self.retry_limit > 16))
+        classes = np.where(self.count, np.arange(1, len(self.count) + 1)[:, None], 1).max(axis=0, initial=1)
+        order = np.lexsort((-classes, self.rounds > MANY_ROUNDS, self.retry_limit > MANY_RETRIES))
         start = 0
         while start < len(order):
             networks = order[start : start + max(1, cells // classes[order[start]])]
             part, used = self.take(networks), classes[networks].max()
-            yield (
-                networks,
-                replace(part, **{name: getattr(part, name)[:used] for name in BY_CLASS}),
-            )
+            yield networks, replace(part, **{name: getattr(part, name)[:used] for name in BY_CLASS})
             start += len(networks)
 
     @cached_property
@@ -122,15 +129,15 @@ class BssTable(ByNetwork):
         return np.asarray(np.where(self.count, self.cw_min, MAX_CW).min(axis=0))
 
     @cached_property
-    def by_slots(self) -> Bools:
+    def edca_model(self) -> Bools:
         """By network: whether it takes the model of EDCA, which is also the one that knows unequal powers."""
-        return (self.edca > 0) | (self.eifs_slots > 0)
+        return (self.edca > 0) | self.positioned
 
     @cached_property
     def rivals(self) -> Floats:
         """[i, j]: how many flows of class j have another sender than a flow of class i."""
         others = np.maximum(self.count - np.eye(len(self.count))[..., None], 0)
-        return np.asarray(others * (1 - self.downlink * self.downlink[:, None]))
+        return np.where(np.logical_and(self.downlink, self.downlink[:, None]), 0, others)
 
     @cached_property
     def backlog_mpdus(self) -> Floats:
@@ -139,7 +146,7 @@ class BssTable(ByNetwork):
         The Block Ack window does not move past a lost MPDU. So it advances by its length in about as many
         rounds as the unluckiest of one round's new MPDUs needs.
         """
-        mpdus, intact = self.mpdus, np.maximum(1 - self.error_rate, 1e-9)
+        mpdus, intact = self.mpdus, np.maximum(1 - self.error_rate, EPSILON)
         if ((mpdus > 1) & (self.error_rate > 0)).any():
             through = 1 - self.error_rate ** np.arange(MOST_ROUNDS)[:, None, None]
             for _ in range(3):
@@ -150,7 +157,7 @@ class BssTable(ByNetwork):
     @cached_property
     def stages(self) -> Floats:
         """The failures after which the window starts over."""
-        return self.retry_limit + self.edca
+        return np.where(self.edca, self.retry_limit + 1, self.retry_limit)
 
     @cached_property
     def pause_slots(self) -> Floats:
@@ -165,7 +172,7 @@ class BssTable(ByNetwork):
 
     @cached_property
     def stage_cw(self) -> Floats:
-        doubling = 2.0 ** np.minimum(np.arange(len(self.stage_used))[:, None, None], self.stages - 1)
+        doubling = np.exp2(np.minimum(np.arange(len(self.stage_used))[:, None, None], self.stages - 1))
         cw: Floats = np.minimum((self.cw_min + 1) * doubling - 1, self.cw_max)
         return np.maximum(cw, LEAST_CW)
 
@@ -178,7 +185,7 @@ class BssTable(ByNetwork):
     def in_lockstep(self) -> Bools:
         """Those that only ever draw 0, if there are several: they never fall out of step."""
         always_zero = self.stage_cw[-1] < 1
-        return always_zero & (total(self.count * always_zero) > 1)  # type: ignore[no-any-return]
+        return np.asarray(always_zero & (total(np.where(always_zero, self.count, 0)) > 1))
 
     @cached_property
     def most_repeats(self) -> Floats:
@@ -189,13 +196,13 @@ class BssTable(ByNetwork):
     @cached_property
     def least_window(self) -> Floats:
         """The number of values that a counter is drawn from, at least 2."""
-        return np.maximum(np.where(self.count > 0, self.cw_min, MAX_CW).min(axis=0) + 1, 2)  # type: ignore[no-any-return]
+        return np.maximum(self.least_cw + 1, 2)
 
     @cached_property
     def rounds(self) -> Floats:
         """Back-to-back rounds until hardly anybody is left, each thinning the last by the window."""
         senders = total(self.count * 2 / np.maximum(self.cw_min + 1, 2))
-        rounds: Floats = 1 + np.ceil(np.log(np.maximum(senders / 0.05, 1)) / np.log(self.least_window))
+        rounds: Floats = 1 + np.ceil(np.log(np.maximum(senders / FEW_LEFT, 1)) / np.log(self.least_window))
         return rounds
 
     @cached_property

@@ -16,12 +16,8 @@ from dcfsim.scenario.schema import Scenario
 
 # Plain tuples of the fields of `BssTable`, quick to make and to hash: the network's, and each class's.
 NetworkKey = tuple[tuple[float, ...], tuple[tuple[float, ...], ...]]
-_NO_CLASS = dict.fromkeys(BY_CLASS, 1.0) | {
-    "count": 0,
-    "downlink": 0,
-    "error_rate": 0,
-    "arrivals_per_ns": inf,
-}
+_NO_CLASS = dict.fromkeys(BY_CLASS, 1.0) | {"count": 0, "downlink": 0, "error_rate": 0}
+_NO_CLASS["arrivals_per_ns"] = inf
 
 
 def frame_fields(link: Framer, payload_bytes: int, rts: bool) -> tuple[float, ...]:
@@ -36,7 +32,7 @@ def frame_fields(link: Framer, payload_bytes: int, rts: bool) -> tuple[float, ..
         full.success_ns,
         full.packets,
         mpdu_ns,
-        link.window * link.has_block_ack,
+        link.window if link.has_block_ack else 0,
         8 * payload_bytes,
     )
 
@@ -55,8 +51,8 @@ class BssTraffic:
             timing.slot_ns,
             timing.sense_ns,
             access.aifs_ns,
-            access.aifs_ns + (timing.eifs_ns - timing.difs_ns) * (after_collision == "eifs"),
-            timing.timeout_ns * (after_collision == "ack-timeout"),
+            access.aifs_ns + (timing.eifs_ns - timing.difs_ns if after_collision == "eifs" else 0),
+            timing.timeout_ns if after_collision == "ack-timeout" else 0,
             access.retry_limit,
             access.qos,
             scenario.access_point.scheduler == "oldest-first",
@@ -95,18 +91,14 @@ class FlowClasses:
         self._classes: list[tuple[float, ...]] = []
         self._window_of: list[int] = []
         class_of = [-1] * len(active)
-        for (number, rate_mbps, floods, _), alike in sorted(members.items()):
+        for (number, rate_mbps, is_draining, _), alike in sorted(members.items()):
             if not rate_mbps:
                 continue
             kind, (link, frames) = flows.kinds[number], traffic.link(number, rate_mbps)
             for flow in alike:
                 class_of[flow] = len(self._classes)
-            offer = (
-                inf if floods else traffic.arrivals_per_ns[number],
-                kind.queue_packets,
-                kind.downlink,
-                len(alike),
-            )
+            arrivals_per_ns = inf if is_draining else traffic.arrivals_per_ns[number]
+            offer = arrivals_per_ns, kind.queue_packets, kind.downlink, len(alike)
             levels = (0,) * 5 if powers is None else powers.levels(alike, link, kind)
             self._classes.append((*frames, kind.frame_error_rate, *offer, *levels))
             self._window_of.append(-1 if kind.downlink else kind.group)
@@ -116,10 +108,10 @@ class FlowClasses:
         self._rules = (*traffic.rules, 0 if powers is None else powers.eifs_slots(traffic.timing))
 
         arrivals = flows.spread(traffic.arrivals_per_ns, float)
-        stranded = topology.present[flows.station] & ~active & ~flows.saturated
+        no_link = topology.present[flows.station] & ~active & ~flows.saturated
         room = flows.spread([kind.queue_packets for kind in flows.kinds], float)
-        self.offer: Floats = np.array([np.where(active, arrivals, 0), np.where(stranded, arrivals, 0), room])
-        self.loaded = bool(((active & ~flows.saturated) | stranded).any())
+        self.offer: Floats = np.array([np.where(active, arrivals, 0), np.where(no_link, arrivals, 0), room])
+        self.loaded = bool(((active & ~flows.saturated) | no_link).any())
 
     def network(self, windows: Windows) -> NetworkKey:
         return self._rules, tuple(

@@ -1,5 +1,6 @@
 """The model as an engine: one network, a step at a time."""
 
+from dataclasses import replace
 from math import inf, nan
 
 import numpy as np
@@ -70,7 +71,7 @@ class AnalyticEngine:
     ) -> tuple[Floats, Floats, FlowRates]:
         """A step falls into phases where the network jams, or a flow has cleared its backlog."""
         free, staying = start.flows, start.flows.arrivals > 0
-        backlog = QueueLevels(*(each * staying for each in self._backlog))
+        backlog = QueueLevels(*np.where(staying, self._backlog, 0))
         departed = self._backlog.queued - backlog.queued
         counts, channel = np.zeros((len(Tally), len(staying))), np.zeros_like(start.channel)
         age = self._age if start.lifetime_ns < inf else 0.0
@@ -80,13 +81,10 @@ class AnalyticEngine:
             draining = free.backlogged(backlog.queued)
             if draining.any():
                 state = self._jammed(FlowClasses(self._traffic, topology, config, draining), config)
-                flows = state.flows._replace(
-                    held=np.where(draining, free.held, state.flows.held),
-                    delay_ns=np.where(draining, free.delay_ns, state.flows.delay_ns),
-                )
-                soonest = (
-                    (flows.served - free.arrivals)[draining] / (backlog.queued - free.held)[draining]
-                ).max()
+                held = np.where(draining, free.held, state.flows.held)
+                delay_ns = np.where(draining, free.delay_ns, state.flows.delay_ns)
+                flows = replace(state.flows, held=held, delay_ns=delay_ns)
+                soonest = np.max((flows.served - free.arrivals)[draining] / (backlog.queued - held)[draining])
                 if soonest * left_ns > 1:
                     span_ns = min(max(1 / soonest, duration_ns / MOST_PHASES), left_ns)
             elif age >= self._jam_age:

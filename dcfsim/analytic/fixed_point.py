@@ -20,6 +20,9 @@ MOST_IMPLICIT_CLASSES = 24  # the Jacobian grows with the cube of this
 DAMPED_STEPS = 200
 DAMPINGS = (0.1, 0.05, 0.02)
 NUDGE = 1e-7
+SHORTEST_STRIDE, LONGEST_STRIDE = 0.05, 3  # of a secant step, in plain ones
+SPEED_UP, SLOW_DOWN = 2, 0.4  # factors on an implicit step that keeps its direction, and that turns back
+FEW_NETWORKS = 8  # among so few it does not pay to drop those that have settled
 
 
 class Solution(NamedTuple):
@@ -34,7 +37,7 @@ class Problem(NamedTuple):
     steps: int = 17  # secant steps, before a network is taken up by itself
 
     def change(self, bss: BssTable, state: Floats) -> Floats:
-        return (self.update(bss, state) - state) * (bss.count > 0)
+        return np.where(bss.count > 0, self.update(bss, state) - state, 0)
 
     def moved(self, state: Floats, step: Floats) -> Floats:
         return np.minimum(np.maximum(state + step, 0), self.highest)
@@ -45,7 +48,7 @@ def fixed_point(problem: Problem, bss: BssTable, start: Floats) -> Solution:
     for at in np.flatnonzero(~settled):
         _, alone = next(bss.take(np.array([at])).chunks())
         part = np.s_[:, : len(alone.count), at : at + 1]
-        states[part], settled[at : at + 1] = _patiently(problem, alone, states[part])
+        states[part], settled[at : at + 1] = _with_damping(problem, alone, states[part])
     return Solution(states, settled)
 
 
@@ -55,16 +58,16 @@ def _secant(problem: Problem, bss: BssTable, state: Floats, steps: int) -> Solut
     networks = np.arange(state.shape[-1])
     last, stride, moving = np.zeros_like(state), np.ones(len(networks)), np.ones(len(networks), bool)
     for step in range(steps):
-        change = problem.change(bss, state) * moving
+        change = np.where(moving, problem.change(bss, state), 0)
         moving = ~(np.abs(change).max(axis=(0, 1)) <= problem.tolerance)
         if step > 1:
             turn = last - change
             secant = stride * ratio(_dot(last, turn), _dot(turn, turn))
-            stride = np.where(secant > 0, secant, 1).clip(0.05, 3)
+            stride = np.where(secant > 0, secant, 1).clip(SHORTEST_STRIDE, LONGEST_STRIDE)
         state, last = problem.moved(state, stride * change), change
         if not moving.any():
             break
-        if 2 * moving.sum() < len(networks) > 8:
+        if len(networks) > max(2 * moving.sum(), FEW_NETWORKS):
             result.state[..., networks] = state
             keep = np.flatnonzero(moving)
             bss, networks, moving = bss.take(keep), networks[keep], moving[keep]
@@ -73,7 +76,7 @@ def _secant(problem: Problem, bss: BssTable, state: Floats, steps: int) -> Solut
     return result
 
 
-def _patiently(problem: Problem, bss: BssTable, state: Floats) -> Solution:
+def _with_damping(problem: Problem, bss: BssTable, state: Floats) -> Solution:
     """Where long steps keep missing, short ones bring the state nearer for another try."""
     long_steps = _implicit if len(bss.count) <= MOST_IMPLICIT_CLASSES else _secant
     state, settled = long_steps(problem, bss, state, IMPLICIT_STEPS)
@@ -93,19 +96,19 @@ def _implicit(problem: Problem, bss: BssTable, state: Floats, steps: int) -> Sol
     """
     size = state.size
     copies = bss.take(np.zeros(size + 1, np.int64))
-    nudges = NUDGE * np.eye(size, size + 1, 1).reshape(*state.shape[:2], -1)
+    nudges = np.eye(size, size + 1, 1).reshape(*state.shape[:2], -1)
     best, least, last, pace = state, np.inf, np.zeros(size), 1.0
     for _ in range(steps):
-        nudged = state + np.where(state > 0.5, -nudges, nudges)
-        changes = problem.change(copies, nudged).reshape(size, -1)
+        nudge = np.where(state > 1 - state, -NUDGE, NUDGE)  # away from the nearer of 0 and 1
+        changes = problem.change(copies, state + nudge * nudges).reshape(size, -1)
         if (residual := np.abs(changes[:, 0]).max()) < least:
             best, least = state, residual
         if residual <= problem.tolerance:
             break
-        slopes = (changes[:, 1:] - changes[:, :1]) / np.where(state > 0.5, -NUDGE, NUDGE).ravel()
+        slopes = (changes[:, 1:] - changes[:, :1]) / nudge.ravel()
         growth = np.linalg.eigvals(slopes).real.max()
         step = np.linalg.solve(max(1 / pace, 2 * growth) * np.eye(size) - slopes, changes[:, 0])
-        pace *= 2 if step @ last >= 0 else 0.4
+        pace *= SPEED_UP if step @ last >= 0 else SLOW_DOWN
         state, last = problem.moved(state, step.reshape(state.shape)), step
     return Solution(best, np.array([least <= problem.tolerance]))
 

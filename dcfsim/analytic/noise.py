@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from dcfsim.analytic.arrays import TINY, ratio
+from dcfsim.analytic.arrays import NEAR_ZERO, TINY, ratio
 from dcfsim.analytic.queueing.fluid import FlowRates
 from dcfsim.core import ChannelTally, Floats, Tally
 from dcfsim.phy.timing import Timing
 
 UNIFORM_VARIATION = 1 / 3  # the squared coefficient of variation of one backoff
-_LEVELS = [Tally.QUEUED, Tally.WAITED_NS, Tally.DEPARTURE_DROPS, Tally.NO_LINK_DROPS]
+_LEVELS = np.array([Tally.QUEUED, Tally.WAITED_NS, Tally.DEPARTURE_DROPS, Tally.NO_LINK_DROPS])
 
 
 def with_noise(
@@ -31,22 +31,23 @@ def with_noise(
         return means, channel
     offered = means[Tally.OFFERED] - means[Tally.NO_LINK_DROPS]
     arrived = _factors(offered, rng) if offered.any() else None
-    luck = _factors(ratio(overloaded * delivered, flows.variation), rng) * overloaded
+    contended = np.where(overloaded, delivered, 0)
+    shares = np.where(overloaded, _factors(ratio(contended, flows.variation), rng), 0)
     won, collided, lost, idle = _rounds(channel, successes, failures, rng)
-    luck *= won * (succeeded @ overloaded) / max(succeeded @ luck, TINY)
+    shares *= won * (succeeded @ np.where(overloaded, 1.0, 0)) / max(succeeded @ shares, TINY)
 
     airtime_ns = delivered * ratio(flows.airtime, flows.delivered)
     flow_ns, idle_ns = airtime_ns + succeeded * timing.difs_ns, idle_slots * timing.slot_ns
     with_gaps = max((duration_ns - idle_ns - flow_ns.sum()) / max(collision_ns + error_ns, TINY), 1)
     wasted_ns = with_gaps * (collided * collision_ns + lost * error_ns)
-    carried = 0 * luck if arrived is None else arrived * ~overloaded
+    carried = np.zeros_like(shares) if arrived is None else np.where(overloaded, 0, arrived)
     # To fit the step, scale the overloaded flows if there are any, else idle time, and at last all.
-    any_overload = bool(delivered @ overloaded)
-    firm_ns = flow_ns @ carried + (0 if any_overload else wasted_ns)
-    soft_ns = flow_ns @ luck + idle * idle_ns + (wasted_ns if any_overload else 0)
-    squeeze = min(duration_ns / max(firm_ns, TINY), 1)
-    fit = max(duration_ns - firm_ns, 0) / max(soft_ns, TINY)
-    served = luck * fit + carried * squeeze
+    any_overload = contended.any()
+    fixed_ns = flow_ns @ carried + (0 if any_overload else wasted_ns)
+    elastic_ns = flow_ns @ shares + idle * idle_ns + (wasted_ns if any_overload else 0)
+    squeeze = min(duration_ns / max(fixed_ns, TINY), 1)
+    fit = max(duration_ns - fixed_ns, 0) / max(elastic_ns, TINY)
+    served = shares * fit + carried * squeeze
     collided, lost = (factor * (fit if any_overload else squeeze) for factor in (collided, lost))
 
     tallies = means * served
@@ -65,7 +66,7 @@ def with_noise(
 
 def _factors(counts: Floats, rng: np.random.Generator) -> Floats:
     """Of mean 1, and as variable as Poisson counts with these means."""
-    counts = np.maximum(counts, 1e-6)
+    counts = np.maximum(counts, NEAR_ZERO)
     return rng.standard_gamma(counts) / counts
 
 
@@ -82,12 +83,10 @@ def _rounds(channel: Floats, successes: float, failures: float, rng: np.random.G
 
 def _balance_queues(tallies: Floats, means: Floats, offered: Floats, arrived: Floats) -> None:
     """The queues keep their mean level. What arrives beyond that and is not sent is refused."""
-    gone = [Tally.DELIVERED, Tally.RETRY_DROPS]
-    more_gone = (tallies[gone] - means[gone]).sum(axis=0)
-    surplus = offered * (arrived - 1) - more_gone + means[Tally.QUEUE_DROPS]
-    refused = np.where(
-        means[Tally.QUEUE_DROPS] > 1, np.maximum(surplus, 0), means[Tally.QUEUE_DROPS] * arrived
-    )
-    drawn = offered + more_gone + refused - means[Tally.QUEUE_DROPS]
-    tallies[Tally.OFFERED] += np.maximum(drawn, 0) * (offered > 0)
-    tallies[Tally.QUEUE_DROPS] = (refused - np.minimum(drawn, 0)) * (offered > 0)
+    more, drops = tallies - means, means[Tally.QUEUE_DROPS]
+    more_gone = more[Tally.DELIVERED] + more[Tally.RETRY_DROPS]
+    surplus = offered * (arrived - 1) - more_gone + drops
+    refused = np.where(drops > 1, np.maximum(surplus, 0), drops * arrived)
+    drawn = offered + more_gone + refused - drops
+    tallies[Tally.OFFERED] += np.where(offered > 0, np.maximum(drawn, 0), 0)
+    tallies[Tally.QUEUE_DROPS] = np.where(offered > 0, refused - np.minimum(drawn, 0), 0)

@@ -16,6 +16,7 @@ from dcfsim.scenario.schema import Scenario
 BAND_DB = 6  # stations at one rate are one class if their powers are this close
 MOST_NOISE_LOSS = 0.01  # of MPDUs
 SAMPLES = 32  # sets of colliders, and ends of a downlink
+FAINTEST_MW = 1e-11
 _LOCK_SINR = 10 ** (LOCK_SINR_DB / 10)
 
 
@@ -58,25 +59,26 @@ class SenderPowers:
         return round(mean_db, 1), round(spread_db, 1), capture_db, two, min(two, four)
 
     def eifs_slots(self, timing: Timing) -> int:
-        return max(round((timing.eifs_ns - timing.difs_ns) / timing.slot_ns), 1) * (len(self._senders) > 1)
+        slots = max(round((timing.eifs_ns - timing.difs_ns) / timing.slot_ns), 1)
+        return slots if len(self._senders) > 1 else 0
 
     def _locking(self, colliders: int) -> Floats:
         """By sender: how often, as a bystander, one of so many others stands out to it from the rest."""
         senders = len(self._senders)
-        if senders < 3:
+        if senders - 1 < 2:  # too few others to collide
             return np.zeros(senders)
         sample, watching = _sample(senders, min(colliders, senders - 1))
         powers_mw = self._among_mw[sample]
         strongest_mw = powers_mw.max(axis=1)
         locks = strongest_mw >= _LOCK_SINR * (powers_mw.sum(axis=1) - strongest_mw)
-        return np.asarray((locks * watching).sum(axis=0))
+        return np.asarray(np.where(locks, watching, 0).sum(axis=0))
 
     def _above_stations_db(self, receivers: Ints, powers_dbm: list[float]) -> list[float]:
         """For pairs of a receiver and another station that sends, the access point's lead there."""
         stations = self._senders[self._senders < len(self._topology.group)][:SAMPLES]
         receivers = receivers[:SAMPLES]
         received_mw = self._topology.gains.received_mw((self._config,), np.append(stations, receivers))
-        from_stations_dbm = 10 * np.log10(np.maximum(received_mw[: len(stations), len(stations) :], 1e-11))
+        from_stations_dbm = 10 * np.log10(received_mw[: len(stations), len(stations) :].clip(FAINTEST_MW))
         return (powers_dbm[:SAMPLES] - from_stations_dbm)[stations[:, None] != receivers].tolist() or [0.0]
 
     def _check_link(self, link: Framer, kind: Flow, power_dbm: float) -> None:
@@ -97,4 +99,5 @@ def _sample(senders: int, colliders: int) -> tuple[Ints, Floats]:
     """The same few sets of colliders every time, and by set and sender a weight: 0 if it is one of them."""
     ranks = np.random.default_rng(0).random((SAMPLES, senders)).argsort(axis=1)
     watching = ranks >= colliders
-    return ranks.argsort(axis=1)[:, :colliders], watching / np.maximum(watching.sum(axis=0), 1)
+    weight = np.where(watching, 1 / np.maximum(watching.sum(axis=0), 1), 0)
+    return ranks.argsort(axis=1)[:, :colliders], weight

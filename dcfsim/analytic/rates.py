@@ -8,12 +8,11 @@ import numpy as np
 from dcfsim.analytic.arrays import ByNetwork
 from dcfsim.core import Bools, Floats
 
-BY_CLASS = 12  # the first so many fields of `Rates`
-CHANNEL = 6  # and the next so many are those of `ChannelTally`
+CHANNEL = 6
 
 
 @dataclass(frozen=True, eq=False)
-class Rates(ByNetwork):
+class ClassRates(ByNetwork):
     """By class and network, for one flow. Counts are per nanosecond."""
 
     delivered: Floats
@@ -28,15 +27,6 @@ class Rates(ByNetwork):
     utilisation: Floats  # arrivals over what it could send; from 1 on it is overloaded
     variation: Floats  # the variance of its count of deliveries over their mean, if overloaded
     build_up: Floats  # from empty, the square of its queue grows by so much with each arrival
-    # By network.
-    collisions: Floats
-    frame_errors: Floats
-    idle_slots: Floats
-    success_share: Floats
-    collision_share: Floats
-    error_share: Floats
-    captured: Floats  # the share of successes that had to survive a collision
-    settled: Floats  # 0 if the solver found no fixed point, so that the rest means little; else 1
 
     @property
     def served(self) -> Floats:
@@ -46,8 +36,24 @@ class Rates(ByNetwork):
     def overloaded(self) -> Bools:
         return self.utilisation >= 1
 
+
+BY_CLASS = len(fields(ClassRates))
+
+
+@dataclass(frozen=True, eq=False)
+class Rates(ClassRates):
+    """And by network. The first CHANNEL of these are the rows of `ChannelTally`."""
+
+    collisions: Floats
+    frame_errors: Floats
+    idle_slots: Floats
+    success_share: Floats
+    collision_share: Floats
+    error_share: Floats
+    captured: Floats  # the share of successes that had to survive a collision
+    settled: Floats  # 0 if the solver found no fixed point, so that the rest means little; else 1
+
     @classmethod
     def zeros(cls, classes: int, networks: int) -> Self:
-        return cls(
-            *np.zeros((BY_CLASS, classes, networks)), *np.zeros((len(fields(cls)) - BY_CLASS, networks))
-        )
+        by_network = len(fields(cls)) - BY_CLASS
+        return cls(*np.zeros((BY_CLASS, classes, networks)), *np.zeros((by_network, networks)))

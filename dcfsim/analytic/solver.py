@@ -30,12 +30,12 @@ def model_named(name: str) -> Model:
 def solve(bss: BssTable, model: Model = "dcfsim", jammed: bool = False) -> Rates:
     """A loaded network may have two steady states: this is the free one, unless `jammed`."""
     rates = Rates.zeros(*bss.count.shape)
-    by_slots = bss.by_slots & (model == "dcfsim")
-    for equal_powers in (True, False):  # apart, or the terms of one would change the other's rounding
-        at = np.flatnonzero(by_slots & ((bss.eifs_slots == 0) == equal_powers))
+    edca_model = bss.edca_model & (model == "dcfsim")
+    for positioned in (False, True):  # apart, or the terms of one would change the other's rounding
+        at = np.flatnonzero(edca_model & (bss.positioned == positioned))
         for networks, part in bss.take(at).chunks():
             rates.put(at[networks], edca.rates(part, jammed))
-    if len(at := np.flatnonzero(~by_slots)):
+    if len(at := np.flatnonzero(~edca_model)):
         contend = partial(dcf.contend if model == "dcfsim" else bianchi.contend, jammed=jammed)
         rates.put(at, with_downlink(bss.take(at), partial(_of_stations, contend)))
     if model == "bianchi":

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from dcfsim.analytic.arrays import total
+from dcfsim.analytic.arrays import ROUNDING, total
 from dcfsim.analytic.prediction.grid import Block, KeyGrid
 from dcfsim.analytic.prediction.states import best_windows, steady_states
 from dcfsim.analytic.rates import Rates
@@ -205,9 +205,9 @@ def _measures(block: Block, rates: Rates) -> Measures:
         Tally.FAILED: rates.failed,
         Tally.SENT: rates.sent,
         Tally.RETRY_DROPS: rates.retry_drops,
-        Tally.QUEUE_DROPS: refused * (refused > 1e-12 * offered),  # less is rounding
+        Tally.QUEUE_DROPS: np.where(refused > ROUNDING * offered, refused, 0),
         Tally.ACCESS_NS: rates.delivered * rates.access_ns,
-        Tally.QUEUEING_NS: rates.delivered * (rates.delay_ns - rates.access_ns) * bss.loaded,
+        Tally.QUEUEING_NS: np.where(bss.loaded, rates.delivered * (rates.delay_ns - rates.access_ns), 0),
     }
     flows = np.zeros((len(Tally), *bss.count.shape))
     for tally, per_ns in each.items():

@@ -32,14 +32,14 @@ def contend(bss: BssTable, jammed: bool) -> PacketCounts:
         packets=packets,
         lone=attempts * alone,
         collided=attempts * slot.rivals,
-        drop=0 * ones,
+        drop=np.zeros_like(sends),
         slots=1 / packets,
         variation=ones,
         delivered_slots=ones,
         earlier_attempts=ones,
         longest=ratio(slot.longest, total(bss.count * sends * slot.rivals)),
         counting=ones,
-        settled=ones * settled,
+        settled=np.where(settled, ones, 0),
     )
 
 

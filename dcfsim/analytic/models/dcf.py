@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from dcfsim.analytic.arrays import ratio, total
+from dcfsim.analytic.arrays import EPSILON, ratio, total
 from dcfsim.analytic.bss import BssTable
 from dcfsim.analytic.models.mean_field import independent
 from dcfsim.analytic.queueing.mg1 import demand_per_ns
@@ -30,12 +30,8 @@ def contend(bss: BssTable, jammed: bool) -> PacketCounts:
     solved, sending = independent(bss, jammed)
     stations, cw = total(bss.count), bss.cw_min[0]
     pausing = (bss.pause_slots > 0) & (stations > 1) & bss.all_flows(bss.cw_min > 0)
-    identical = bss.all_flows(
-        (bss.cw_min == cw)
-        & (bss.stage_cw[-1] == cw)
-        & (bss.first_ns == bss.first_ns[0])
-        & (solved.backlogged > ALWAYS)
-    )
+    alike = (bss.cw_min == cw) & (bss.stage_cw[-1] == cw) & (bss.first_ns == bss.first_ns[0])
+    identical = bss.all_flows(alike & (solved.backlogged > ALWAYS))
     if len(at := np.flatnonzero(pausing & identical & chain.is_needed(stations, cw))):
         with _libraries().limit(limits=1):
             solved.put(at, _by_chain(bss.take(at), solved.take(at)))
@@ -59,11 +55,8 @@ def _is_congested(bss: BssTable, solved: PacketCounts, sending: Sending) -> Bool
 
 def _by_chain(bss: BssTable, c: PacketCounts) -> PacketCounts:
     stations = total(bss.count)
-    keys = zip(
-        *(each.tolist() for each in (stations.astype(int), bss.cw_min[0].astype(int), bss.pause_slots)),
-        strict=True,
-    )
-    totals = np.transpose([chain.per_idle_slot(*key) for key in keys])
+    keys = zip(stations.tolist(), bss.cw_min[0].tolist(), bss.pause_slots.tolist(), strict=True)
+    totals = np.transpose([chain.per_idle_slot(int(n), int(cw), pause) for n, cw, pause in keys])
     return _recounted(bss, c, Counts(*totals[:, None] * bss.count / stations))
 
 
@@ -76,10 +69,8 @@ def _by_cascades(bss: BssTable, c: PacketCounts, sending: Sending) -> PacketCoun
         chances = sending.take(at).scaled(ratio(before.backlogged, first_backlogged[:, at]))
         after = _shared_out(part, _recounted(part, before, cascades.per_idle_slot(part, chances)))
         c.put(at, after)
-        at = at[
-            ~part.all_flows(np.abs(after.backlogged - before.backlogged) <= PASS_TOLERANCE * after.backlogged)
-        ]
-        if not len(at):
+        steady = np.abs(after.backlogged - before.backlogged) <= PASS_TOLERANCE * after.backlogged
+        if not len(at := at[~part.all_flows(steady)]):
             break
     return c
 
@@ -89,7 +80,7 @@ def _recounted(bss: BssTable, c: PacketCounts, counts: Counts) -> PacketCounts:
     alone = np.minimum(ratio(counts.lone, counts.attempts), 1)
     through = (1 - bss.error_rate) * alone
     drop = (1 - through) ** bss.retry_limit
-    tries = np.where(through > 1e-9, ratio(1 - drop, through), bss.retry_limit)
+    tries = np.where(through > EPSILON, ratio(1 - drop, through), bss.retry_limit)
     packets = ratio(counts.attempts, bss.count * tries)
     return replace(
         c,
@@ -97,7 +88,7 @@ def _recounted(bss: BssTable, c: PacketCounts, counts: Counts) -> PacketCounts:
         lone=tries * alone,
         collided=tries * (1 - alone),
         drop=drop,
-        settled=c.settled * np.isfinite(total(packets)),
+        settled=np.where(np.isfinite(total(packets)), c.settled, 0),
         slots=np.where(packets > 0, ratio(c.backlogged, packets), c.slots),
         longest=ratio(counts.collisions, total(counts.attempts - counts.lone)),
     )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dcfsim.analytic.arrays import ratio, total
+from dcfsim.analytic.arrays import EPSILON, NEAR_ZERO, ratio, total
 from dcfsim.analytic.bss import BssTable
 from dcfsim.analytic.fixed_point import Problem, fixed_point
 from dcfsim.analytic.queueing.bulk import Batches, batches
@@ -19,10 +19,11 @@ from dcfsim.analytic.saturation.slots import slot
 from dcfsim.core import Floats
 
 LOG_SCALE = 8  # brings logarithms to the size of probabilities
-MOST_SENDS = 1 - 1e-6
+LEAST_SENDS, MOST_SENDS = 1e-14, 1 - NEAR_ZERO
 MOST_GAIN = 10
 LONGEST_LEAP = 0.7  # in the logarithm of the time per slot
 STEPS = 60
+HIGHEST = np.array([4, 1, 4, 1, 1, 1])  # of the variables that stand for `_Unknowns`
 
 
 class _Unknowns(NamedTuple):
@@ -36,7 +37,7 @@ class _Unknowns(NamedTuple):
     waiting: Floats  # the share of time in which it has one itself, if it is a downlink
 
     def variables(self, bss: BssTable) -> Floats:
-        logarithms = -np.log(self.sends.clip(1e-14, 1)), np.log(self.mpdus.clip(1, bss.mpdus))
+        logarithms = -np.log(self.sends.clip(LEAST_SENDS, 1)), np.log(self.mpdus.clip(1, bss.mpdus))
         return np.array(
             [*np.divide(logarithms, LOG_SCALE), self.variance / self.mpdus**2 / LOG_SCALE, *self[3:]]
         )
@@ -51,15 +52,12 @@ class _Unknowns(NamedTuple):
 
 def rates(bss: BssTable, jammed: bool) -> Rates:
     """Where there are two solutions: that reached from empty queues, or from full ones if `jammed`."""
-    problem = Problem(_update, np.array([4, 1, 4, 1, 1, 1])[:, None, None], steps=STEPS)
+    problem = Problem(_update, HIGHEST[:, None, None], steps=STEPS)
     zeros, busy = np.zeros_like(bss.count), ~bss.loaded | jammed
-    sends = np.where(
-        busy, _first_sends(bss) / bss.of_contender(zeros + 1).clip(1), demand_per_ns(bss) * bss.slot_ns
-    )
-    start = _Unknowns(
-        sends, np.where(busy, bss.backlog_mpdus, 1), zeros, zeros, zeros + busy, bss.downlink * busy
-    )
-    variables = start.variables(bss)
+    backlogged = _first_sends(bss) / bss.of_contender(zeros + 1).clip(1)
+    sends = np.where(busy, backlogged, demand_per_ns(bss) * bss.slot_ns)
+    mpdus, waiting = np.where(busy, bss.backlog_mpdus, 1), np.where(busy, bss.downlink, 0)
+    variables = _Unknowns(sends, mpdus, zeros, zeros, np.where(busy, 1.0, 0), waiting).variables(bss)
     if jammed and bss.loaded.any():
         variables = fixed_point(problem, bss.saturated(), variables).state
     variables, settled = fixed_point(problem, bss, variables)
@@ -87,13 +85,11 @@ class _Iteration:
 
         # Per slot: attempts that overlap no other, and those that get through in spite of one.
         self._tries = tries = state.sends / (1 - state.at_once)
-        self._lone, self._captured = (
-            tries - state.sends * met.overlaps,
-            state.sends * (met.overlaps - met.collides),
-        )
+        self._lone = tries - state.sends * met.overlaps
+        self._captured = state.sends * (met.overlaps - met.collides)
         first_ns = frames.mean(frames.first_ns) + bss.collision_gap_ns
         lone_ns = self._lone * exchange_ns + self._captured * (exchange_ns - first_ns)
-        self._idle = 1 - bss.edca * met.busy
+        self._idle = np.where(bss.edca, 1 - met.busy, 1)
         self._slot_ns = bss.slot_ns * self._idle + total(bss.count * lone_ns) + met.collision_ns
 
         collision_ns = np.maximum(ratio(met.collision_ns, met.collisions), first_ns)
@@ -156,33 +152,27 @@ class _Iteration:
         sends = per_slot * service.attempts * (1 - service.at_once)
         mpdus = ratio(queue.packets, 1 - self._frames.resent).clip(1, bss.backlog_mpdus)
         # A window that stalls makes sizes vary about half as much as they can.
-        stalls = (
-            (bss.backlog_mpdus - 1) * (bss.mpdus - bss.backlog_mpdus) / 2 * (mpdus / bss.backlog_mpdus) ** 2
-        )
-        variance = np.minimum(queue.variance, (mpdus - 1) * (bss.backlog_mpdus - mpdus)) + stalls
+        most = bss.backlog_mpdus
+        stalls = (most - 1) * (bss.mpdus - most) / 2 * (mpdus / most) ** 2
+        variance = np.minimum(queue.variance, (mpdus - 1) * (most - mpdus)) + stalls
         counting = bss.of_contender(per_slot * (service.slots - idle * service.spared_slots)).clip(0, 1)
-        waiting = (1 - queue.cleared * service.empty_ns / queue.cycle_ns).clip(0, 1) * bss.downlink
+        empty = queue.cleared * service.empty_ns / queue.cycle_ns
+        waiting = np.where(bss.downlink, (1 - empty).clip(0, 1), 0)
 
         # More time per slot brings more packets per slot, and those take time: leap to where that would end.
-        free, growing = queue.utilisation < 1, (1 - idle) * (1 - mpdus / bss.backlog_mpdus) ** 0.25
+        keeps_up = queue.utilisation < 1
+        growing = np.where(keeps_up, (1 - idle) * (1 - mpdus / most) ** 0.25, 0)
         share = bss.count * state.sends * self._exchange_ns
         share = share * ratio(1 - bss.slot_ns / self._slot_ns, total(share))
         payload = state.mpdus * bss.mpdu_ns / self._exchange_ns
-        more_often = (1 - growing) * (1 - counting) * free
-        gain = total(share * (more_often + growing * payload * free)).clip(0, 1 - 1 / MOST_GAIN)
-        step = total(
-            share * (np.log(ratio(sends, state.sends).clip(1e-9)) + payload * np.log(mpdus / state.mpdus))
-        )
+        more_often = np.where(keeps_up, (1 - growing) * (1 - counting), 0)
+        gain = total(share * (more_often + growing * payload)).clip(0, 1 - 1 / MOST_GAIN)
+        more_sends = np.log(ratio(sends, state.sends).clip(EPSILON))
+        step = total(share * (more_sends + payload * np.log(mpdus / state.mpdus)))
         leap = (step * gain / (1 - gain)).clip(-LONGEST_LEAP, LONGEST_LEAP)
-        larger = np.exp(leap * growing * free)
-        return _Unknowns(
-            sends * np.exp(leap * more_often),
-            mpdus * larger,
-            variance * larger**2,
-            service.at_once,
-            counting,
-            waiting,
-        )
+        larger = np.exp(leap * growing)
+        sends *= np.exp(leap * more_often)
+        return _Unknowns(sends, mpdus * larger, variance * larger**2, service.at_once, counting, waiting)
 
     def rates(self, settled: Floats) -> Rates:
         bss, frames, service, queue, met = self._bss, self._frames, self._service, self._queue, self._slot
@@ -203,9 +193,8 @@ class _Iteration:
         spoilt = ratio(np.maximum(met.collisions - captures, 0), met.collisions) / self._slot_ns
         # Frames grow only by the time that they do not fill themselves.
         sending = bss.count * self._tries
-        payloads = ratio(
-            total(sending * bss.loaded * self._state.mpdus * bss.mpdu_ns), total(sending * self._exchange_ns)
-        )
+        payload_ns = total(np.where(bss.loaded, sending, 0) * self._state.mpdus * bss.mpdu_ns)
+        payloads = ratio(payload_ns, total(sending * self._exchange_ns))
         payloads *= 1 - self._idle * bss.slot_ns / self._slot_ns
         return Rates(
             delivered=delivered,

@@ -9,7 +9,7 @@ from math import log
 
 import numpy as np
 
-from dcfsim.analytic.arrays import ratio, total
+from dcfsim.analytic.arrays import NEAR_ZERO, nonzero, ratio, total
 from dcfsim.analytic.bss import BY_CLASS, BssTable
 from dcfsim.analytic.models import edca
 from dcfsim.analytic.models.mean_field import independent
@@ -21,23 +21,25 @@ CHUNK_CELLS = 1024
 MEDIAN_LIFETIMES = log(2)  # a jam is as likely at any moment, so half of all runs have one by then
 POINTS = 20
 DEEPEST_QUEUE = 20  # packets per contender; a backlog so large is past any barrier
+# On the walk's potential, a logarithm: how far below the free state, and below the barrier, the jam begins.
+BELOW_WELL, BELOW_BARRIER, STEEPEST = 1, 3, 25
 LEAST_BUSY = 0.3  # of the time; below it no burst is long enough
 
 
-def lifetime_ns(bss: BssTable, rates: Rates, loses: Bools) -> Floats:
+def lifetime_ns(bss: BssTable, rates: Rates, delivers_less: Bools) -> Floats:
     """The mean time from empty queues to the jam, of networks that have both states. It is good to a factor.
 
     It is NaN if it cannot be told: some flow is overloaded already, a backlog on the way has no solution, or
-    the walk misses a jam that `loses` packets.
+    the walk misses a jam that `delivers_less`.
     """
-    all_free = bss.all_flows(bss.loaded & (rates.utilisation < 1))
+    all_free = bss.all_flows(bss.loaded & ~rates.overloaded)
     possible = all_free & (1 - rates.idle_slots * bss.slot_ns > LEAST_BUSY)
     result = np.where(all_free, np.inf, np.nan)
-    for alike in (~bss.by_slots, bss.eifs_slots > 0, bss.by_slots & (bss.eifs_slots == 0)):
+    for alike in (~bss.edca_model, bss.positioned, bss.edca_model & ~bss.positioned):
         at = np.flatnonzero(possible & alike)
         for networks, part in bss.take(at).chunks(CHUNK_CELLS):
             result[at[networks]] = _first_passage_ns(*_walk(part))
-    return np.where(possible & loses & np.isinf(result), np.nan, result)
+    return np.where(possible & delivers_less & np.isinf(result), np.nan, result)
 
 
 def _walk(bss: BssTable) -> tuple[Floats, Floats, Floats, Floats]:
@@ -60,28 +62,25 @@ def _walk(bss: BssTable) -> tuple[Floats, Floats, Floats, Floats]:
 
     # One class of saturated stations stands for them at each point, with frames as full as queues allow.
     mpdus = np.minimum((between / contenders)[:, None], bss.backlog_mpdus)
-    success_ns = bss.success_ns - (bss.mpdus - mpdus) * bss.mpdu_ns
     # A collision lasts as long as the largest of its frames, which for geometric sizes is a harmonic number.
     colliders = 2 + contenders / (mean(bss.cw_min) + 2)
     largest = np.minimum(1 + (mpdus - 1) * (np.log(colliders + 0.5) + np.euler_gamma)[:, None], bss.mpdus)
-    first_ns = bss.first_ns - (bss.mpdus - largest) * bss.mpdu_ns * (bss.first_ns == bss.data_end_ns)
+    (first_ns, _), (_, success_ns) = bss.times_ns(largest), bss.times_ns(mpdus)
     frames = share / mpdus / mean(1 / mpdus)[:, None]
     longer_ns = total(frames * total(frames[:, None] * np.maximum(first_ns[:, None], first_ns[:, :, None])))
-    pooled = {
-        name: mean(getattr(bss, name))
-        for name in ("error_rate", "ack_window", "capture_db", "locks_on_two", "locks_on_four")
-    }
+    averaged = "error_rate", "ack_window", "capture_db", "locks_on_two", "locks_on_four"
+    pooled = {name: mean(getattr(bss, name)) for name in averaged}
     pooled |= {name: np.round(mean(getattr(bss, name))) for name in ("cw_min", "cw_max")}
     pooled |= {"first_ns": longer_ns, "data_end_ns": longer_ns, "success_ns": total(frames * success_ns)}
-    pooled |= {"count": contenders, "arrivals_per_ns": np.full_like(depth, np.inf), "downlink": 0 * depth}
+    pooled |= {"count": contenders, "arrivals_per_ns": np.array(np.inf), "downlink": np.array(0.0)}
     tiled = bss.take(np.tile(np.arange(len(depth)), POINTS))
     fields = {
         name: np.broadcast_to(pooled.get(name, 1.0), contenders.shape).reshape(1, -1) for name in BY_CLASS
     }
     pool = replace(tiled, **fields)
-    rates = edca.rates(pool, False) if bss.by_slots.any() else rates_of(pool, independent(pool, False)[0])
+    rates = edca.rates(pool, False) if bss.edca_model.any() else rates_of(pool, independent(pool, False)[0])
 
-    leaving = (pool.count * (rates.delivered + rates.retry_drops)).reshape(POINTS, -1)
+    leaving = (pool.count * rates.served).reshape(POINTS, -1)
     size = total(frames * mpdus)
     departures = np.where(rates.settled.reshape(POINTS, -1), leaving * size, np.nan)
     # The time between departures varies with the number of rounds that it takes, and with their length.
@@ -94,21 +93,21 @@ def _walk(bss: BssTable) -> tuple[Floats, Floats, Floats, Floats]:
 
 def _first_passage_ns(backlog: Floats, departures: Floats, variation: Floats, arrivals: Floats) -> Floats:
     """Of a diffusion, until it has crossed the barrier and sunk too far to be likely to come back."""
-    slope = 2 * np.log(departures / arrivals) / (1 + variation)
-    slope = np.where(np.abs(slope) < 1e-6, 1e-6, slope)
+    slope = nonzero(2 * np.log(departures / arrivals) / (1 + variation), NEAR_ZERO)
     width, spread = np.diff(backlog, axis=0), arrivals * (1 + variation) / 2
     height = (slope * width).cumsum(axis=0)
     past_peak = np.arange(POINTS)[:, None] > departures.argmax(axis=0)
     well = np.where(past_peak, 0, height).min(axis=0)
-    sunk = height < np.maximum(well - 1, np.maximum.accumulate(height) - 3)
+    sunk = height < np.maximum(well - BELOW_WELL, np.maximum.accumulate(height) - BELOW_BARRIER)
     jammed = past_peak & (sunk | (np.arange(POINTS)[:, None] == POINTS - 1) & (slope < 0))
-    on_the_way = jammed.cumsum(axis=0) - jammed == 0
+    on_the_way = np.ones(len(arrivals), bool)
 
-    growth = np.expm1(np.minimum(slope * width, 25))
+    growth = np.expm1(np.minimum(slope * width, STEEPEST))
     per_packet_ns, time_ns = np.zeros_like(arrivals), np.zeros_like(arrivals)
     for point in range(POINTS):
         level_ns = per_packet_ns + 1 / (slope[point] * spread[point])
         crossing_ns = (level_ns * growth[point] - width[point] / spread[point]) / slope[point]
-        time_ns += on_the_way[point] * np.abs(crossing_ns)
+        time_ns += np.where(on_the_way | np.isnan(crossing_ns), np.abs(crossing_ns), 0)
+        on_the_way &= ~jammed[point]
         per_packet_ns += level_ns * growth[point]
     return np.where(jammed.any(axis=0) | np.isnan(time_ns), time_ns, np.inf)

@@ -13,33 +13,33 @@ from dcfsim.analytic.saturation.backoff import Stages, slot_moments, stages
 from dcfsim.analytic.saturation.collisions import Collisions, Sending, collisions
 from dcfsim.core import Floats
 
-STRETCH_SCALE = 8  # brings that variable to the size of the probabilities
-FLOODING_STRETCH = 4  # so long a time per slot that every load saturates
+LOG_SCALE = 8  # brings that variable to the size of the probabilities
+SATURATING_TIME = 4  # so long a time per slot that every load saturates
 
 
 class _MeanField(NamedTuple):
     seen: Collisions
     backlogged: Floats  # the share of idle slots that a contender counts with a packet
     unused: Floats  # as in `PacketService`
-    stretch: Floats  # the logarithm of the time per idle slot over a slot's own, on a scale of STRETCH_SCALE
+    log_time: Floats  # the logarithm of the time per idle slot over a slot's own, on a scale of LOG_SCALE
 
     @classmethod
     def of(cls, variables: Floats) -> Self:
         return cls(Collisions(*variables[:-3]), *variables[-3:])
 
     def variables(self) -> Floats:
-        return np.array([*self.seen, self.backlogged, self.unused, self.stretch])
+        return np.array([*self.seen, self.backlogged, self.unused, self.log_time])
 
 
 def independent(bss: BssTable, jammed: bool) -> tuple[PacketCounts, Sending]:
     """Each contender sees only the others' averages. Queues start full if `jammed`, else empty."""
     zeros = np.zeros_like(bss.count)
     full = _MeanField(Collisions(*[zeros] * len(Collisions._fields)), zeros + 1, zeros, zeros)
-    start = full._replace(backlogged=zeros + ~bss.loaded).variables()
-    problem = Problem(_update, np.append(np.ones(len(start) - 1), FLOODING_STRETCH)[:, None, None])
+    start = full._replace(backlogged=np.where(bss.loaded, 0.0, 1)).variables()
+    problem = Problem(_update, np.append(np.ones(len(start) - 1), SATURATING_TIME)[:, None, None])
     if jammed and bss.loaded.any():
         full = _MeanField.of(fixed_point(problem, bss.saturated(), full.variables()).state)
-        start = full._replace(stretch=zeros + FLOODING_STRETCH).variables()
+        start = full._replace(log_time=zeros + SATURATING_TIME).variables()
     variables, settled = fixed_point(problem, bss, start)
     state = _MeanField.of(variables)
     packet = stages(bss, state.seen, state.backlogged)
@@ -49,12 +49,12 @@ def independent(bss: BssTable, jammed: bool) -> tuple[PacketCounts, Sending]:
 
 
 def _contention(bss: BssTable, state: _MeanField, packet: Stages) -> tuple[PacketCounts, Floats]:
-    """With the next value of `state.stretch`."""
+    """With the next value of `state.log_time`."""
     collided = total(packet.reached * packet.collides, 0)
     lone = total(packet.reached * (1 - packet.collides), 0)
     slots = packet.slots + collided * state.seen.lost * bss.pause_slots
     busy_ns = busy_times(bss, lone, collided, state.seen.longest) * (1 - state.unused)
-    slot_ns = slot_length_ns(bss, busy_ns, slots, bss.slot_ns * np.exp(state.stretch[0] * STRETCH_SCALE))
+    slot_ns = slot_length_ns(bss, busy_ns, slots, bss.slot_ns * np.exp(state.log_time[0] * LOG_SCALE))
     counting = np.where(bss.loaded, np.minimum(demand_per_ns(bss) * slot_ns * slots, 1), 1)
     packets = counting * (1 - state.unused) / slots
     contention = PacketCounts(
@@ -68,7 +68,7 @@ def _contention(bss: BssTable, state: _MeanField, packet: Stages) -> tuple[Packe
         counting,
         settled=np.ones_like(counting),
     )
-    return contention, np.log(slot_ns / bss.slot_ns) / STRETCH_SCALE
+    return contention, np.log(slot_ns / bss.slot_ns) / LOG_SCALE
 
 
 def _update(bss: BssTable, variables: Floats) -> Floats:
@@ -83,11 +83,11 @@ def _with_queues(bss: BssTable, state: _MeanField, packet: Stages) -> tuple[_Mea
     sends = total(packet.reached * (1 - packet.at_once), 0) / packet.slots
     if not bss.loaded.any():
         return state, sends
-    contention, stretch = _contention(bss, state, packet)
+    contention, log_time = _contention(bss, state, packet)
     service = PacketService(bss, contention)
     backlogged = contention.counting * (1 - state.unused)
     counts = backlogged * packet.slots / contention.slots
     ready = counts / (1 - backlogged + counts)  # among the slots in which it is not paused
     sends = sends * ready - np.minimum(sends, 1) * (1 - ready) * np.expm1(-service.bursts.bunched)
-    stretch = np.broadcast_to(stretch * bss.loaded.any(axis=0), sends.shape)
-    return _MeanField(state.seen, backlogged, service.unused * bss.loaded, stretch), sends
+    log_time = np.full(sends.shape, np.where(bss.loaded.any(axis=0), log_time, 0))
+    return _MeanField(state.seen, backlogged, np.where(bss.loaded, service.unused, 0), log_time), sends

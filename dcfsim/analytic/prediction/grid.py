@@ -96,7 +96,7 @@ class KeyGrid:
             classes = FlowClasses(traffic, World(scenario, scenario.seed).advance(), config)
             table = table_of([classes.network(config.windows)])
             for some in np.array_split(rows, -(-len(rows) // BLOCK_ROWS)):
-                parts.append(self._block(some, traffic, classes, table.take(0 * some)))
+                parts.append(self._block(some, traffic, classes, table.take(np.zeros_like(some))))
                 if (waiting := waiting + len(some)) >= BLOCK_ROWS / 2:
                     yield _joined(parts)
                     parts, waiting = [], 0
@@ -132,12 +132,10 @@ class KeyGrid:
             group[at] = flow.group
             if own + "payload_bytes" in self._plain:
                 sizes, size_of = np.unique(value(own + "payload_bytes", 0).astype(int), return_inverse=True)
-                frames = np.array(
-                    [frame_fields(link, size, traffic.scenario.mac.rts) for size in sizes.tolist()]
-                )
-                for name, column in zip(BY_CLASS, frames.T, strict=False):
+                frames = [frame_fields(link, size, traffic.scenario.mac.rts) for size in sizes.tolist()]
+                for name, column in zip(BY_CLASS, np.transpose(frames), strict=False):
                     getattr(bss, name)[at] = column[size_of]
-            load_mbps = value(own + LOAD_KEYS[flow.downlink], flow.load_mbps)
+            load_mbps = value(own + ("downlink_mbps" if flow.downlink else "load_mbps"), flow.load_mbps)
             bss.arrivals_per_ns[at] = load_mbps / (1e3 * bss.packet_bits[at])
             bss.count[at] = value(own + "count", bss.count[at])
             bss.error_rate[at] = value(own + "frame_error_rate", flow.frame_error_rate)

@@ -14,6 +14,7 @@ from dcfsim.core import Bools, Floats, Ints
 from dcfsim.scenario.limits import MAX_CW
 
 WINDOWS = 2 ** np.arange(2, MAX_CW.bit_length() + 1) - 1  # 3, 7, 15, ...
+NEAR_DOUBLINGS = 1.5  # from the estimate of the best window, within which it is sought
 LEAST_LIFETIME_NS = 1e9  # a free state that jams sooner is no steady state: the jam is
 RUN_NS = 10e9  # a prediction is as reliable as a run of the default length
 
@@ -49,22 +50,18 @@ def steady_states(bss: BssTable, model: Model) -> SteadyStates:
 
 def best_windows(bss: BssTable, model: Model) -> tuple[Ints, Floats]:
     """The fixed window with the greatest capacity, and that capacity."""
-    bss = replace(
-        bss.saturated(), cw_min=0 * bss.count, cw_max=0 * bss.count, queue_packets=0 * bss.count + 1
-    )
+    zeros = np.zeros_like(bss.count)
+    bss = replace(bss.saturated(), cw_min=zeros, cw_max=zeros, queue_packets=zeros + 1)
     examples, case = distinct(*(row for each in bss.arrays() for row in np.atleast_2d(each)))
     bss = bss.take(examples)
     # The peak lies where collisions are few, so a window below the number of stations is never the best.
     # Among identical stations it lies next to that at which idle slots and collisions take the same time.
     stations = bss.senders
     collision_ns = ratio(total(bss.count * bss.first_ns), total(bss.count)) + bss.collision_gap_ns
-    balanced = np.sqrt(np.maximum(stations * (stations - 1), 0) * 2 * collision_ns / bss.slot_ns).clip(
-        WINDOWS[0], MAX_CW
-    )
-    near = np.abs(np.log2((WINDOWS + 1) / balanced[:, None])) < 1.5
-    worth_trying = np.where(
-        ((bss.classes == 1) & (bss.eifs_slots == 0))[:, None], near, stations[:, None] <= WINDOWS + 1
-    )
+    balanced = np.sqrt(np.maximum(stations * (stations - 1), 0) * 2 * collision_ns / bss.slot_ns)
+    near = np.abs(np.log2((WINDOWS + 1) / balanced.clip(WINDOWS[0], MAX_CW)[:, None])) < NEAR_DOUBLINGS
+    identical = (bss.classes == 1) & ~bss.positioned
+    worth_trying = np.where(identical[:, None], near, stations[:, None] <= WINDOWS + 1)
     at, window = np.nonzero(worth_trying)
     trials = bss.take(at)
     trials.cw_min[:] = trials.cw_max[:] = WINDOWS[window]

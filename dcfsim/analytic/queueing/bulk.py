@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dcfsim.analytic.arrays import ratio, total
+from dcfsim.analytic.arrays import EPSILON, MOST_EXPONENT, NEAR_ZERO, TINY, nonzero, ratio, total
+from dcfsim.analytic.queueing.mg1 import LEAST_DECAY
 from dcfsim.core import Floats
 
-LEAST_DRAIN = 0.05
+LEAST_DRAIN = 0.05  # the share of a batch that is not replaced while it is sent
+LEAST_ROOM = 1e-3  # packets, beyond one batch
 
 
 class Cycle(NamedTuple):
@@ -44,28 +46,22 @@ def batches(cycle: Cycle, arrivals_per_ns: Floats, most: Floats, room: Floats, p
     this is the Pollaczek–Khinchine formula.
     """
     rate = arrivals_per_ns
-    time_ns, square = (
-        total(cycle.chance * each, 0) for each in (cycle.mean_ns, cycle.mean_ns**2 + cycle.variance)
-    )
+    time_ns = total(cycle.chance * cycle.mean_ns, 0)
+    square = total(cycle.chance * (cycle.mean_ns**2 + cycle.variance), 0)
     mean = rate * cycle.mean_ns
-    arrivals = _CycleArrivals(
-        cycle.chance, mean, rate**2 * cycle.variance + mean * (1 - 1 / most), rate * cycle.least_ns
-    )
+    variance = rate**2 * cycle.variance + mean * (1 - 1 / most)
+    arrivals = _CycleArrivals(cycle.chance, mean, variance, rate * cycle.least_ns)
     admitted, admitted_square, _ = arrivals.up_to(room)
     fitting, fitting_square, overflows = arrivals.up_to(most - 1)
 
     # If a batch has left nothing, the room that the next leaves unused, and what ends an idle spell.
     waking = 1 + rate * cycle.entry_ns
-    unused = np.maximum(most - 1 - fitting, 0) / (1 - overflows + 1e-6)
-    slack = (
-        unused
-        + cycle.no_arrival * waking
-        + (1 - cycle.no_arrival * waking) * (1 - overflows) * np.minimum(most - 1, 1)
-    )
-    spare = np.where(np.abs(most - admitted) < 1e-6, 1e-6, most - admitted)
-    carrying = np.maximum(
-        1 - spare / np.maximum(slack, 1e-9), 1e-9
-    )  # that a batch leaves some; above 1 in overload
+    unused = np.maximum(most - 1 - fitting, 0) / (1 - overflows + NEAR_ZERO)
+    woken = cycle.no_arrival * waking
+    slack = unused + woken + (1 - woken) * (1 - overflows) * np.minimum(most - 1, 1)
+    spare = nonzero(most - admitted, NEAR_ZERO)
+    # The probability that a batch leaves some; above 1 in overload.
+    carrying = np.maximum(1 - spare / np.maximum(slack, EPSILON), EPSILON)
 
     rest_ns = time_ns - cycle.head_ns
     after_idle_ns = (cycle.entry_ns + rest_ns) + rate * (
@@ -79,13 +75,13 @@ def batches(cycle: Cycle, arrivals_per_ns: Floats, most: Floats, room: Floats, p
     tail /= np.maximum(1 - rate * packet_ns, LEAST_DRAIN)
 
     # What is left is exponential in number, up to the end of the queue. In overload that rises towards it.
-    decay = (ratio(2 * spare * np.minimum(carrying, 1), tail) * np.maximum(room - most, 1e-3)).clip(-1e9, 1e9)
-    decay = np.where(np.abs(decay) < 1e-7, np.copysign(1e-7, spare), decay)
-    bounded = decay.clip(-50, 50)
+    decay = ratio(2 * spare * np.minimum(carrying, 1), tail) * np.maximum(room - most, LEAST_ROOM)
+    decay = np.where(np.abs(decay) < LEAST_DECAY, np.copysign(LEAST_DECAY, spare), decay)
+    bounded = decay.clip(-MOST_EXPONENT, MOST_EXPONENT)
     beyond = carrying * np.exp(-bounded)
     refused = spare * beyond / (1 - beyond)
     cleared = ((1 - carrying) / (1 - beyond)).clip(0, 1)
-    left = (1 - cleared) * (room - most) * (1 / decay - 1 / np.expm1(bounded))
+    left = (1 - cleared) * (room - most) * (1 / decay.clip(-1 / EPSILON, 1 / EPSILON) - 1 / np.expm1(bounded))
 
     idle = cleared * cycle.no_arrival
     packets = np.minimum(admitted - refused + idle * waking, most)
@@ -106,7 +102,7 @@ class _CycleArrivals:
 
     def __init__(self, chance: Floats, mean: Floats, variance: Floats, least: Floats) -> None:
         self._least = np.maximum(mean - np.sqrt(variance), least)
-        rest = np.maximum(mean - self._least, 1e-90)
+        rest = np.maximum(mean - self._least, TINY)
         self._scale = (rest**2 + variance) / (2 * rest)
         self._chance, self._positive = chance, rest / self._scale
         self.square = total(chance * (mean**2 + variance), 0)
@@ -114,7 +110,7 @@ class _CycleArrivals:
     def up_to(self, limit: Floats) -> tuple[Floats, Floats, Floats]:
         """The first two moments of the lesser of it and `limit`, and the probability that it is above."""
         least = np.minimum(self._least, limit)
-        scales = np.minimum((limit - least) / self._scale, 700)
+        scales = np.minimum((limit - least) / self._scale, MOST_EXPONENT)
         above, mass = np.exp(-scales), self._positive * self._scale
         first = -mass * np.expm1(-scales)
         second = least * (least + 2 * first) + 2 * self._scale * (first - mass * scales * above)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dcfsim.analytic.arrays import ratio, total
+from dcfsim.analytic.arrays import EPSILON, ROUNDING, ratio, total
 from dcfsim.analytic.bss import BssTable
 from dcfsim.analytic.queueing.bulk import Cycle
 from dcfsim.analytic.queueing.mg1 import demand_per_ns
@@ -12,7 +12,8 @@ from dcfsim.analytic.saturation.ampdu import FrameSizes
 from dcfsim.analytic.saturation.slots import Slot
 from dcfsim.core import Floats
 
-MOST_FAILING = 1 - 1e-9
+MOST_FAILING = 1 - EPSILON
+LONGEST_BURST_NS, LONGEST_TURN_NS = 1e12, 1e15  # stand for ones that never end
 
 
 class SeenSlot(NamedTuple):
@@ -25,9 +26,7 @@ class SeenSlot(NamedTuple):
     spare: Floats  # the share of time that is not taken by packets which a delay would pile up
     piled_ns: Floats  # of those that one of its own exchanges does, beyond the average
     collision_ns: Floats  # the length of a collision that it takes part in
-    backlogged: (
-        Floats  # [class, rival]: the share of `square` that comes from rivals while they have a packet
-    )
+    backlogged: Floats  # [class, rival]: the share of `square` from rivals while they have a packet
     winner_ns: Floats  # how much more than the average the last sender takes of a first backoff
 
 
@@ -86,9 +85,8 @@ def service_of(
     draws = ratio(np.maximum(medium.busy_ns - medium.busy * bss.difs_ns, 0), slot_ns)
     burst_ns = ratio(medium.square, 2 * slot_ns) / medium.spare
     entry_ns = burst_ns + draws * np.maximum(backoff.first_ns + medium.winner_ns, 0)
-    entry_square = draws * first_square + 2 * burst_ns * (
-        backoff.first_ns + ratio(burst_ns, draws).clip(0, 1e12)
-    )
+    if_drawn_ns = backoff.first_ns + ratio(burst_ns, draws).clip(0, LONGEST_BURST_NS)
+    entry_square = draws * first_square + 2 * burst_ns * if_drawn_ns
 
     turns = _Turns(*np.zeros((len(_Turns._fields), *own_ns.shape)))
     if bss.downlink.any():
@@ -123,11 +121,11 @@ def service_of(
 
 def _backoff(bss: BssTable, slot: Slot, medium: SeenSlot, lost: Floats, exchange_ns: Floats) -> _Backoff:
     # By stage. Under DCF a counter of 0 sends before anybody else can; under EDCA the attempt takes a slot.
-    cw, used, at_once = bss.stage_cw, bss.stage_used, (1 - bss.edca) / (bss.stage_cw + 1)
+    cw, used, at_once = bss.stage_cw, bss.stage_used, np.where(bss.edca, 0, 1 / (bss.stage_cw + 1))
     fails = np.minimum(1 - (1 - slot.collides * (1 - at_once)) * (1 - lost), MOST_FAILING)
     so_far = np.where(used, fails, 1).cumprod(axis=0)
-    reached, all_fail = np.concatenate([np.ones_like(so_far[:1]), so_far[:-1]]) * used, so_far[-1]
-    slots = (cw / 2 + bss.edca) * slot.stretch + slot.pause_slots * (1 - at_once)
+    reached, all_fail = np.where(used, np.concatenate([np.ones_like(so_far[:1]), so_far[:-1]]), 0), so_far[-1]
+    slots = np.where(bss.edca, cw / 2 + 1, cw / 2) * slot.stretch + slot.pause_slots * (1 - at_once)
     slot_ns, slot_variance = medium.idle_ns + medium.busy_ns, np.maximum(medium.square - medium.busy_ns**2, 0)
     backoff_ns = slots * slot_ns
     tries, ending = total(reached, 0), 1 - all_fail
@@ -141,7 +139,7 @@ def _backoff(bss: BssTable, slot: Slot, medium: SeenSlot, lost: Floats, exchange
     collided = slot.collides * (1 - share_at_once)
     spoilt = (1 - collided) * lost
     failure_ns = ratio(collided * medium.collision_ns + spoilt * exchange_ns, collided + spoilt)
-    steps = np.array([backoff_ns + failure_ns, variance]) * used
+    steps = np.where(used, [backoff_ns + failure_ns, variance], 0)
     sums = steps.cumsum(axis=1)
     (retry_ns, retry_variance), (lap_ns, lap_variance) = sums - steps[:, :1], sums[:, -1]
     chance = reached * (1 - fails)
@@ -150,8 +148,9 @@ def _backoff(bss: BssTable, slot: Slot, medium: SeenSlot, lost: Floats, exchange
 
     # Under a Block Ack agreement nothing is dropped. Without, EDCA has a stage more than a packet has tries.
     has_limit = bss.ack_window == 0
-    in_time = chance * ((np.arange(len(cw))[:, None, None] < bss.retry_limit) | ~has_limit)
-    drop = np.where(bss.edca, np.where(used, reached, 1).min(axis=0), all_fail) * has_limit
+    in_time = np.where((np.arange(len(cw))[:, None, None] < bss.retry_limit) | ~has_limit, chance, 0)
+    drop = np.where(bss.edca, np.where(used, reached, 1).min(axis=0), all_fail)
+    laps_ns = np.where(has_limit, 0, lap_ns * all_fail / ending)
     return _Backoff(
         chance=np.concatenate([chance, [all_fail]]),
         retry_ns=np.concatenate([retry_ns, [lap_ns / ending + last_ns]]),
@@ -162,9 +161,8 @@ def _backoff(bss: BssTable, slot: Slot, medium: SeenSlot, lost: Floats, exchange
         attempts=tries / ending,
         at_once=share_at_once,
         slots=total(reached * slots, 0) / ending,
-        drop=drop,
-        delivered_ns=total(in_time * retry_ns, 0) / total(in_time, 0)
-        + ~has_limit * lap_ns * all_fail / ending,
+        drop=np.where(has_limit, drop, 0),
+        delivered_ns=total(in_time * retry_ns, 0) / total(in_time, 0) + laps_ns,
     )
 
 
@@ -173,7 +171,7 @@ def _outlasts_arrivals(
 ) -> Floats:
     """The probability that no packet arrives during a first backoff."""
     in_busy = np.expm1(-rate * ratio(medium.busy_ns, medium.busy)) * np.minimum(medium.busy, MOST_FAILING)
-    per_slot = np.maximum((rate * medium.idle_ns - np.log1p(in_busy)) * slot.stretch, 1e-12)
+    per_slot = np.maximum((rate * medium.idle_ns - np.log1p(in_busy)) * slot.stretch, ROUNDING)
     values, sure_slots = bss.stage_cw[0] + 1, backoff.first_slots / slot.stretch - bss.stage_cw[0] / 2
     drawn = np.expm1(-per_slot * values) / (values * np.expm1(-per_slot))
     return np.asarray(drawn * np.exp(-per_slot * sure_slots))
@@ -210,9 +208,9 @@ def _turns(
     residual_ns = np.maximum(residual_ns, -ratio((1 - waiting) * one_ns, no_arrival))
 
     # The turn goes round as often as the busiest flow is served, and takes each that has a packet by then.
-    rounds_ns = np.where(bss.downlink * bss.count, ratio(service_ns + wait_ns, waiting), np.inf)
-    round_ns = np.minimum(rounds_ns.min(axis=0), 1e15)
+    rounds_ns = np.where(bss.downlink_flows, ratio(service_ns + wait_ns, waiting), np.inf)
+    round_ns = np.minimum(rounds_ns.min(axis=0), LONGEST_TURN_NS)
     sooner_ns = service_ns + wait_ns + no_arrival / rate + round_ns / np.expm1(-rate * round_ns)
-    skipped_ns = ratio(sooner_ns.clip(0, wait_ns / 2), no_arrival).clip(0, wait_ns) * (1 - bss.oldest_first)
+    skipped_ns = ratio(sooner_ns.clip(0, wait_ns / 2), no_arrival).clip(0, wait_ns)
     turn_variance = of_others(waiting * (variance + (1 - waiting) * service_ns**2))
-    return _Turns(wait_ns, turn_variance, serving, residual_ns, skipped_ns)
+    return _Turns(wait_ns, turn_variance, serving, residual_ns, np.where(bss.oldest_first, 0, skipped_ns))

@@ -1,41 +1,24 @@
 """Queues as fluids: from steady rates to what happens in a stretch of time."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from dcfsim.analytic.arrays import ratio
+from dcfsim.analytic.rates import ClassRates
 from dcfsim.core import Bools, ChannelTally, Floats, Measurement, Tally
 
-_COUNTS = [Tally.DELIVERED, Tally.SUCCEEDED, Tally.FAILED, Tally.SENT, Tally.RETRY_DROPS]
+_COUNTS = np.array([Tally.DELIVERED, Tally.SUCCEEDED, Tally.FAILED, Tally.SENT, Tally.RETRY_DROPS])
 
 
-class FlowRates(NamedTuple):
-    """By flow: the fields of `Rates` that go by class, and then what it is offered."""
+@dataclass(frozen=True, eq=False)
+class FlowRates(ClassRates):
+    """By flow, with what it is offered."""
 
-    delivered: Floats
-    succeeded: Floats
-    failed: Floats
-    sent: Floats
-    retry_drops: Floats
-    airtime: Floats
-    access_ns: Floats
-    delay_ns: Floats
-    held: Floats
-    utilisation: Floats
-    variation: Floats
-    build_up: Floats
     arrivals: Floats  # per nanosecond; infinite if saturated
-    stranded: Floats  # the same while its station is out of range
+    out_of_range: Floats  # the same while its station has no link
     queue_packets: Floats
-
-    @property
-    def served(self) -> Floats:
-        return self.delivered + self.retry_drops
-
-    @property
-    def overloaded(self) -> Bools:
-        return self.utilisation >= 1
 
     def backlogged(self, queued: Floats) -> Bools:
         """Those that hold more than their steady state explains, and are able to clear it."""
@@ -51,7 +34,8 @@ class QueueLevels(NamedTuple):
 
 def saturated_tallies(flows: FlowRates, duration_ns: float | Floats) -> Floats:
     tallies = np.zeros((len(Tally), *flows.delivered.shape))
-    tallies[_COUNTS] = np.multiply(flows[: len(_COUNTS)], duration_ns)
+    per_ns = flows.delivered, flows.succeeded, flows.failed, flows.sent, flows.retry_drops
+    tallies[_COUNTS] = np.multiply(per_ns, duration_ns)
     tallies[Tally.ACCESS_NS] = tallies[Tally.DELIVERED] * flows.access_ns
     return tallies
 
@@ -62,38 +46,37 @@ def advance(
     """The tallies of a stretch of time, in which each queue moves towards its steady level."""
     has_queue, queued = np.isfinite(flows.arrivals), backlog.queued
     arrivals = np.where(has_queue, flows.arrivals, 0)
-    surplus, gap = arrivals - flows.served, (flows.held - queued) * (arrivals > 0)
+    served, is_offered = flows.served, arrivals > 0
+    surplus, gap = arrivals - served, np.where(is_offered, flows.held - queued, 0)
     # Without a surplus a queue wanders up to its level, at the pace of a random walk.
     spread = arrivals * flows.build_up
     reach = np.minimum(np.sqrt(queued**2 + spread * duration_ns), flows.held)
-    wander = np.minimum(ratio(spread, reach + queued), np.minimum(arrivals, flows.served) / 2)
-    pushed = flows.overloaded | draining
+    wander = np.minimum(ratio(spread, reach + queued), np.minimum(arrivals, served) / 2)
+    backlogged = flows.overloaded | draining
+    rise = np.maximum(np.where(backlogged, surplus, 0), wander)
     gap = np.where(draining & (surplus > 0), flows.queue_packets - queued, gap)
-    pace = np.where(gap > 0, np.maximum(surplus * pushed, wander), np.where(draining, -surplus, flows.served))
+    pace = np.where(gap > 0, rise, np.where(draining, -surplus, served))
     moving_ns = np.minimum(ratio(np.abs(gap), pace), duration_ns)
     growth = np.sign(gap) * pace * moving_ns
-    refused = np.maximum(surplus * duration_ns - pushed * np.maximum(growth, 0), 0) * has_queue
+    refused = np.maximum(surplus * duration_ns - np.where(backlogged, np.maximum(growth, 0), 0), 0)
 
     offered = arrivals * duration_ns
-    served_ns = np.where(
-        has_queue, ratio(np.maximum(offered - refused - growth, 0), flows.served), duration_ns
-    )
+    served_ns = np.where(has_queue, ratio(np.maximum(offered - refused - growth, 0), served), duration_ns)
     tallies = saturated_tallies(flows, served_ns)
-    tallies[Tally.NO_LINK_DROPS] = flows.stranded * duration_ns
+    tallies[Tally.NO_LINK_DROPS] = flows.out_of_range * duration_ns
     tallies[Tally.OFFERED] = offered + tallies[Tally.NO_LINK_DROPS]
     tallies[Tally.QUEUE_DROPS] = refused
     tallies[Tally.QUEUED] = np.maximum(queued + growth, 0)
     tallies[Tally.WAITED_NS] = tallies[Tally.QUEUED] * duration_ns - growth * moving_ns / 2
 
     # A packet has waited as long as those behind it took to arrive, so waits grow on after a queue is full.
-    steady_ns = np.where(draining & (surplus > 0), ratio(flows.queue_packets, flows.served), flows.delay_ns)
-    gap_ns = (np.maximum(steady_ns - flows.access_ns, 0) - backlog.wait_ns) * (arrivals > 0)
-    rising = ratio(np.maximum(surplus * pushed, wander), arrivals)
-    falling = -gap_ns * np.where(draining, ratio(np.abs(surplus), np.abs(gap)), ratio(flows.served, queued))
-    pace = np.where(gap_ns > 0, rising, falling)
+    steady_ns = np.where(draining & (surplus > 0), ratio(flows.queue_packets, served), flows.delay_ns)
+    gap_ns = np.where(is_offered, np.maximum(steady_ns - flows.access_ns, 0) - backlog.wait_ns, 0)
+    falling = -gap_ns * np.where(draining, ratio(np.abs(surplus), np.abs(gap)), ratio(served, queued))
+    pace = np.where(gap_ns > 0, ratio(rise, arrivals), falling)
     moving_ns = np.minimum(ratio(np.abs(gap_ns), pace), duration_ns)
     change_ns = np.sign(gap_ns) * pace * moving_ns
-    wait_ns = np.maximum(backlog.wait_ns + change_ns, 0) * (arrivals > 0)
+    wait_ns = np.where(is_offered, np.maximum(backlog.wait_ns + change_ns, 0), 0)
     mean_ns = wait_ns - change_ns * ratio(moving_ns, 2 * duration_ns)
     tallies[Tally.QUEUEING_NS] = tallies[Tally.DELIVERED] * np.maximum(mean_ns, 0)
     return tallies, QueueLevels(tallies[Tally.QUEUED].copy(), wait_ns)

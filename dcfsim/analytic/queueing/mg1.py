@@ -4,17 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dcfsim.analytic.arrays import total
+from dcfsim.analytic.arrays import MOST_EXPONENT, total
 from dcfsim.analytic.bss import BssTable
 from dcfsim.core import Floats
 
 # Stands for the infinite load of a saturated contender, so that the same arithmetic serves it.
 FLOOD_PER_NS = 1e3
+LEAST_PER_NS = 1e-30
+LEAST_DECAY = 1e-7  # of the probability of a queue's length, with each packet
 MOST_GAIN = 3
 
 
 def demand_per_ns(bss: BssTable) -> Floats:
-    return bss.arrivals_per_ns.clip(1e-30, FLOOD_PER_NS)
+    return bss.arrivals_per_ns.clip(LEAST_PER_NS, FLOOD_PER_NS)
 
 
 def slot_length_ns(bss: BssTable, busy_ns: Floats, slots: Floats, guess_ns: Floats) -> Floats:
@@ -25,8 +27,8 @@ def slot_length_ns(bss: BssTable, busy_ns: Floats, slots: Floats, guess_ns: Floa
     """
     demand, cost_ns = demand_per_ns(bss), bss.count * busy_ns
     free = bss.loaded & (demand * guess_ns * slots < 1)
-    saturated_ns = bss.slot_ns + total(~free * cost_ns / slots)
-    carried = total(free * cost_ns * demand)
+    saturated_ns = bss.slot_ns + total(np.where(free, 0, cost_ns / slots))
+    carried = total(np.where(free, cost_ns * demand, 0))
     step_ns = (saturated_ns + (carried - 1) * guess_ns) / np.maximum(1 - carried, 1 / MOST_GAIN)
     return (guess_ns + step_ns).clip(bss.slot_ns, bss.slot_ns + total(cost_ns / slots))
 
@@ -46,8 +48,8 @@ def queue(first_load: Floats, load: Floats, variation: Floats, size: Floats) -> 
     """
     scale = (1 + variation) / 2
     places = 1 + (size - 1) / scale
-    decay = np.maximum(np.abs(np.log(load)), 1e-7)
-    whole = np.minimum(places * decay, 200)
+    decay = np.maximum(np.abs(np.log(load)), LEAST_DECAY)
+    whole = np.minimum(places * decay, MOST_EXPONENT)
     likely_end = np.expm1(-decay) / np.expm1(-whole)
     other_end = likely_end * np.exp(decay - whole)
     from_likely_end = 1 / np.expm1(decay) - places / np.expm1(whole)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dcfsim.analytic.arrays import ByNetwork, ratio, total
+from dcfsim.analytic.arrays import EPSILON, ByNetwork, ratio, total
 from dcfsim.analytic.bss import BssTable
 from dcfsim.analytic.queueing.mg1 import demand_per_ns, queue
 from dcfsim.analytic.rates import Rates
@@ -79,7 +79,7 @@ def _spared(bss: BssTable, own_ns: Floats, others_ns: Floats) -> tuple[Floats, F
     The backoff after the last packet has been running; but at 0, a busy medium makes it draw anew.
     """
     cw = bss.stage_cw[0]
-    arrivals = np.maximum(demand_per_ns(bss) * others_ns, 1e-9)
+    arrivals = np.maximum(demand_per_ns(bss) * others_ns, EPSILON)
     run_out = np.expm1(-arrivals * (cw + 1)) / ((cw + 1) * np.expm1(-arrivals))
     sensed_ns = own_ns * bss.success_ns / (bss.success_ns + bss.difs_ns)
     busy = (total(bss.count * sensed_ns) - sensed_ns) / others_ns
@@ -105,17 +105,17 @@ class PacketService:
         retries_ns = np.maximum(busy_ns - bss.success_ns - bss.difs_ns, 0)
         deviation_ns = np.sqrt(c.variation) * c.slots * others_ns + np.sqrt(retries_ns * busy_ns)
         self._variation = (deviation_ns**2 + c.slots * self.bursts.others_square) / service_ns**2
-        self._line = queue(demand * first_ns, demand * service_ns, self._variation, bss.queue_packets)
+        self._queue = queue(demand * first_ns, demand * service_ns, self._variation, bss.queue_packets)
         # The share of its throughput that a contender loses to the end of its queue.
-        self.unused = (1 - self._line.admitted * np.maximum(demand * slot_ns * c.slots, 1)).clip(0, 1 - 1e-9)
+        used = self._queue.admitted * np.maximum(demand * slot_ns * c.slots, 1)
+        self.unused = (1 - used).clip(0, 1 - EPSILON)
 
     def waits(self) -> Waits:
-        bss, c, line = self._bss, self._contention, self._line
-        finds_empty = np.minimum(ratio(1 - line.occupied, line.admitted), 1) * bss.loaded
-        head_ns = self._service_ns + finds_empty * (
-            self.bursts.behind_others_ns - self._spared * self._others_ns
-        )
-        queueing_ns = head_ns * (line.packets - 1)
+        bss, c, own = self._bss, self._contention, self._queue
+        finds_empty = np.where(bss.loaded, np.minimum(ratio(1 - own.occupied, own.admitted), 1), 0)
+        if_empty_ns = self.bursts.behind_others_ns - self._spared * self._others_ns
+        head_ns = self._service_ns + finds_empty * if_empty_ns
+        queueing_ns = head_ns * (own.packets - 1)
         if bss.loaded.any():
             boosted_ns = queueing_ns * self._burst_factor(head_ns, finds_empty)
             most_ns = np.maximum(self._service_ns * (bss.queue_packets - 1) / 2, queueing_ns)
@@ -152,7 +152,7 @@ def rates_of(bss: BssTable, c: PacketCounts) -> Rates:
     errors = packets * c.lone * bss.error_rate
     delivered, failed = packets * c.lone - errors, packets * c.collided + errors
     collisions = c.longest * total(bss.count * packets * c.collided)
-    wait = PacketService(bss, c).waits()
+    wait, overload = PacketService(bss, c).waits(), np.maximum(demand_per_ns(bss) * c.slots / idle_slots, 1)
     return Rates(
         delivered=delivered,
         succeeded=delivered,
@@ -163,9 +163,7 @@ def rates_of(bss: BssTable, c: PacketCounts) -> Rates:
         access_ns=wait.access_ns,
         delay_ns=wait.delay_ns,
         held=np.minimum(wait.held, bss.queue_packets),
-        utilisation=np.where(
-            c.counting < 1, c.counting, np.maximum(demand_per_ns(bss) * c.slots / idle_slots, 1)
-        ),
+        utilisation=np.where(c.counting < 1, c.counting, overload),
         variation=c.drop + (1 - c.drop) * c.variation,
         build_up=np.ones_like(packets),
         collisions=total(collisions),
@@ -174,6 +172,6 @@ def rates_of(bss: BssTable, c: PacketCounts) -> Rates:
         success_share=total(bss.count * delivered * bss.success_ns),
         collision_share=total(collisions * bss.first_ns),
         error_share=total(bss.count * errors * bss.data_end_ns),
-        captured=0 * idle_slots,
+        captured=np.zeros_like(idle_slots),
         settled=c.settled[0],
     )

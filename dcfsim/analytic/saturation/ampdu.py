@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dcfsim.analytic.arrays import TINY, ratio, total
+from dcfsim.analytic.arrays import EPSILON, TINY, ratio, total
 from dcfsim.analytic.bss import BssTable
 from dcfsim.core import Floats
 
@@ -26,15 +26,8 @@ class FrameSizes(NamedTuple):
         above = np.minimum(ratio(variance, np.minimum(np.sqrt(variance).clip(1), mean - 1)), bss.mpdus - mean)
         below = ratio(variance, above)
         mpdus, large = np.array([mean - below, mean + above]), ratio(below, above + below)
-        short_ns = (bss.mpdus - mpdus) * bss.mpdu_ns
-        first_ns = bss.first_ns - short_ns * (bss.first_ns == bss.data_end_ns)
-        return cls(
-            np.array([1 - large, large]),
-            mpdus,
-            first_ns,
-            bss.success_ns - short_ns,
-            *_losses(bss.error_rate, mean, variance),
-        )
+        losses = _losses(bss.error_rate, mean, variance)
+        return cls(np.array([1 - large, large]), mpdus, *bss.times_ns(mpdus), *losses)
 
     def mean(self, values: Floats) -> Floats:
         return total(self.share * values, 0)
@@ -45,7 +38,7 @@ def _losses(error_rate: Floats, mean: Floats, variance: Floats) -> tuple[Floats,
     if not error_rate.any():
         return error_rate, error_rate
     rest, per_mpdu = mean - 1, -np.log(np.maximum(error_rate, TINY))
-    spread = np.maximum(ratio(variance, rest) * per_mpdu, 1e-9)
+    spread = np.maximum(ratio(variance, rest) * per_mpdu, EPSILON)
     lost = error_rate * np.exp(-rest * per_mpdu * np.log1p(spread) / spread)
     in_lost = lost * (1 + rest / (1 + spread))
     return lost, ratio(error_rate * mean - in_lost, mean - in_lost).clip(0, 1)

@@ -24,7 +24,7 @@ class Stages(NamedTuple):
 def stages(bss: BssTable, seen: Collisions, backlogged: Floats) -> Stages:
     zero = 1 / (bss.stage_cw + 1)
     zero[0] = np.minimum(zero[0] * backlogged, bss.most_repeats)
-    after_failure = np.maximum(seen.after_failure, bss.in_lockstep)
+    after_failure = np.where(bss.in_lockstep, 1, seen.after_failure)
     collides = seen.after_slot + zero * (after_failure - seen.after_slot)
     intact = 1 - bss.error_rate
     fails = 1 - intact * (1 - collides)
@@ -39,10 +39,10 @@ def stages(bss: BssTable, seen: Collisions, backlogged: Floats) -> Stages:
     drop = drop.clip(0, 1)
     collides[0] = after_delivery + per_drop * drop
     reached = np.ones_like(fails)
-    reached[1:] = so_far[:-1] * (1 - intact * (1 - collides[0])) * bss.stage_used[1:]
+    reached[1:] = np.where(bss.stage_used[1:], so_far[:-1] * (1 - intact * (1 - collides[0])), 0)
     retries = reached[1:]
     again = ratio(total(retries * zero[1:], 0) + drop * zero[0], total(retries, 0) + drop)
-    again *= ~bss.in_lockstep
+    again[bss.in_lockstep] = 0
     return Stages(reached, zero, collides, drop, total(reached * bss.stage_cw, 0) / 2, again)
 
 

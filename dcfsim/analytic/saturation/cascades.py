@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dcfsim.analytic.arrays import ratio, total
+from dcfsim.analytic.arrays import EPSILON, nonzero, ratio, total
 from dcfsim.analytic.bss import BssTable
 from dcfsim.analytic.saturation.collisions import ALMOST_ONE, Sending
 from dcfsim.core import Floats, Ints
 
 CLASSES_PER_ROUND = 3  # of a group's size, in the factor by which one round thins it
 SMALL_GROUP = 0.1  # all below it are in one class
+LIKELY_GROUP = 0.5  # paused groups above it are told apart by their main class
 NEGLIGIBLE = 1e-4  # a branch's chance; less with more than FEW_CLASSES, among which chances are spread
 FEW_CLASSES = 8
 MOST_CLASSES = 64  # the work grows with the cube of this
@@ -80,13 +81,12 @@ def per_idle_slot(bss: BssTable, sending: Sending) -> Counts:
     steps = LEAST_STEPS + STEPS_PER_ROUND * bss.rounds
     negligible = NEGLIGIBLE * np.minimum(FEW_CLASSES / bss.classes, 1) ** 2
 
-    networks = len(steps)
-    states = _after_idle(classes, _States(np.arange(networks), np.ones(networks), *[0 * count] * 5))
+    networks, nobody = len(steps), [np.zeros_like(count)] * len(_States._fields[2:])
+    states = _after_idle(classes, _States(np.arange(networks), np.ones(networks), *nobody))
     idle_slots, counts = np.zeros(networks), np.zeros((len(Counts._fields), *count.shape))
     for step in range(int(steps.max())):
-        states = states.take(
-            np.flatnonzero((states.chance > negligible[states.network]) & (step < steps[states.network]))
-        )
+        goes_on = (states.chance > negligible[states.network]) & (step < steps[states.network])
+        states = states.take(np.flatnonzero(goes_on))
         round_ = _round(states)
         # The first steps are not typical, and all swing with the cascades: so fade in, and out again.
         weight = np.sin(np.pi * np.maximum(4 * (step + 1) / (steps + 1) - 1, 0) / 3) ** 2
@@ -105,8 +105,7 @@ def per_idle_slot(bss: BssTable, sending: Sending) -> Counts:
 
 def _round(states: _States) -> _Branches:
     senders = states.senders
-    sends = ratio(states.senders_steadiness, senders)
-    sends = np.where(np.abs(sends) < 1e-9, 1e-9, sends).clip(-1, ALMOST_ONE)
+    sends = nonzero(ratio(states.senders_steadiness, senders), EPSILON).clip(-1, ALMOST_ONE)
     none_so_far = states.chance * np.exp(np.cumsum(senders / sends * np.log1p(-sends), axis=0))
     none_longer = np.concatenate([states.chance[None], none_so_far[:-1]])
     idle, longest = none_so_far[-1], none_longer - none_so_far
@@ -148,16 +147,16 @@ def _after_collision(classes: _Classes, states: _States, round_: _Branches, negl
     colliders, steadiness = _colliders(states, round_, top, at)
     colliders = np.minimum(colliders, classes.contenders.take(network, 1))
     pause_slots, zero = classes.pause_slots[:, top, network], classes.sending.after_failure.take(network, 1)
-    ready, prompt = zero * (pause_slots > 0), zero * (pause_slots == 0)
+    ready, prompt = np.where(pause_slots > 0, zero, 0), np.where(pause_slots > 0, 0, zero)
+    steadiness = np.minimum(steadiness, colliders)
     return _States(
         network=network,
         chance=round_.collision[top, at],
         senders=colliders * prompt + states.ready.take(at, 1),
         ready=colliders * ready,
         pause_slots=colliders * ready * pause_slots,
-        senders_steadiness=np.minimum(steadiness, colliders) * prompt**2
-        + states.ready_steadiness.take(at, 1),
-        ready_steadiness=np.minimum(steadiness, colliders) * ready**2,
+        senders_steadiness=steadiness * prompt**2 + states.ready_steadiness.take(at, 1),
+        ready_steadiness=steadiness * ready**2,
     )
 
 
@@ -169,12 +168,11 @@ def _colliders(states: _States, round_: _Branches, top: Ints, at: Ints) -> tuple
     none_longer, longest, lone, chance = (outcome[top, at] for outcome in round_[:4])
     senders, sends = states.senders.take(at, 1), round_.sends.take(at, 1)
     class_, at_top = np.arange(len(senders))[:, None], states.senders[top, at]
-    shorter, senders = class_ > top, senders * (class_ >= top)
-    colliders = (
-        np.where(class_ == top, np.maximum(none_longer * at_top - lone, chance), senders * longest) / chance
-    )
+    senders, of_top = np.where(class_ >= top, senders, 0), np.maximum(none_longer * at_top - lone, chance)
+    colliders = np.where(class_ == top, of_top, senders * longest) / chance
     rivals = total(senders) - sends
-    pairs = senders * (none_longer * rivals - shorter * (none_longer - longest) * (rivals - at_top)) / chance
+    without_top = np.where(class_ > top, (none_longer - longest) * (rivals - at_top), 0)
+    pairs = senders * (none_longer * rivals - without_top) / chance
     return colliders, colliders * total(colliders) - pairs
 
 
@@ -185,7 +183,7 @@ def _merged(states: _States, class_width: Floats) -> _States:
         states.network,
         *np.ceil(np.log(np.maximum(np.array([senders, ready]) / SMALL_GROUP, 1)) / class_width).astype(int),
         ratio(total(states.pause_slots), ready).round().astype(int),
-        states.ready.argmax(axis=0) * (ready > 0.5),
+        np.where(ready > LIKELY_GROUP, states.ready.argmax(axis=0), 0),
     )
     key = np.ravel_multi_index(marks, [mark.max(initial=0) + 1 for mark in marks])
     _, firsts, into = np.unique(key, return_index=True, return_inverse=True)

@@ -22,7 +22,10 @@ TOLERANCE = 1e-3
 MOST_STEPS = 200
 MOST_SOLVED = 50  # stations; past it, counts are interpolated between some sizes
 SMALL_CW = 16
-SIZES_PER_DOUBLING = 2, 6  # at a small window, where they are dear and the curve is gentle; and at others
+SPARSE, DENSE = 2, 6  # sizes solved per doubling; at a small window they are dear, and the curve is gentle
+DEVIATIONS = 6  # above its mean size, past which no group of senders lies
+FEW_STATIONS = 20  # among so few, nearly all may send at once
+DAMPING_STEPS = 10  # after which a step is half as long
 
 
 class PerSlot(NamedTuple):
@@ -38,7 +41,7 @@ def is_needed(stations: Floats, cw: Floats) -> Bools:
 
 def per_idle_slot(stations: int, cw: int, pause_slots: float) -> PerSlot:
     """Counts are smooth in the logarithm of a large network's size, so a sweep solves only some sizes."""
-    weights = _interpolation(stations, SIZES_PER_DOUBLING[cw >= SMALL_CW])
+    weights = _interpolation(stations, SPARSE if cw < SMALL_CW else DENSE)
     counts = [solved(size, cw, pause_slots) for size in weights]
     return PerSlot(*(prod(map(pow, each, weights.values())) for each in zip(*counts, strict=True)))
 
@@ -73,7 +76,8 @@ def solved(stations: int, cw: int, pause_slots: float) -> PerSlot:
         before, rates = rates, share @ outcome[:, len(grid.fresh) :] / idle_slots
         if np.abs(rates - before).max() < TOLERANCE * rates[1]:
             return PerSlot(*rates.tolist())
-        counters += (gap.next_counters(counters, share, senders, cascades) - counters) / (1 + step / 10)
+        target = gap.next_counters(counters, share, senders, cascades)
+        counters += (target - counters) / (1 + step / DAMPING_STEPS)
     return PerSlot(*rates * np.nan)
 
 
@@ -83,10 +87,10 @@ class _GroupSizes:
     def __init__(self, stations: int, cw: int) -> None:
         likely = stations * 2 / cw
         self.stations = stations
-        self.largest = min(stations, int(likely + 6 * likely**0.5 + 6))
+        self.largest = min(stations, int(likely + DEVIATIONS * likely**0.5 + DEVIATIONS))
         sizes = [0]
         while (size := sizes[-1]) < self.largest:
-            room = min(size, stations - size) if cw == 1 or stations < 20 else size
+            room = min(size, stations - size) if cw == 1 or stations < FEW_STATIONS else size
             sizes.append(min(size + max(1, int(GRID_STEP * room)), self.largest))
         self.sizes: Ints = np.array(sizes)
         # The states: first those after a collision, then those after a success.
@@ -141,18 +145,18 @@ class _Gap:
         winner = np.arange(len(grid.fresh))[:, None] >= len(grid.sizes)
         values = np.where(winner, cw, cw + 1)
         passed = np.where(winner, self.counted, np.searchsorted(late, self.slots, "right"))
-        sends = np.where(winner, self.on_time, np.isin(self.slots, late)) / values
+        sends = np.where(np.where(winner, self.on_time, np.isin(self.slots, late)), 1 / values, 0)
         self.paused = passed == 0
         self.fresh_left = 1 - passed / values
-        self.fresh_counters = (np.arange(cw + 1) <= (values - passed)[..., None]) / values[..., None]
+        possible = np.arange(cw + 1) <= (values - passed)[..., None]
+        self.fresh_counters = np.where(possible, 1 / values[..., None], 0)
         self.fresh_counters[..., 0] = 0
-        self._fresh = (self.fresh_left[..., None] + sends[..., None] * grid.roots) ** grid.fresh[
-            :, None, None
-        ]
+        one_station = self.fresh_left[..., None] + sends[..., None] * grid.roots
+        self._fresh = one_station ** grid.fresh[:, None, None]
 
     def senders(self, counters: Floats) -> Floats:
         """[state, instant, senders]: the probability that so many are the first to send, and then."""
-        sends = counters[:, self.counted] * self.on_time
+        sends = np.where(self.on_time, counters[:, self.counted], 0)
         other = self._left(counters)[..., None] + sends[..., None] * self.grid.roots
         first = self.grid.distribution(other ** self.others[:, None, None] * self._fresh)
         first[..., 0] = 0
@@ -168,7 +172,7 @@ class _Gap:
     def next_counters(self, counters: Floats, share: Floats, senders: Floats, cascades: Floats) -> Floats:
         """Whoever counted and stayed silent has a lower counter. All others have drawn anew."""
         states, cw = len(share), self.cw
-        fresh = self.grid.fresh[:, None] * ~self.paused
+        fresh = np.where(self.paused, 0, self.grid.fresh[:, None])
         silent = np.maximum((self.others[:, None] + fresh)[..., None] - self.grid.sizes, 0)
         flow = share[:, None, None] * self.through(cascades[..., :states], senders * silent)
         kept = flow.sum(axis=(0, 1))

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dcfsim.analytic.arrays import ByNetwork, ratio, total
+from dcfsim.analytic.arrays import ROUNDING, ByNetwork, ratio, total
 from dcfsim.analytic.bss import BssTable
 from dcfsim.core import Floats
 
-ALMOST_ONE = 1 - 1e-12
+ALMOST_ONE = 1 - ROUNDING
 
 
 class Round(NamedTuple):
@@ -39,9 +39,7 @@ class Sending(ByNetwork):
 
     def scaled(self, backlogged: Floats) -> "Sending":
         """For a contender that has a packet so many times as often. After a failure it has one anyway."""
-        after_slot, after_success = (
-            np.minimum(chance * backlogged, 1) for chance in (self.after_slot, self.after_success)
-        )
+        after_slot, after_success = np.minimum(backlogged * [self.after_slot, self.after_success], 1)
         return Sending(after_slot, self.after_failure, after_success)
 
 
@@ -67,7 +65,7 @@ def collisions(bss: BssTable, sends: Floats, again: Floats, last: Collisions) ->
     longest = total(rounds.longest * weight, 0)
 
     # A pause ends by itself or is cut short by a transmission, after which the released may send at once.
-    silent = np.minimum(rounds.silent[0, 1], -1e-12)
+    silent = np.minimum(rounds.silent[0, 1], -ROUNDING)
     cut = -np.expm1(silent * bss.pause_slots)
     zeros = total(bss.count * last.paused * again)
     some_zero = -np.expm1(-zeros)
@@ -93,10 +91,10 @@ def collisions(bss: BssTable, sends: Floats, again: Floats, last: Collisions) ->
     return Collisions(
         after_slot=ratio(first, tried),
         after_failure=(ratio(collided - first, again * failed) + spoilt_share).clip(0, 1),
-        after_success=released * some_zero + 0 * sends,
-        longest=longest * ratio(count + spoilt, count * (in_collisions + 1e-12)),
+        after_success=np.full(sends.shape, released * some_zero),
+        longest=longest * ratio(count + spoilt, count * (in_collisions + ROUNDING)),
         lost=ratio(pauses * length, bss.pause_slots),
-        paused=np.minimum(collided * pauses / (count + 1e-12), 1),
+        paused=np.minimum(collided * pauses / (count + ROUNDING), 1),
     )
 
 
@@ -111,19 +109,19 @@ def _pauses(bss: BssTable, sends: Floats) -> Floats:
 
 def _thinned(bss: BssTable, sends: Floats, again: Floats, pauses: Floats) -> tuple[Floats, Floats]:
     """By round, the probability of sending in it, and how many rounds it stands for."""
-    index = np.arange(bss.rounds.max())[:, None, None, None]
+    index, last = np.arange(bss.rounds.max())[:, None, None, None], bss.rounds - 1
     thinned = np.empty((len(index), *sends.shape))
     thinned[0] = sends
     for round_ in range(1, len(index)):
         np.multiply(thinned[round_ - 1], again, out=thinned[round_])
     # Past the last round only pairs collide, and both must draw 0: the rest is a geometric series.
     thinning = ratio(total(bss.count * sends[0] * again), total(bss.count * sends[0]))
-    weight = (index < bss.rounds - 1) + (index == bss.rounds - 1) / (1 - thinning**2)
-    if len(index) < 3 or len(bss.count) == 1:
+    weight = np.where(index < last, 1, np.where(index == last, 1 / (1 - thinning**2), 0))
+    if len(index) <= 2 or len(bss.count) == 1:
         return thinned, weight
 
     # If a collider that did not pause sends at once, those who did come in a round of their own.
     prompt = thinned[1] * (1 - pauses)
-    split = -np.expm1(-total(bss.count * prompt[0])) * (bss.rounds > 2) * (bss.pause_ns > 0)
+    split = np.where((bss.rounds > 2) & (bss.pause_ns > 0), -np.expm1(-total(bss.count * prompt[0])), 0)
     weight[1] -= split
     return np.concatenate([thinned, [prompt, thinned[1] - prompt]]), np.concatenate([weight, [[[split]]] * 2])

@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dcfsim.analytic.arrays import ratio, total
+from dcfsim.analytic.arrays import EPSILON, ratio, total
 from dcfsim.analytic.bss import BssTable
 from dcfsim.analytic.saturation.ampdu import FrameSizes
 from dcfsim.core import Floats
 from dcfsim.phy.error_curves import LOCK_SINR_DB
 
+LEAST_SCALE_DB = 0.1  # smooths the step at which one power wins
+SERIES_BELOW = 1e-4  # a mean below which the exact formula loses its digits
 LOGISTIC = np.pi / 3**0.5  # scales a logistic distribution to a standard deviation of 1
 
 
@@ -34,9 +36,7 @@ def slot(bss: BssTable, sends: Floats, frames: FrameSizes, bunched: Floats) -> S
     everybody, rivals = total(bss.count * hazard), bss.rivals * hazard
     alone = np.exp(-total(rivals))
     colliders = total(bss.count * sends * (1 - alone))
-    longer_ns = (
-        frames.first_ns - frames.first_ns[:, :, None, None]
-    )  # [size, class, rival's size, rival's class]
+    longer_ns = frames.first_ns - frames.first_ns[:, :, None, None]  # [size, class, rival's size and class]
     collisions, collision_ns, square = _collisions(bss, sends, frames, longer_ns, alone)
 
     def meets_none(of_these: Floats) -> Floats:
@@ -47,7 +47,7 @@ def slot(bss: BssTable, sends: Floats, frames: FrameSizes, bunched: Floats) -> S
     # A collider pauses unless another's frame outlasts its timeout.
     pauses = meets_none((longer_ns / np.maximum(bss.pause_ns, 1)).clip(0, 1))
     survives, deferring = np.zeros((2, *sends.shape))
-    if bss.eifs_slots.any():
+    if bss.positioned.any():
         survives = meets_none(1 - _survival(bss, frames, longer_ns))
         # A bystander that locks on to the longest frame waits EIFS.
         doublings = np.log2(np.maximum(ratio(colliders, collisions) / 2, 1))
@@ -57,7 +57,7 @@ def slot(bss: BssTable, sends: Floats, frames: FrameSizes, bunched: Floats) -> S
     # Either wait ends when somebody sends: any who does not defer, less two colliders of the usual kind.
     usual = ratio(total(bss.count * hazard * bss.of_contender(hazard)), everybody)
     deferred = ratio(total(bss.count * hazard * deferring), everybody)
-    bystanders = np.maximum(everybody - 2 * usual, 0) * (1 - deferred) + 1e-9
+    bystanders = np.maximum(everybody - 2 * usual, 0) * (1 - deferred) + EPSILON
     pause_slots, eifs_slots = (
         np.expm1(-bystanders * slots) / np.expm1(-bystanders) for slots in (bss.pause_slots, bss.eifs_slots)
     )
@@ -65,14 +65,12 @@ def slot(bss: BssTable, sends: Floats, frames: FrameSizes, bunched: Floats) -> S
 
     overlaps = 1 - alone * np.exp(-bunched)
     more = ratio(total(bss.count * sends * overlaps), colliders)
-    if bss.eifs_slots.any():
+    if bss.positioned.any():
         # Attempts are thinner during those slots, and so much denser in the others.
         lost = ratio(total(bss.count * hazard * eifs_slots), everybody)
         in_eifs = np.minimum(lost / (1 + deferred * lost), 1)
-        share, density = (
-            np.array([1 - in_eifs, in_eifs]),
-            np.array([1 + 0 * lost, 1 - deferred]) / np.maximum(1 - in_eifs * deferred, 1e-9),
-        )
+        share = np.array([1 - in_eifs, in_eifs])
+        density = np.array([np.ones_like(lost), 1 - deferred]) / np.maximum(1 - in_eifs * deferred, EPSILON)
         overlaps = 1 - total((share * density)[:, None] * alone ** density[:, None], 0) * np.exp(-bunched)
         more = more * ratio(total(share * _two_or_more(density * everybody), 0), _two_or_more(everybody))
     collides = overlaps * (1 - survives)
@@ -88,17 +86,17 @@ def slot(bss: BssTable, sends: Floats, frames: FrameSizes, bunched: Floats) -> S
 
 def _two_or_more(mean: Floats) -> Floats:
     """Of a Poisson count."""
-    return np.asarray(np.where(mean < 1e-4, mean**2 / 2, -np.expm1(-mean) - mean * np.exp(-mean)))
+    return np.asarray(np.where(mean < SERIES_BELOW, mean**2 / 2, -np.expm1(-mean) - mean * np.exp(-mean)))
 
 
 def _collisions(
     bss: BssTable, sends: Floats, frames: FrameSizes, longer_ns: Floats, alone: Floats
 ) -> list[Floats]:
     """The moments 0 to 2 of the length of a slot's collision: those of its longest frame, less lone ones."""
-    as_long = sends * total((longer_ns >= 0) * frames.share, 2)
-    silent = total(bss.count * (1 - bss.downlink) * np.log1p(-as_long))
-    silent += np.log1p(-total(bss.count * bss.downlink * as_long))
-    length_ns = (frames.first_ns + bss.collision_gap_ns) * (bss.count > 0)
+    as_long = sends * total(np.where(longer_ns >= 0, frames.share, 0), 2)
+    silent = total(bss.stations * np.log1p(-as_long))
+    silent += np.log1p(-total(bss.downlink_flows * as_long))
+    length_ns = np.where(bss.count > 0, frames.first_ns + bss.collision_gap_ns, 0)
     # Each is monotonic in the other, so they can be sorted apart.
     rising_ns, reached = (np.sort(each.reshape(-1, each.shape[-1]), 0) for each in (length_ns, silent))
     lone = bss.count * sends * alone
@@ -114,17 +112,18 @@ def _survival(bss: BssTable, frames: FrameSizes, longer_ns: Floats) -> Floats:
 
     If it is only strong enough to be locked on to, the MPDUs that come after the rival's end do.
     """
-    uplink = 1 - bss.downlink[:, None]
-    margin_db = bss.power_db[:, None] - uplink * bss.power_db
-    scale_db = np.hypot(bss.spread_db[:, None], uplink * bss.spread_db) / LOGISTIC + 0.1
+    downlink = bss.downlink[:, None]  # whose powers are leads over a rival already
+    margin_db = bss.power_db[:, None] - np.where(downlink, 0, bss.power_db)
+    spread_db = np.hypot(bss.spread_db[:, None], np.where(downlink, 0, bss.spread_db))
+    scale_db = spread_db / LOGISTIC + LEAST_SCALE_DB
 
     def exceeds(needed_db: Floats | float) -> Floats:
         # An access point that sends receives nothing.
-        return np.asarray((1 + np.tanh((margin_db - needed_db) / scale_db / 2)) / 2 * (1 - bss.downlink))
+        return np.where(bss.downlink, 0, (1 + np.tanh((margin_db - needed_db) / scale_db / 2)) / 2)
 
     decoded, locked = exceeds(np.maximum(bss.capture_db, LOCK_SINR_DB)[:, None]), exceeds(LOCK_SINR_DB)
     clear = ratio(-longer_ns - bss.mpdu_ns[:, None, None] / 2, (frames.mpdus * bss.mpdu_ns)[:, :, None, None])
     # The lost head of the frame stalls the Block Ack window, so a full one's remainder takes an access more.
-    unstalled = (bss.ack_window / frames.mpdus / 2).clip(0, 1) * (frames.mpdus > 1)
+    unstalled = np.where(frames.mpdus > 1, (bss.ack_window / frames.mpdus / 2).clip(0, 1), 0)
     clear = clear.clip(0, 1) * unstalled[:, :, None, None]
-    return np.asarray((decoded[:, None] + (locked - decoded)[:, None] * clear) * (bss.eifs_slots > 0))
+    return np.where(bss.positioned, decoded[:, None] + (locked - decoded)[:, None] * clear, 0)
