@@ -79,6 +79,7 @@ def test_a_delay_that_it_cannot_tell_is_left_empty(groups, tables):
         ([{"count": 3, "load_mbps": 0.1}], {"mac": {"cw_min": 0}}, "too small"),
         ([{"count": 12, "load_mbps": 0.1}, {"count": 15}], {"mac": {"cw": 7}}, "fill and empty together"),
         ([{"count": 45}], AX | {"mac": {"cw": 15}, "area": {"radius_m": 8}}, "capture"),
+        ([{"count": 43}], {"mac": {"cw": 31}, "area": {"radius_m": 3}}, "capture"),
         ([{"load_mbps": 50, "queue_packets": 2}], AX, "short queues"),
         (
             [{"payload_bytes": 100, "frame_error_rate": 0.02}],
