@@ -14,6 +14,7 @@ from torchrl.envs.utils import check_env_specs
 
 import dcfsim
 from harness import cpu_s, finish, verdict
+from ppo import judge
 
 STEPS = 8_192
 BRIEF = {"duration_s": 0.05, "step_s": 0.01, "warmup_s": 0}
@@ -50,12 +51,7 @@ def main() -> None:
     model = PPO("MlpPolicy", copies, gamma=0, n_steps=64, learning_rate=3e-3)
     print(f"{STEPS:,} steps of training took {cpu_s(lambda: model.learn(STEPS)):.0f} s of the learner's CPU.")
     copies.close()
-    table = dcfsim.compare(CROWD, [env.as_agent(model, "PPO"), "standard"], seeds=4, jobs=1)
-    print(table)
-    gain, error = table.loc[0, ["gain_over_standard", "gain_over_standard_ci95"]]
-    verdict(
-        "PPO over standard backoff, on the packet engine", f"{gain:+.1%}", "above its interval", gain > error
-    )
+    judge(dcfsim.compare(CROWD, [env.as_agent(model, "PPO"), "standard"], seeds=4, jobs=1))
 
 
 if __name__ == "__main__":

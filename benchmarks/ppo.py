@@ -32,7 +32,11 @@ def main() -> None:
     model = PPO("MlpPolicy", env, gamma=0, n_steps=512, seed=0)
     print(f"{STEPS:,} steps of training took {cpu_s(lambda: model.learn(STEPS)):.0f} s of CPU.")
     agents = [env.unwrapped.as_agent(model, "PPO"), "epsilon-greedy", "standard", "gp"]
-    table = dcfsim.compare("dynamic-wifi", agents, seeds=range(101, 109))
+    judge(dcfsim.compare("dynamic-wifi", agents, seeds=range(101, 109)))
+
+
+def judge(table) -> None:
+    """Of a comparison whose first agent is PPO."""
     print(table)
     gain, error = table.loc[0, ["gain_over_standard", "gain_over_standard_ci95"]]
     verdict(
