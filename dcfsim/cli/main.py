@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import sys
+import warnings
 from typing import Annotated
 
 import typer
@@ -52,6 +53,11 @@ def _root(
     pass
 
 
+def _show_note(message: Warning | str, *_: object, **__: object) -> None:
+    """Python itself would add a line of our source."""
+    warn(f"Note: {message}")
+
+
 def main() -> None:
     """Exits with 2 for bad input, and with 1 when the machine fails us, as with a full disk."""
     # Searching pandas and Matplotlib for garbage, as they load and at exit, is a fifth of a short command.
@@ -59,6 +65,7 @@ def main() -> None:
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe cannot take every letter
+    warnings.showwarning = _show_note
     try:
         app()
     except OSError as error:

@@ -37,7 +37,7 @@ def check(scenario: Scenario) -> None:
     needs_places = scenario.area is None and scenario.has_positions
     for number, group in enumerate(scenario.stations):
         with _blaming(f"stations.{number}"):
-            _check_group(scenario, group, list(flows_of(group, number, 1)), needs_places)
+            _check_group(scenario, group, list(flows_of(group, number, 1, scenario.duration_s)), needs_places)
     kinds = scenario.flow_kinds
     _check_access(scenario, kinds)
     check_effects(scenario, kinds)

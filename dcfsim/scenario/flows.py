@@ -48,7 +48,7 @@ class Flow(NamedTuple):
         return self.trace.peak_per_s if self.trace else self.load_mbps * 1e6 / (8 * self.payload_bytes)
 
 
-def flows_of(group: Group, number: int, queue_packets: int) -> Iterator[Flow]:
+def flows_of(group: Group, number: int, queue_packets: int, duration_s: float) -> Iterator[Flow]:
     """The flows of the group with this number. `queue_packets` is the default."""
     for table in group.flows or (group,):
         shape = group if table.traffic is None else table
@@ -60,8 +60,8 @@ def flows_of(group: Group, number: int, queue_packets: int) -> Iterator[Flow]:
             payload_bytes = table.payload_bytes or group.payload_bytes
             if schedule:
                 load_mbps = max(mbps for _, mbps in schedule)
-            elif (name := getattr(source, TRACE_KEYS[downlink])) is not None:
-                trace, arrivals = read_trace(name), "trace"
+            elif (keys := getattr(source, TRACE_KEYS[downlink])) is not None:
+                trace, arrivals = read_trace(keys, downlink, duration_s), "trace"
                 payload_bytes, load_mbps = trace.largest_bytes, trace.mean_mbps
             if not load_mbps:
                 continue

@@ -2,9 +2,11 @@
 
 import tomllib
 from collections.abc import Iterable, Mapping
+from os import PathLike
 from typing import Any
 
 from dcfsim.errors import InputError, suggest
+from dcfsim.scenario.traffic import TRACE_KEYS
 
 # Setting a key removes those that say the same thing another way.
 _RIVALS = {
@@ -19,6 +21,11 @@ _RIVALS = {
     "downlink_mbps": ("downlink_trace",),
     "trace": ("load_mbps",),
     "downlink_trace": ("downlink_mbps",),
+    "time_s": ("time_ms", "gap_s"),
+    "time_ms": ("time_s", "gap_s"),
+    "gap_s": ("time_s", "time_ms"),
+    "size_bytes": ("size_bits",),
+    "size_bits": ("size_bytes",),
     "load_schedule": ("load_mbps",),
     "rate_mbps": ("mcs",),
     "mcs": ("rate_mbps",),
@@ -62,6 +69,8 @@ def _set(node: Any, path: list[str], value: Any, key: str) -> Any:
         raise InputError(f"{key}: {path[0]!r} is set inside something that is not a table")
     head, *rest = path
     old = node.get(head, {})
+    if rest and head in TRACE_KEYS and isinstance(old, str | PathLike):
+        old = {"file": old}
     # In [sweep], keys that are rivals stand side by side, so that the clash is refused by name.
     unchanged = key.startswith("sweep.") or (not rest and old == value)
     rivals = () if unchanged else _RIVALS.get(head, ())
@@ -80,6 +89,6 @@ def _set_in_list(items: list[Any], path: list[str], value: Any, key: str) -> lis
     if head in picks:
         items[picks[head]] = _set(items[picks[head]], rest, value, key)
         return items
-    if not items or head.isdecimal() or (rest and head not in ("churn", "schedule", "flows")):
+    if not items or head.isdecimal() or (rest and head not in ("churn", "schedule", "flows", *TRACE_KEYS)):
         raise InputError(f"{key}: there is no entry {head!r}. {suggest(head, picks)}")
     return [_set(item, path, value, key) for item in items]

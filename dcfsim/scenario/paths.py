@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-_FILE_KEY = re.compile(r"(agent\.tree|agent\.warm_start|trace)$")
+_FILE_KEY = re.compile(r"(agent\.tree|agent\.warm_start|trace|trace\.file)$")
 _AGENT_KEY = re.compile(r"agent(\.name)?$")
 # Only a colon before "key=" ends a value: paths hold colons too.
 _FILE_SETTING = re.compile(r"(:\s*(?:tree|warm[_-]start)\s*=\s*)(.*?)(?=\s*(?::\s*[\w-]+\s*=|$))")

@@ -87,7 +87,11 @@ class Scenario(Table):
     def flow_kinds(self) -> list[Flow]:
         """By direction, and then in file order."""
         default = self.default_queue_packets
-        kinds = (kind for n, group in enumerate(self.stations) for kind in flows_of(group, n, default))
+        kinds = (
+            kind
+            for n, group in enumerate(self.stations)
+            for kind in flows_of(group, n, default, self.duration_s)
+        )
         return sorted(kinds, key=lambda kind: kind.downlink)
 
     @property

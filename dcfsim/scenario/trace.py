@@ -1,23 +1,23 @@
-"""Packet traces: a table file with the time and the size of each packet."""
+"""A trace: the packets of a table or a capture file that one station sends, or receives."""
 
-import re
-from contextlib import suppress
+import multiprocessing
+import warnings
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from dcfsim.core import Floats, Ints
+from dcfsim.core import Bools, Ints
 from dcfsim.errors import InputError
+from dcfsim.scenario.fields import to_ns
 from dcfsim.scenario.limits import MAX_TIME_S, MAX_TRACE_BYTES, MAX_TRACE_PACKETS
+from dcfsim.scenario.recordings.recording import Recording
+from dcfsim.scenario.traffic import SIZE_KEYS, TIME_KEYS, TraceTable
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-# Ours first, then Wireshark's and tshark's, then what people type.
-TIME_COLUMNS = ("time_s", "time", "frame_time_relative", "frame_time_epoch", "timestamp", "seconds", "t")
-SIZE_COLUMNS = ("size_bytes", "length", "frame_len", "size", "bytes", "length_bytes", "payload_bytes", "len")
+CAPTURE_SUFFIXES = (".pcap", ".pcapng", ".cap")
+LARGEST_MSDU_BYTES = 2304
+MTU_BYTES = 1500
 
 
 class Trace(NamedTuple):
@@ -28,70 +28,111 @@ class Trace(NamedTuple):
     peak_per_s: int  # packets in its busiest second
 
 
-def read_trace(name: str) -> Trace:
+class FileVersion(NamedTuple):
     """A file is read once, until it changes."""
-    path = Path(name).absolute()
+
+    path: Path
+    size_bytes: int
+    changed_ns: int
+
+
+def read_trace(keys: TraceTable, downlink: bool, duration_s: float) -> Trace:
+    path = Path(keys.file).absolute()
     try:
         status = path.stat()
     except (OSError, ValueError):
-        raise InputError(f"there is no trace file {name!r:.300}") from None
-    if status.st_size > MAX_TRACE_BYTES:
-        raise InputError(f"the trace {name} is larger than the limit of {MAX_TRACE_BYTES:,} bytes")
-    return _read(path, status.st_size, status.st_mtime_ns)
+        raise InputError(f"there is no trace file {keys.file!r:.300}") from None
+    try:
+        if status.st_size > MAX_TRACE_BYTES:
+            raise InputError(f"is larger than the limit of {MAX_TRACE_BYTES:,} bytes")
+        version = FileVersion(path, status.st_size, status.st_mtime_ns)
+        return _trace(version, keys, downlink and keys.address is not None, to_ns(duration_s))
+    except InputError as error:
+        raise InputError(f"the trace {path} {error}") from None
+
+
+@lru_cache(maxsize=4)
+def _recording(version: FileVersion, keys: TraceTable) -> Recording:
+    # Both readers are slow to load, and most scenarios have no trace.
+    if Path(version.path.name.lower().removesuffix(".gz")).suffix in CAPTURE_SUFFIXES:
+        from dcfsim.scenario.recordings.pcap import read_capture
+
+        if given := keys.given(*TIME_KEYS, *SIZE_KEYS):
+            raise InputError(f"is a capture file, which has no columns for {given[0]} to name")
+        return read_capture(version.path)
+    from dcfsim.scenario.recordings.table import read_rows
+
+    return read_rows(version.path, keys)
 
 
 @lru_cache(maxsize=64)
-def _read(path: Path, size_bytes: int, changed_ns: int) -> Trace:
-    table = _table(path)
-    try:
-        if not 0 < len(table) <= MAX_TRACE_PACKETS:
-            raise InputError(f"has {len(table):,} packets; it needs from 1 to {MAX_TRACE_PACKETS:,}")
-        times_s = _numbers(table, TIME_COLUMNS, "a time in seconds, from 0 up", least=0, whole=False)
-        sizes = _numbers(table, SIZE_COLUMNS, "a whole number of bytes, from 1 up", least=1, whole=True)
-        if times_s.min() > MAX_TIME_S:  # no run is that long, so these are dates
-            times_s = times_s - times_s.min()
-        if times_s.max() > MAX_TIME_S:
-            raise InputError(f"lasts {times_s.max():,.0f} s; the limit is {MAX_TIME_S:,}")
-    except InputError as error:
-        raise InputError(f"the trace {path} {error}") from None
-    order = times_s.argsort(kind="stable")  # captures are not always in order
-    times_ns, sizes_bytes = np.rint(times_s[order] * 1e9).astype(np.int64), sizes[order].astype(np.int64)
-    mean_mbps = 8e-6 * float(sizes.sum()) / max(float(times_s.max()), 1)
-    return Trace(
-        times_ns, sizes_bytes, int(sizes.max()), mean_mbps, int(np.bincount(times_ns // 10**9).max())
-    )
+def _trace(version: FileVersion, keys: TraceTable, received: bool, duration_ns: int) -> Trace:
+    recording = _recording(version, keys)
+    notes = list(recording.notes)
+    is_own, is_played = _stations_packets(recording, keys.address, received, notes)
+
+    # Both directions count from one instant, so that an answer still follows its request.
+    zero_ns = first_ns = int(recording.times_ns[is_own].min())
+    if not recording.is_dated:
+        zero_ns = 0 if first_ns < duration_ns else first_ns
+        if zero_ns:
+            notes.append(f"It begins after the run's end, at {zero_ns / 1e9:g} s, so times count from there.")
+    if recording.unit_doubt and recording.times_ns.max() >= duration_ns:
+        raise InputError(recording.unit_doubt)
+    order = recording.times_ns[is_played].argsort(kind="stable")  # captures are not always in order
+    times_ns = recording.times_ns[is_played][order] - zero_ns
+    if times_ns[0] >= duration_ns:
+        raise InputError(f"has no packet in this direction before {times_ns[0] / 1e9:g} s; raise duration_s")
+    if times_ns[-1] > to_ns(MAX_TIME_S):
+        raise InputError(f"lasts {times_ns[-1] / 1e9:,.0f} s; the limit is {MAX_TIME_S:,}")
+    times_ns, sizes_bytes = _cut(times_ns, recording.sizes_bytes[is_played][order], duration_ns, notes)
+
+    if multiprocessing.parent_process() is None:  # a worker would only repeat them
+        for note in notes:
+            warnings.warn(f"{version.path}: {note}", stacklevel=1)
+    mean_mbps = 8e-6 * float(sizes_bytes.sum()) / max(int(times_ns[-1]) / 1e9, 1)
+    peak_per_s = int(np.bincount(times_ns // 10**9).max())
+    return Trace(times_ns, sizes_bytes, int(sizes_bytes.max()), mean_mbps, peak_per_s)
 
 
-def _table(path: Path) -> "pd.DataFrame":
-    from dcfsim.tables import read_table  # slow to load, and most scenarios have no trace
+def _stations_packets(
+    recording: Recording, address: str | None, received: bool, notes: list[str]
+) -> tuple[Bools, Bools]:
+    """Which packets are the station's, and which of these go in the direction that is asked for."""
+    if address is None:
+        if recording.has_both_directions:
+            raise InputError(
+                f"has both directions. Set its address to the station's: {recording.busiest_addresses}. "
+                "Then trace takes the packets from it, and downlink_trace those to it"
+            )
+        everything = np.ones(len(recording.times_ns), bool)
+        return everything, everything
+    is_sent, is_received = recording.sent_and_received(address)
+    is_played = is_received if received else is_sent
+    if not is_played.any():
+        raise InputError(
+            f"has no packet {'to' if received else 'from'} the address {address}. "
+            f"Its busiest addresses are {recording.busiest_addresses}"
+        )
+    if others := np.count_nonzero(~is_sent & ~is_received):
+        notes.append(f"Packets neither from nor to {address} left out: {others:,}.")
+    if both := np.count_nonzero(is_sent & is_received):
+        notes.append(f"Packets from {address} to itself, which count in either direction: {both:,}.")
+    return is_sent | is_received, is_played
 
-    try:
-        return read_table(path)
-    except InputError as error:
-        # The reader's advice names options of the tree commands.
-        if "--encoding" in str(error):
-            raise InputError(f"the trace {path} is not UTF-8 text; save it as UTF-8") from None
-        if "--columns" not in str(error):
-            raise
-    with suppress(InputError):
-        return read_table(path, (TIME_COLUMNS[0], SIZE_COLUMNS[0]))
-    raise InputError(f"the trace {path} needs a header, or else just two columns: time_s and size_bytes")
 
-
-def _numbers(table: "pd.DataFrame", names: tuple[str, ...], wanted: str, least: int, whole: bool) -> Floats:
-    import pandas as pd
-
-    spelt = {re.sub(r"\W+", "_", str(name).lower()).strip("_"): name for name in table}
-    found = [spelt[name] for name in names if name in spelt]
-    if not found:
-        given = ", ".join(map(str, table.columns))
-        raise InputError(f"has no column {names[0]} or {names[1].title()}, only: {given:.200}")
-    column = table[found[0]]
-    values = pd.to_numeric(column.astype(str) if column.dtype.kind not in "iuf" else column, errors="coerce")
-    numbers: Floats = values.to_numpy(float, na_value=np.nan)
-    right = (numbers >= least) & (numbers < 2**53) & (not whole or numbers == numbers.round())
-    if not right.all():
-        row = int(right.argmin())
-        cell = "nothing" if pd.isna(column.iloc[row]) else repr(str(column.iloc[row]))
-        raise InputError(f"has {cell:.60} as {found[0]} of packet {row + 1}, which must be {wanted}")
-    return numbers
+def _cut(times_ns: Ints, sizes_bytes: Ints, duration_ns: int, notes: list[str]) -> tuple[Ints, Ints]:
+    """A video frame, or what a network card joined, becomes full packets and a rest, all at one time."""
+    is_large = sizes_bytes > LARGEST_MSDU_BYTES
+    packets = np.where(is_large, np.ceil(sizes_bytes / MTU_BYTES), 1).astype(np.int64)
+    fits = packets.cumsum() <= MAX_TRACE_PACKETS
+    if (times_ns[~fits] < duration_ns).any():
+        raise InputError(f"makes more packets during the run than the limit of {MAX_TRACE_PACKETS:,}")
+    times_ns, sizes_bytes, packets = times_ns[fits], sizes_bytes[fits], packets[fits]
+    if is_large.any():
+        notes.append(
+            f"Sizes above {LARGEST_MSDU_BYTES:,} B cut into packets of {MTU_BYTES:,} B: {is_large.sum():,}."
+        )
+    cut_bytes = np.full(packets.sum(), MTU_BYTES)
+    cut_bytes[packets.cumsum() - 1] = sizes_bytes - (packets - 1) * MTU_BYTES
+    return times_ns.repeat(packets), cut_bytes

@@ -1,6 +1,6 @@
 """The keys that say what a station sends and receives: in [[stations]], or in its [[stations.flows]]."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from os import PathLike, fspath
 from typing import Annotated, Any, Literal, Self
@@ -9,17 +9,21 @@ from pydantic import (
     BeforeValidator,
     Field,
     PlainSerializer,
+    SerializerFunctionWrapHandler,
     ValidatorFunctionWrapHandler,
     WrapValidator,
+    model_serializer,
     model_validator,
 )
 
-from dcfsim.scenario.fields import Keyword, Probability, Real, Seconds, Span, Table, Whole
+from dcfsim.scenario.fields import Keyword, Name, Probability, Real, Seconds, Span, Table, Whole
 from dcfsim.scenario.limits import MAX_QUEUE_PACKETS
 
 SATURATED = float("inf")  # a load; files spell it "saturated"
 LOAD_KEYS = ("load_mbps", "downlink_mbps")  # by direction
 TRACE_KEYS = ("trace", "downlink_trace")
+TIME_KEYS = ("time_s", "time_ms", "gap_s")
+SIZE_KEYS = ("size_bytes", "size_bits")
 _CATEGORY_CODES = {"bk": "background", "be": "best_effort", "vi": "video", "vo": "voice"}
 
 
@@ -42,12 +46,19 @@ def _category(value: Any) -> Any:
     return _CATEGORY_CODES.get(name, name)
 
 
+def _column(value: Any) -> Any:
+    if isinstance(value, str) or (type(value) is int and value >= 1):
+        return value
+    raise ValueError(f"must be a column's name, or its number from 1, not {value!r:.60}")
+
+
 Mbps = Annotated[Real, Field(ge=0)]
 Load = Annotated[Mbps, WrapValidator(_load), PlainSerializer(_spell)]
 CategoryName = Annotated[Literal["background", "best_effort", "video", "voice"], BeforeValidator(_category)]
 Arrivals = Annotated[Literal["poisson", "constant", "on-off", "saturated"], Keyword]
 Payload = Annotated[Whole, Field(ge=1)]
 FileName = Annotated[str, BeforeValidator(lambda name: fspath(name) if isinstance(name, PathLike) else name)]
+ColumnName = Annotated[str | int, BeforeValidator(_column)]
 
 
 def check_rising(key: str, times_s: Sequence[float]) -> None:
@@ -61,6 +72,37 @@ class LoadChange(Table):
     downlink_mbps: Mbps | None = None
 
 
+class TraceTable(Table):
+    """A [stations.trace] table. A file's name alone stands for one with just `file`."""
+
+    file: FileName
+    time_s: ColumnName | None = None
+    time_ms: ColumnName | None = None
+    gap_s: ColumnName | None = None
+    size_bytes: ColumnName | None = None
+    size_bits: ColumnName | None = None
+    address: Name | None = None  # the station's
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, table: Any) -> Any:
+        if isinstance(table, str | PathLike):
+            return {"file": table}
+        if not isinstance(table, Mapping | cls):
+            raise ValueError(f"must be a file's name in quotes, or a table, not {table!r:.60}")
+        return table
+
+    @model_serializer(mode="wrap")
+    def _to_name(self, as_table: SerializerFunctionWrapHandler) -> Any:
+        return as_table(self) if self.given(*TIME_KEYS, *SIZE_KEYS, "address") else self.file
+
+    @model_validator(mode="after")
+    def _one_column_each(self) -> Self:
+        self.allow_one_of(*TIME_KEYS)
+        self.allow_one_of(*SIZE_KEYS)
+        return self
+
+
 class Traffic(Table):
     """As a [[stations.flows]] table, in which whatever is left out is the group's."""
 
@@ -70,8 +112,8 @@ class Traffic(Table):
     load_mbps: Load | None = None
     downlink_mbps: Load | None = None
     load_schedule: Annotated[tuple[LoadChange, ...], Field(min_length=1)] | None = None
-    trace: FileName | None = None
-    downlink_trace: FileName | None = None
+    trace: TraceTable | None = None
+    downlink_trace: TraceTable | None = None
     traffic: Arrivals | None = None
     on_s: Span | None = None
     off_s: Span | None = None
@@ -93,7 +135,9 @@ class Traffic(Table):
             if not all(change.given(*LOAD_KEYS) for change in self.load_schedule):
                 raise ValueError("each entry of load_schedule needs load_mbps or downlink_mbps")
         for downlink, load_key in enumerate(LOAD_KEYS):
-            sources = self.given(TRACE_KEYS[downlink]) + [load_key] * bool(getattr(self, load_key))
+            sources = self.given(TRACE_KEYS[downlink])
+            if getattr(self, load_key):
+                sources.append(load_key)
             if schedule := self.schedule_of(bool(downlink)):
                 sources.append(f"a load_schedule of {load_key}")
                 if schedule[0][0]:

@@ -31,7 +31,12 @@ def trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Without spaces around the cells, an empty cell being null."""
     column = pc.utf8_trim_whitespace(column)
     filled = pc.not_equal(column, "")
-    return column if _all(filled) else pc.if_else(filled, column, None)
+    return column if _all(filled) else null_where(pc.invert(filled), column)
+
+
+def null_where(mask: pa.ChunkedArray, column: pa.ChunkedArray) -> pa.ChunkedArray:
+    # Given a plain None and a slice of text, pyarrow 17 to 23 garble the other cells.
+    return pc.if_else(mask, pa.nulls(len(column), column.type), column)
 
 
 def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -131,7 +136,7 @@ def _cast(
 
 
 def _without_missing(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.if_else(pc.is_in(pc.utf8_lower(column), pa.array(MISSING)), None, column)
+    return null_where(pc.is_in(pc.utf8_lower(column), pa.array(MISSING)), column)
 
 
 def _all(truths: pa.ChunkedArray) -> bool:

@@ -22,14 +22,16 @@ class Grid(NamedTuple):
     notes: list[str]
 
 
-def read_delimited(content: bytes, names: Sequence[str] | None, separator: str | None = None) -> Grid:
+def read_delimited(
+    content: bytes, names: Sequence[str] | None, by_place: bool, separator: str | None = None
+) -> Grid:
     """`content` is UTF-8. `names` are for a table without a header."""
     separator = separator or find_separator(content, len(names or ()))
     if separator == BLANKS:
         content, separator = single_spaced(content), " "
     quoted = b'"' in content
     try:
-        layout = find_layout(content, separator, names)
+        layout = find_layout(content, separator, names, by_place)
         columns, notes = _parse(content, separator, layout, quoted)
     except (InputError, pa.ArrowInvalid):
         if quoted:

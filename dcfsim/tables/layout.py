@@ -36,6 +36,11 @@ class Layout(NamedTuple):
     notes: list[str]
 
 
+def place_name(place: int) -> str:
+    """What a column is called in a table without a header."""
+    return f"column {place + 1}"
+
+
 def single_spaced(content: bytes) -> bytes:
     """Columns that are aligned with blanks, with one space between them."""
     if b'"' in content:
@@ -70,7 +75,7 @@ def find_separator(content: bytes, least_width: int) -> str:
     return blank if regular or least_width > 1 or 2 * sum(numbers) > len(numbers) else best
 
 
-def find_layout(content: bytes, separator: str, given: Sequence[str] | None) -> Layout:
+def find_layout(content: bytes, separator: str, given: Sequence[str] | None, by_place: bool) -> Layout:
     """`given` names the columns, in place of a header."""
     if not (rows := _first_rows(content, separator)):
         raise InputError("it is empty.")
@@ -93,6 +98,8 @@ def find_layout(content: bytes, separator: str, given: Sequence[str] | None) -> 
         names = top.cells
     elif names := _commented_names(above[-1] if above else "", separator, width):
         above.pop()
+    elif by_place:
+        names = [place_name(place) for place in range(width)]
     elif start and 1 < len((short := rows[start - 1]).cells) < width:
         raise InputError(
             f"the header on line {short.last_line} has {len(short.cells)} cells, but the rows have {width}. "

@@ -26,6 +26,10 @@ TEXT = (".csv", ".tsv", ".txt", ".dat")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
+class EncodingError(InputError):
+    """A file is not text in the encoding that was named."""
+
+
 def read_table(
     path: str | Path, columns: Sequence[str] | None = None, encoding: str = "utf-8"
 ) -> pd.DataFrame:
@@ -42,16 +46,23 @@ def read_table(
     return table.frame()
 
 
-def open_table(path: str | Path, columns: Sequence[str] | None = None, encoding: str = "utf-8") -> TableFile:
-    """As `read_table`, for a caller that needs the cells' text or passes the notes on itself."""
+def open_table(
+    path: str | Path, columns: Sequence[str] | None = None, encoding: str = "utf-8", by_place: bool = False
+) -> TableFile:
+    """As `read_table`, for a caller that needs the cells' text or passes the notes on itself.
+
+    One that picks its columns `by_place` gets them all, even if their names repeat or there is no header.
+    """
     path = Path(path)
     try:
         _check_size(path.stat().st_size)
         if path.suffix.lower() in PARQUET:
             return _parquet(path, columns)
         if path.suffix.lower() in WORKBOOKS:
-            return _workbook(path, columns)
-        return _text(path, columns, encoding)
+            return _workbook(path, columns, by_place)
+        return _text(path, columns, encoding, by_place)
+    except EncodingError:
+        raise
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
     except (InputError, pa.ArrowException, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile) as error:
@@ -65,19 +76,23 @@ def _parquet(path: Path, columns: Sequence[str] | None) -> TableFile:
         return TableFile(file.read(), notes=notes, attrs=attrs)
 
 
-def _workbook(path: Path, columns: Sequence[str] | None) -> TableFile:
+def _workbook(path: Path, columns: Sequence[str] | None, by_place: bool) -> TableFile:
     from dcfsim.tables.workbook import read_sheet
 
     sheet = read_sheet(path)
     # Numbers that were typed as text may have either decimal mark, as between semicolons.
-    table = from_grid(read_delimited(sheet.content, columns, ",")._replace(separator=";"), sheet.fractions)
+    table = from_grid(
+        read_delimited(sheet.content, columns, by_place, ",")._replace(separator=";"),
+        by_place,
+        sheet.fractions,
+    )
     table.notes += sheet.notes
     return table
 
 
-def _text(path: Path, columns: Sequence[str] | None, encoding: str) -> TableFile:
+def _text(path: Path, columns: Sequence[str] | None, encoding: str, by_place: bool) -> TableFile:
     unpack = _UNPACKERS.get(path.suffix.lower())
-    if not unpack and path.suffix.lower() not in TEXT:
+    if not unpack and not by_place and path.suffix.lower() not in TEXT:
         raise InputError(
             f"a table is a .parquet, .xlsx, {', '.join(TEXT)} file, and text may be compressed "
             f"({', '.join(_UNPACKERS)}). Save it as one of those."
@@ -88,13 +103,13 @@ def _text(path: Path, columns: Sequence[str] | None, encoding: str) -> TableFile
     try:
         content = content.decode(encoding).removeprefix("\ufeff").encode()
     except UnicodeError as error:
-        raise InputError(
-            f"it is not {encoding.upper()} text ({error}). Name its encoding, as in --encoding cp1252 "
-            "or --encoding utf-16, or save it as CSV UTF-8."
+        raise EncodingError(
+            f"Cannot read {path}: it is not {encoding.upper()} text ({error}). Name its encoding, "
+            "as in --encoding cp1252 or --encoding utf-16, or save it as CSV UTF-8."
         ) from error
     except LookupError:
         raise InputError(f"--encoding {encoding} is no encoding that Python knows.") from None
-    table = from_grid(read_delimited(content, columns))
+    table = from_grid(read_delimited(content, columns, by_place), by_place)
     table.attrs = attrs
     return table
 

@@ -1,6 +1,5 @@
 """Rows that spreadsheets put among the data and that are no observations: units, and totals."""
 
-import math
 import re
 
 import pyarrow as pa
@@ -12,8 +11,6 @@ _TOTAL = re.compile(r"((grand )?totals?|sum|average):?", re.IGNORECASE)
 _UNIT = re.compile(
     r"[\[(].*[\])]|\D+/\D+|%|°.?|[kmgµun]?(s|m|bits?|bytes?|bps|hz|w)|dbm?|slots|packets", re.I
 )
-# A spreadsheet saves its numbers as it shows them, rounded.
-_SUM_TOLERANCE = 1e-3
 
 
 def starts_with_units(columns: list[pa.ChunkedArray]) -> bool:
@@ -40,27 +37,3 @@ def ends_with_label(columns: list[pa.ChunkedArray]) -> bool:
         if len(column) and (last := column[-1].as_py()) is not None:
             return bool(_TOTAL.fullmatch(last)) and pc.sum(pc.equal(column, last)).as_py() == 1
     return False
-
-
-def ends_with_sums(columns: list[pa.ChunkedArray]) -> bool:
-    """Whether the last row's numbers add up those above, in more ways than chance would have it."""
-    if not len(columns[0]):
-        return False
-    filled = [column for column in columns if column[-1].is_valid]
-    numbers = [c for c in filled if pa.types.is_integer(c.type) or pa.types.is_floating(c.type)]
-    sums = sum(map(_ends_with_sum, numbers))
-    has_gap = any(column.null_count == 1 and not column[-1].is_valid for column in columns)
-    return 2 * sums >= len(numbers) and sums + has_gap >= 2
-
-
-def _ends_with_sum(column: pa.ChunkedArray) -> bool:
-    above, last = column[:-1].cast(pa.float64(), safe=False), column[-1].as_py()
-    if (
-        not last
-        or math.isinf(last)
-        or not math.isclose(pc.sum(above).as_py() or 0, last, rel_tol=_SUM_TOLERANCE)
-    ):
-        return False
-    # 1 + 0 + 0 is no sign of a sum, and nor is a repeat of one value that dwarfs the others.
-    terms = pc.sum(pc.not_equal(above, 0)).as_py()
-    return bool(terms >= 3 and pc.max(pc.abs(above)).as_py() < 0.99 * abs(last))

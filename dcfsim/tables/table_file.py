@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,7 @@ class TableFile:
     verbatim: pa.Table | None = None  # the same rows and columns as they stand in the file; Parquet has none
     notes: list[str] = field(default_factory=list)  # on what was left out
     attrs: dict[Any, Any] = field(default_factory=dict)
+    units: list[str] = field(default_factory=list)  # by column, if a row of units was left out
 
     @property
     def names(self) -> list[str]:
@@ -33,6 +34,17 @@ class TableFile:
     @property
     def text_names(self) -> list[str]:
         return [field.name for field in self.values.schema if field.type in (pa.string(), pa.large_string())]
+
+    def text(self, place: int) -> "pd.Series[str]":
+        """A column's cells as they stand, but for the spaces around them. A missing one is empty."""
+        if self.verbatim is not None:
+            return pd.Series(pc.utf8_trim_whitespace(self.verbatim[place]).to_pandas())
+        values = pd.Series(self.values[place].to_pandas())
+        return values.astype(str).where(values.notna(), "")
+
+    def filter(self, is_kept: Any) -> "TableFile":
+        verbatim = None if self.verbatim is None else self.verbatim.filter(is_kept)
+        return replace(self, values=self.values.filter(is_kept), verbatim=verbatim)
 
     def frame(self, text: Collection[str] = ()) -> pd.DataFrame:
         """The columns named in `text` are categories, so 01 stays 01 and 1.10 is not 1.1."""
@@ -76,7 +88,7 @@ class TableFile:
                 lost = text.null_count < values.null_count or not cells.is_plain(text, values)
                 if lost or values.type == pa.string():
                     table = table.set_column(
-                        place, name, cells.as_text(pc.if_else(pc.equal(raw, ""), None, raw))
+                        place, name, cells.as_text(cells.null_where(pc.equal(raw, ""), raw))
                     )
         return table
 
@@ -88,7 +100,7 @@ class TableFile:
         return frame
 
 
-def from_grid(grid: Grid, with_point: Collection[int] = ()) -> TableFile:
+def from_grid(grid: Grid, by_place: bool, with_point: Collection[int] = ()) -> TableFile:
     """Leaves out empty rows and columns, and rows of units or totals. Types the rest.
 
     `with_point` are the places of columns whose decimal mark is known to be the point.
@@ -101,9 +113,14 @@ def from_grid(grid: Grid, with_point: Collection[int] = ()) -> TableFile:
         raw, text = raw.filter(filled), text.filter(filled)
         if empty := len(filled) - len(text):
             notes.append(f"Empty rows left out: {empty}.")
-    kept = [place for place, name in enumerate(grid.names) if name or text[place].null_count < len(text)]
+    kept = [
+        place
+        for place, name in enumerate(grid.names)
+        if by_place or name or text[place].null_count < len(text)
+    ]
     names = [re.sub(f"^'({FORMULA_START})", r"\1", grid.names[i]) or f"Unnamed: {i}" for i in kept]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+    repeated = [name for name, count in Counter(names).items() if count > 1]
+    if repeated and not by_place:
         raise InputError(f"two columns are named {repeated[0]!r}. Rename one.")
     raw, text = raw.select(kept), text.select(kept)
 
@@ -111,15 +128,14 @@ def from_grid(grid: Grid, with_point: Collection[int] = ()) -> TableFile:
         shown = ", ".join(column[row].as_py() or "" for column in text.columns)
         notes.append(f"The {'last' if row else 'first'} row holds {what}, and was left out: {shown[:60]!r}.")
 
+    units = []
     if remarks.starts_with_units(text.columns):
+        units = [column[0].as_py() or "" for column in text.columns]
         leave_out(0, "units")
         raw, text = raw[1:], text[1:]
-    if labelled := remarks.ends_with_label(text.columns):
+    if remarks.ends_with_label(text.columns):
         leave_out(-1, "totals")
         raw, text = raw[:-1], text[:-1]
     pointed = [place in with_point for place in kept]
     values = pa.table(cells.typed_columns(text.columns, grid.separator, pointed), names=names)
-    if not labelled and remarks.ends_with_sums(values.columns):
-        leave_out(-1, "the sums of the others")
-        raw, values = raw[:-1], values[:-1]
-    return TableFile(values, raw, notes)
+    return TableFile(values, raw, notes, units=units)

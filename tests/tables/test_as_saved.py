@@ -45,7 +45,6 @@ def predicted(tree, data):
         ("spaces.txt", ["a", "b", "c"], ["a", "b", "c"], 12),
         ("savetxt.csv", None, ["stations", "cw", "y"], 3),
         ("blank-header.csv", None, ["site", "kind", "Unnamed: 2", "y"], 3),
-        ("autosum.csv", None, ["site", "x", "y"], 4),
     ],
 )
 def test_the_header_and_the_rows_are_found(name, columns, names, rows):
@@ -99,8 +98,6 @@ def test_an_open_quote_is_refused_by_its_line(file, text, line):
         ("x,y\n-,\n1,2\n", 1, "holds units"),
         ("x,y\nstations,Mbit per s\n1,2\n", 1, "holds units"),
         ("x,y\n1,2\n3,4\nTotal,6\n", 2, "holds totals"),
-        ("x,y\n1.1,2\n3.3,4\n5.5,9\n9.9,15\n", 3, "holds the sums"),
-        ("site,x,y\nA,1,2\nB,3,4\nC,5,9\n,,15\n", 3, "holds the sums"),
         ('x,note\n1,"a\n2,b\n3,5"\n', 1, "lines 2 to 4"),
     ],
 )
@@ -109,14 +106,14 @@ def test_every_line_is_a_row_or_is_named(file, text, rows, note):
         assert len(dcfsim.apply_tree(X_TREE, file(text))) == rows
 
 
-@pytest.mark.parametrize("text", ["a,b,y\n0,0,0\n0,1,0\n1,0,1\n1,1,1\n", "a,b\n1,5\n2,5\n3,5\n6,5\n"])
-def test_a_last_row_that_adds_up_by_chance_is_data(file, text):
-    assert len(read_table(file(text))) == 4
+@pytest.mark.parametrize("text", ["a,y\n1,5\n2,10\n3,15\n6,30\n", "a,y\n1,5\n2,5\n3,5\n6,5\n"])
+def test_a_last_row_that_only_adds_up_is_data(file, text):
+    assert trained(file(text)).summary["train_rows"] == 4
 
 
-def test_training_reports_what_reading_left_out():
-    summary = trained(SAVED / "autosum.csv", features=["x"]).summary
-    assert summary["train_rows"] == 4 and "holds the sums" in summary["notes"][0]
+def test_training_reports_what_reading_left_out(file):
+    summary = trained(file("x,y\n1,2\n3,4\nSum,6\n")).summary
+    assert summary["train_rows"] == 2 and "holds totals" in summary["notes"][0]
 
 
 def test_na_among_truth_values_is_missing(file):

@@ -126,7 +126,11 @@ class RunLog:
 def _file_order(scenario: Scenario, kinds: Sequence[Flow]) -> Ints:
     """A measurement has the uplinks first."""
     numbers = {(kind.group, kind.category, kind.downlink): number for number, kind in enumerate(kinds)}
-    listed = (kind for n, group in enumerate(scenario.stations) for kind in flows_of(group, n, 0))
+    listed = (
+        kind
+        for n, group in enumerate(scenario.stations)
+        for kind in flows_of(group, n, 0, scenario.duration_s)
+    )
     return np.array([numbers[kind.group, kind.category, kind.downlink] for kind in listed], np.int64)
 
 

@@ -1,0 +1,1 @@
+"""The files that a trace is taken from: tables, and capture files."""
