@@ -153,7 +153,7 @@ def _sizes(columns: list[TraceColumn], column: TraceColumn) -> Ints:
 
 
 def _is_size(numbers: Floats) -> Bools:
-    return np.equal(numbers, numbers.round().clip(1, LARGEST_SIZE))
+    return np.asarray(numbers == numbers.round().clip(1, LARGEST_SIZE))
 
 
 def _is_from_monitor_mode(columns: list[TraceColumn]) -> bool:
