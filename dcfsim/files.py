@@ -9,10 +9,9 @@ import os
 import re
 import secrets
 import shutil
-import sqlite3
 import time
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -23,6 +22,7 @@ RESULTS = Path("results")
 FOLDER_CLAIM = ".dcfsim.partial"
 # Users have a figures/ of their own too, so a result lists the files that it put in a subfolder.
 LISTING = ".dcfsim-files"
+MAX_STEM = 50  # characters of a name that go into a longer one, which file systems limit to 255 bytes
 
 Out = str | os.PathLike[str]
 
@@ -63,7 +63,7 @@ def result_folder(
 def result_file(out: Out, force: bool, replaces: Collection[str] = ()) -> Iterator[Claim]:
     """Claims one file. Files that are written beside its draft arrive with it; `replaces` is as above."""
     path = output_file(Path(out), force=True)
-    with _draft(path.with_name(f".{path.name[:50]}.partial"), path, replaces) as draft:
+    with _draft(path.with_name(f".{path.name[:MAX_STEM]}.partial"), path, replaces) as draft:
         yield Claim(output_file(path, force), draft / path.name)
 
 
@@ -113,29 +113,24 @@ def _move(name: Path, source: Path, target: Path) -> None:
 
 @contextmanager
 def _locked(work: Path, claimed: Path) -> Iterator[None]:
-    """SQLite's is the one lock in the standard library that works on every system and dies with its owner."""
+    """The lock dies with its owner. Folders that were made for the claim go with it, if they are empty."""
+    from filelock import FileLock, Timeout
+
     _check_writable(work.parent)
     made = list(takewhile(lambda path: not path.exists(), work.parents))
     work.mkdir(parents=True, exist_ok=True)
-    with ExitStack() as stack:
-        stack.callback(_remove_claim, work, made)
-        try:
-            lock = stack.enter_context(closing(sqlite3.connect(work / "lock", timeout=0)))
-            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE;")
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                raise OSError(f"{claimed}: {error}") from None
-            lock.close()
-            stack.pop_all()  # the claim is the other command's to remove
-            raise InputError(f"Another command is writing {claimed}. Choose another --out.") from None
-        yield
-
-
-def _remove_claim(work: Path, made: list[Path]) -> None:
-    with suppress(OSError):  # a folder that holds anything stays
-        (work / "lock").unlink(missing_ok=True)
-        for path in (work, *made):
-            path.rmdir()
+    try:
+        held = FileLock(work / "lock").acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"Another command is writing {claimed}. Choose another --out.") from None
+    try:
+        with held:
+            yield
+    finally:
+        with suppress(OSError):
+            (work / "lock").unlink(missing_ok=True)
+            for path in (work, *made):
+                path.rmdir()
 
 
 @contextmanager
@@ -145,7 +140,7 @@ def atomic(path: Path) -> Iterator[Path]:
     The temporary name ends in ".partial", so a writer that goes by suffix must be told the format.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}.partial")
+    temporary = path.with_name(f".{path.name[:MAX_STEM]}.{secrets.token_hex(4)}.partial")
     try:
         yield temporary
         # Without this, a power cut could keep the new name and lose the contents.
@@ -172,7 +167,7 @@ def output_file(path: Path, force: bool) -> Path:
 
 
 def slug(name: str) -> str:
-    return re.sub(r"\W+", "-", name).strip("-")[:50] or "result"
+    return re.sub(r"\W+", "-", name).strip("-")[:MAX_STEM] or "result"
 
 
 def _check_writable(folder: Path) -> None:

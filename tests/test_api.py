@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 
@@ -19,7 +20,7 @@ def python(program):
 
 def test_every_listed_name_exists_and_no_other():
     assert all(name in getattr(dcfsim, name).__name__ for name in dcfsim.__all__)
-    assert set(dcfsim._MODULES) == set(dcfsim.__all__) - {"InputError"}
+    assert {"InputError", "run", "parallel_env"} <= set(dcfsim.__all__) <= set(dir(dcfsim))
     assert dcfsim.__version__ == version("dcfsim")
     assert not hasattr(dcfsim, "runn")
 
@@ -44,6 +45,18 @@ print(gymnasium.spec("dcfsim/ContentionWindow-v0").name)
 """
     assert python(program) == "ContentionWindow\n"
     assert python("import sys; sys.modules['gymnasium'] = None; import dcfsim") == ""
+
+
+@pytest.mark.parametrize(("words", "loaded"), [(["--version"], False), (["--version", "mine.py"], True)])
+def test_the_command_loads_gymnasium_only_for_a_users_file(words, loaded):
+    pytest.importorskip("gymnasium")
+    program = f"""
+import atexit, runpy, sys
+sys.argv[1:] = {words}
+atexit.register(lambda: print("gymnasium.core" in sys.modules))
+runpy.run_path({str(Path(dcfsim.__file__).parent / "cli/launcher.py")!r})["launch"]()
+"""
+    assert python(program) == f"dcfsim {version('dcfsim')}\n{loaded}\n"
 
 
 def test_every_public_name_has_a_docstring_with_its_parameters():
