@@ -47,7 +47,8 @@ def test_it_clears_a_backlog_before_it_goes_back_to_a_narrow_window():
     # 63 is the quicker at 24 Mb/s, but saturated it gives 40 stations only 20, and would never catch up.
     schedule = [{"at_s": 0, "count": 80}, {"at_s": 0.4, "count": 40}]
     settings = {"reward": "delay", "windows": [63, 511]}
-    steps = play([{"schedule": schedule, "load_mbps": 0.56}], settings=settings, duration_s=3)
+    # The warm-up is overloaded too, and a long one would leave more than 3 s can clear.
+    steps = play([{"schedule": schedule, "load_mbps": 0.56}], settings=settings, duration_s=3, warmup_s=0.1)
     assert steps["queued_packets"][3] > 300
     assert steps["queued_packets"][20:].max() < 20
     assert steps["cw"].iloc[-1] < 511
