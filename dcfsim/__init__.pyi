@@ -12,6 +12,7 @@ from .experiments.trees import apply_tree as apply_tree
 from .experiments.trees import train_policy as train_policy
 from .experiments.trees import train_tree as train_tree
 from .experiments.validations.validate import validate as validate
+from .mac.rate_control.base import RateControl as RateControl
 from .phy.airtime import airtime_ns as airtime_ns
 from .scenario.schema import Scenario as Scenario
 

@@ -104,6 +104,9 @@ class Tally(IntEnum):
     ON_TIME = 14  # delivered within agent.deadline_ms
     LATE = 15  # lost, or its deadline passed while it was queued
     WAITED_NS = 16  # under the delay reward: the time that packets spent in the queue during the step
+    LIFETIME_DROPS = 17
+    REQUESTS = 18  # the attempts that were BlockAckReqs; they are among SUCCEEDED and FAILED too
+    RATE_MBPS = 19  # summed over the other attempts
 
 
 class ChannelTally(IntEnum):

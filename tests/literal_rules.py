@@ -209,7 +209,7 @@ def thresholds_for_curves():
         return ErrorCurve(NOISE_MW, np.array([threshold(rate_mbps)]), np.array([1e3, 0]))
 
     with (
-        patch.object(radios, "error_curve", lambda mode, _: curve(mode.rate_mbps)),
+        patch.object(radios, "error_curve", lambda mode, *_: curve(mode.rate_mbps)),
         patch.object(radios, "header", lambda *_: Header(HEADER - SENSE, HEADER, curve(6))),
     ):
         yield

@@ -13,6 +13,7 @@ RATES = {
     "802.11ax": {"mcs": [3, 11]},
 }
 CATEGORIES = ["best_effort", "background", "video", "voice"]
+RATE_CONTROLS = ["minstrel", "thompson", "arf", "ideal", "sensitivity"]
 counts = st.integers(0, 6)
 loads = st.sampled_from(["saturated", 0, 0.5, 4, 40])
 
@@ -70,6 +71,7 @@ def scenarios(draw, still=False, hidden=True):
     cw_min = draw(st.sampled_from([0, 1, 3, 10, 15, 63]))
     mac = {"cw_min": cw_min, "cw_max": draw(st.sampled_from([cw_min, 1023]))}
     mac |= draw(some(rts=st.booleans(), retry_limit=st.integers(1, 7), on_window_change=st.just("keep")))
+    mac |= draw(some(block_ack_request=st.just(False), lifetime_ms=st.sampled_from([0, 0.7, 4])))
     qos_keys, edca_table = draw(edca(standard))
     scenario = {
         "seed": draw(st.integers(0, 1000)),
@@ -101,4 +103,8 @@ def scenarios(draw, still=False, hidden=True):
         scenario["radio"]["hidden_by_position"] = True
     elif hidden:
         scenario["mac"]["after_collision"] = draw(st.sampled_from(["ack-timeout", "difs", "eifs"]))
+    if hidden and scenario.get("radio", {}).get("hidden_by_position", True):
+        scenario["mac"] |= draw(some(rate_control=st.sampled_from(RATE_CONTROLS)))
+        if "after_collision" not in scenario["mac"] and draw(st.booleans()):
+            scenario["radio"] = scenario.get("radio", {}) | {"fading": "rayleigh"}
     return scenario

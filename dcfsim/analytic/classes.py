@@ -9,7 +9,7 @@ import numpy as np
 from dcfsim.analytic.bss import BY_CLASS, BssTable
 from dcfsim.analytic.radio import SenderPowers
 from dcfsim.core import Bools, BssConfig, Category, Floats, Ints, Topology, Windows
-from dcfsim.mac.edcaf import Access
+from dcfsim.mac.access import Access
 from dcfsim.mac.exchange import Framer
 from dcfsim.scenario.fields import to_ns
 from dcfsim.scenario.schema import Scenario

@@ -15,7 +15,8 @@ from dcfsim.mac.queue import ALL_MPDUS, Queue
 
 class AttemptKind(IntEnum):
     DATA = 0
-    CF_END = 1
+    BLOCK_ACK_REQ = 1
+    CF_END = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,35 +46,40 @@ class AttemptResult:
 
     outcome: Outcome  # SUCCESS if it was answered, and otherwise the cause
     arrived: int  # a set of MPDUs: bit i is the one at place i
+    got_cts: bool = False
+    # Of the last frame that was answered, as over the link's whole width. None if it had the link's SNR.
+    sinr_db: float | None = None
 
 
 # Looking a member up in its enum is slow, and so is making the usual results afresh.
-DATA, CF_END = AttemptKind
+DATA, BLOCK_ACK_REQ, CF_END = AttemptKind
 SUCCESS = Outcome.SUCCESS
 ACKNOWLEDGED = AttemptResult(SUCCESS, ALL_MPDUS)
 LOST = {cause: AttemptResult(cause, 0) for cause in Outcome}
 COLLIDED = LOST[Outcome.COLLISION]
 
 OUTCOMES = tuple(outcome.name.lower().replace("_", "-") for outcome in Outcome)
-FIELDS = ("start_ns", "sender", "flow", "end_ns", "outcome", "attempt", "packets")
+KINDS = ("DATA", "BlockAckReq")  # a CF-End is not logged
+WHOLE_FIELDS = ("start_ns", "sender", "flow", "end_ns", "outcome", "attempt", "packets", "kind", "width_mhz")
+FIELDS = (*WHOLE_FIELDS, "rate_mbps", "tx_power_dbm")
 
 
 class AttemptLog:
     """One row per attempt, handed out in order of start."""
 
     def __init__(self) -> None:
-        self._rows: list[tuple[int, ...]] = []  # of FIELDS
+        self._rows: list[tuple[float, ...]] = []  # of FIELDS
 
     def add(self, attempt: Attempt, outcome: Outcome, sender: int, start_ns: int, end_ns: int) -> None:
-        queue = attempt.queue
-        self._rows.append(
-            (start_ns, sender, queue.flow, end_ns, outcome, queue.failures + 1, attempt.packets)
-        )
+        queue, (mode, width_mhz, tx_power_dbm) = attempt.queue, attempt.tx_vector
+        who = start_ns, sender, queue.flow, end_ns, outcome, queue.failures + 1
+        self._rows.append((*who, attempt.packets, attempt.kind, width_mhz, mode.rate_mbps, tx_power_dbm))
 
     def take(self, before_ns: int) -> dict[str, NDArray[Any]]:
         """Remove the rows that start before `before_ns`, and return them by column."""
         self._rows.sort()
         count = bisect_left(self._rows, (before_ns,))
-        columns = np.array(self._rows[:count], np.int64).reshape(count, len(FIELDS)).T
+        columns = np.array(self._rows[:count], float).reshape(count, len(FIELDS)).T
         del self._rows[:count]
-        return dict(zip(FIELDS, columns, strict=True))
+        named = dict(zip(FIELDS, columns, strict=True))
+        return named | {name: named[name].astype(np.int64) for name in WHOLE_FIELDS}

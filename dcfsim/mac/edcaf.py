@@ -5,43 +5,28 @@ lasts. It draws backoff counters, and leaves counting them down to the view of t
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from dcfsim.core import Category, Tally, Window
-from dcfsim.mac.attempts import ACKNOWLEDGED, CF_END, DATA, SUCCESS, Attempt, AttemptLog, AttemptResult
+from dcfsim.mac.access import Access
+from dcfsim.mac.attempts import (
+    ACKNOWLEDGED,
+    BLOCK_ACK_REQ,
+    CF_END,
+    DATA,
+    SUCCESS,
+    Attempt,
+    AttemptLog,
+    AttemptResult,
+)
 from dcfsim.mac.backoff import Contender
 from dcfsim.mac.exchange import NEVER_NS, Frame
-from dcfsim.mac.queue import Queue, TraceQueue, lost_places
+from dcfsim.mac.link import Link, TxVector
+from dcfsim.mac.queue import Queue, TraceQueue, first_mpdus, lost_places
+from dcfsim.mac.rate_control.base import RateControl
 from dcfsim.mac.recorder import Recorder
 from dcfsim.mac.scheduler import RoundRobin
-from dcfsim.phy.timing import Timing
-from dcfsim.scenario.schema import Scenario
 
 GOES_ON = -1  # in place of a counter: the TXOP is not over, so call `proceed` at `start_ns`
 DURATION_UNIT_NS = 1_000  # a frame's Duration field counts whole microseconds
-
-
-class Access(NamedTuple):
-    """The settings of one category, the same at every node."""
-
-    category: Category
-    qos: bool
-    aifs_ns: int
-    txop_ns: int
-    retry_limit: int
-    rts: bool
-    timing: Timing
-
-    @classmethod
-    def of(cls, scenario: Scenario, category: Category) -> "Access":
-        timing, mac, (_, aifsn, txop_us) = scenario.phy.link.timing, scenario.mac, scenario.edca_of(category)
-        aifs_ns = timing.difs_ns + (aifsn - 2) * timing.slot_ns
-        return cls(category, scenario.qos, aifs_ns, 1000 * txop_us, mac.retry_limit, mac.rts, timing)
-
-    def windows(self, window: Window) -> list[int]:
-        """CW after 0, 1, 2, ... failures; then it starts over. Under EDCA that takes one failure more."""
-        stages = self.retry_limit + 1 if self.qos else self.retry_limit
-        return [min((window.cw_min + 1) * 2**stage - 1, window.cw_max) for stage in range(stages)]
 
 
 class Node:
@@ -70,10 +55,14 @@ class Edcaf(Contender):
         "_answered",
         "_backlogged",
         "_committed",
+        "_constant",
+        "_expiry_ns",
         "_first",
         "_has_constant_attempts",
         "_is_saturated_dcf",
         "_log",
+        "_on_air",
+        "_owing",
         "_planned",
         "_qos",
         "_recorder",
@@ -90,10 +79,10 @@ class Edcaf(Contender):
         "end_ns",
         "failures",
         "head_ns",
+        "is_planned",
         "node",
         "queue",
         "queues",
-        "repeats_attempt",
     )
     attempt: Attempt  # the one under way, or the last
 
@@ -113,21 +102,27 @@ class Edcaf(Contender):
         self.failures = 0
         self.end_ns = 0  # of its frame in a collision; for the view to use
         self.head_ns = 0  # when the packet in service became the head, or the last one left
-        # Two short cuts. While the next attempt equals the last, a view need not call `begin`.
-        self.repeats_attempt = False
-        always_as_many = self.queue.saturated or not recorder.aggregates
+        self.is_planned = False  # `attempt` is the next one too, so a view need not call `begin`
+        has_lifetime, queue = access.lifetime_ns != NEVER_NS, self.queue
+        always_as_many = queue.saturated or not (recorder.aggregates or has_lifetime)
         self._has_constant_attempts = always_as_many and not (
-            scheduler or access.txop_ns or isinstance(self.queue, TraceQueue)
+            scheduler or access.txop_ns or queue.link.adapts or isinstance(queue, TraceQueue)
         )
-        # And a station of the lecture's kind has next to nothing to do in `finish`.
+        # A station of the lecture's kind has next to nothing to do in `finish`.
         self._is_saturated_dcf = (
-            self._has_constant_attempts and self.queue.saturated and not (access.qos or log)
+            self._has_constant_attempts and queue.saturated and not (access.qos or has_lifetime or log)
         )
+        self._expiry_ns = 0 if has_lifetime else NEVER_NS  # no packet expires before this
+        self._owing: list[Queue] = []  # those whose BlockAckReq goes before all data
+        self._on_air: Queue | None = None
+        for queue in queues:
+            queue.limit_lifetime(access.lifetime_ns, self._expire_on_arrival)
         self._scheduler, self._recorder, self._log = scheduler, recorder, log
         # Copies, because a slot is read faster than a tuple's field.
         self._retry_limit, self._qos, self._txop_ns = access.retry_limit, access.qos, access.txop_ns
         self._slot_ns, self._aifs_ns, self._rts = access.timing.slot_ns, access.aifs_ns, access.rts
         self._planned: dict[tuple[Queue, int], Attempt] = {}  # by size, the last; it mostly serves again
+        self._constant: dict[bool, Attempt] = {}  # its DATA and its BlockAckReq, if they never change
         self._backlogged = 0  # queues that hold a packet
         self._committed = False  # to `queue`, until its packet is acknowledged or dropped
         self._turn_ns = 0
@@ -141,8 +136,9 @@ class Edcaf(Contender):
         if self._scheduler:
             queue.ready_ns = now_ns
             self._scheduler.add(queue)
-            if queue.saturated and self._scheduler.by_age:
-                queue.fill(now_ns)
+        by_age = self._scheduler and self._scheduler.by_age
+        if queue.saturated and (by_age or self._expiry_ns != NEVER_NS):
+            queue.fill(now_ns)
         if self._backlogged == 1 and now_ns > self.head_ns:
             self.head_ns = now_ns
         if self.has_packet:
@@ -171,28 +167,45 @@ class Edcaf(Contender):
             return counter - counted, begin_ns + (counted + 1) * slot_ns
         return max(counter - counted, 0), begin_ns + counted * slot_ns
 
+    def has_run_empty(self) -> bool:
+        """Whether all its packets have expired by `start_ns`. If so, call `release` in place of `begin`."""
+        if self.start_ns >= self._expiry_ns:
+            self._expire(self.start_ns)
+        return not (self._backlogged or self._owing)
+
     def begin(self) -> Attempt:
         """The counter has expired at `start_ns`: open a TXOP, and fix what its first attempt carries."""
+        if self.start_ns >= self._expiry_ns:
+            self._expire(self.start_ns)
+        self.is_planned = True
+        if self._has_constant_attempts and not self.queue.overtaken:
+            is_request = self.queue.owes_request
+            if is_request not in self._constant:
+                self._constant[is_request] = self._plan(NEVER_NS)
+            self.attempt = attempt = self._constant[is_request]
+            return attempt
         if self._txop_ns:
             self._txop_end_ns, self._first = self.start_ns + self._txop_ns, True
             self._answered.clear()
-        self.repeats_attempt = self._has_constant_attempts and not self.queue.overtaken
         return self._plan(self._txop_ns or NEVER_NS)
 
     def proceed(self) -> Attempt | None:
         """The TXOP goes on at `start_ns`. If nothing more is to be sent in it, the view calls `release`."""
         self._first = False
         room_ns = self._txop_end_ns - self.start_ns
-        if self._backlogged and self._plan(room_ns).exchange.success_ns <= room_ns:
+        if not self.has_run_empty() and self._plan(room_ns).exchange.success_ns <= room_ns:
             return self.attempt
-        link = self.queue.link
-        if self.node.announced_ns - self.start_ns <= link.framer.cf_end.success_ns:
+        link, self._on_air = self.queue.link, None
+        cf_end = link.framer.cf_end
+        if self.node.announced_ns - self.start_ns <= cf_end.success_ns:
             return None
-        self.attempt = Attempt(CF_END, self.queue, 0, link.tx_vector, link.framer.cf_end)
+        self.attempt = Attempt(
+            CF_END, self.queue, 0, TxVector.of(cf_end.frames[0].mode, link.tx_power_dbm), cf_end
+        )
         return self.attempt
 
     def announce(self, attempt: Attempt, frame: Frame) -> int:
-        """The NAV that an RTS or DATA of the attempt sets, and that the response to it repeats."""
+        """The NAV that a request of the attempt sets, and that the response to it repeats."""
         nav_ns = self.start_ns + attempt.exchange.success_ns
         if self._txop_ns and (frame.kind == "RTS" or self._txop_end_ns > nav_ns):
             nav_ns = self._txop_end_ns
@@ -219,41 +232,52 @@ class Edcaf(Contender):
                 self.failures = failures
                 return next(self.counters[failures])
             queue.failures = self.failures
-        if attempt.kind is CF_END:
+        kind, is_answered = attempt.kind, result.outcome is SUCCESS
+        if kind is CF_END:
             return self.release()
-        packets, outcome = attempt.packets, result.outcome
         if self._log:
-            self._log.add(attempt, outcome, self.node.index, self.start_ns, end_ns)
-        if packets > 1:  # the first is counted with the attempt
-            recorder.add(queue.sent_cell, packets - 1)
-        if outcome is not SUCCESS:
-            queue.received |= result.arrived
-            return self._fail(now_ns)
-        recorder.delivered.append(queue.flow)
-        recorder.access_ns.append(now_ns - self.head_ns)
-        if result is ACKNOWLEDGED:
-            queue.deliver(now_ns, packets, ())
+            self._log.add(attempt, result.outcome, self.node.index, self.start_ns, end_ns)
+        if not self._has_constant_attempts:
+            self.is_planned, self._on_air = False, None
+        if queue.link.control:
+            self._tell_rate_control(queue.link.control, attempt, result, now_ns)
+        if kind is DATA:
+            self._finish_data(attempt, result, now_ns)
         else:
-            queue.deliver(now_ns, packets, lost_places(result.arrived | queue.received, packets))
-            self.repeats_attempt = False
-        self.failures = 0
-        self._pass_turn(now_ns)
-        if self._txop_ns and self._txop_end_ns - now_ns > self.access.timing.sifs_ns:
-            self._answered.add(queue.receiver)
-            self.start_ns = now_ns + self.access.timing.sifs_ns
+            recorder.events.append(queue.request_cell)
+            if is_answered:
+                self._finish_request(queue, now_ns)
+            else:
+                queue.request_failures += 1
+                if queue.request_failures == self._retry_limit:  # a dead link must not silence the others
+                    self._owing.remove(queue)
+        if is_answered:
+            self.failures = 0
+        else:
+            recorder.events.append(queue.failed_cell)
+            self.node.announced_ns = 0
+            if self._first:
+                self.failures = (self.failures + 1) % len(self.counters)
+            self._count_failure(queue, now_ns)
+        if now_ns >= self._expiry_ns:
+            self._expire(now_ns, queue)
+        if self._txop_ns and self._goes_on(is_answered, now_ns):
             return GOES_ON
-        self.has_packet = self._backlogged > 0
-        return next(self.counters[0])
+        if not (self._backlogged or self._owing):
+            self.has_packet = False
+        return next(self.counters[self.failures])
 
     def give_way(self) -> int:
         """An internal collision: a higher category of its node is due at `start_ns` too."""
-        if self._scheduler:
-            self._choose(self._scheduler)
-        return self._back_off(self.start_ns)
+        if not self.has_run_empty():
+            self._choose()
+            self.failures = (self.failures + 1) % len(self.counters)
+            self._count_failure(self.queue, self.start_ns)
+        return self.release()
 
     def release(self) -> int:
         """End the TXOP, and draw."""
-        self.has_packet = self._backlogged > 0
+        self.has_packet = self._backlogged > 0 or self._owing != []
         return next(self.counters[self.failures])
 
     def abandon(self, queue: Queue, now_ns: int, sending: bool) -> None:
@@ -263,68 +287,148 @@ class Edcaf(Contender):
             if queue is self.queue and (self._committed or not self._scheduler):
                 self._committed, self.failures = False, 0
                 self.head_ns = self._turn_ns = max(self.head_ns, now_ns)
+        if queue in self._owing:
+            self._owing.remove(queue)
         queue.clear(now_ns)
-        self.has_packet = sending or self._backlogged > 0
+        self.is_planned = False
+        self.has_packet = sending or self._backlogged > 0 or self._owing != []
 
     def retune(self) -> None:
         """The rate or the power of one of its links has changed."""
-        self.repeats_attempt = False
+        self.is_planned = False
+        self._constant.clear()
 
-    def _choose(self, scheduler: RoundRobin) -> None:
-        if not self._committed:
-            self.queue, self._committed = scheduler.pick(self._turn_ns), True
+    def _choose(self) -> None:
+        if self._owing:
+            self.queue, self._committed = self._owing[0], False
+        elif self._scheduler and not self._committed:
+            self.queue, self._committed = self._scheduler.pick(self._turn_ns), True
 
     def _plan(self, room_ns: int) -> Attempt:
-        if self._scheduler:
-            self._choose(self._scheduler)
-        queue = self.queue
-        exchange = queue.exchange(self.start_ns, self._rts and queue.receiver not in self._answered, room_ns)
+        if self._scheduler:  # otherwise there is only one queue
+            self._choose()
+        queue = self._on_air = self.queue
+        link, rts = queue.link, self._rts and queue.receiver not in self._answered
+        if queue.owes_request:
+            exchange = link.framer.block_ack_request(rts)
+        else:
+            exchange = queue.exchange(self.start_ns, rts, room_ns)
         packets = exchange.packets
-        attempt, tx_vector = self._planned.get((queue, packets)), queue.link.tx_vector
-        if attempt is None or attempt.exchange is not exchange or attempt.tx_vector is not tx_vector:
-            attempt = self._planned[queue, packets] = Attempt(DATA, queue, packets, tx_vector, exchange)
+        attempt = self._planned.get((queue, packets))
+        if (
+            not attempt
+            or attempt.exchange is not exchange
+            or attempt.tx_vector.tx_power_dbm != link.tx_power_dbm
+        ):
+            kind, mode = (DATA, link.framer.mode) if packets else (BLOCK_ACK_REQ, link.framer.request_mode)
+            attempt = Attempt(kind, queue, packets, TxVector.of(mode, link.tx_power_dbm), exchange)
+            self._planned[queue, packets] = attempt
         self.attempt = attempt
         return attempt
 
-    def _fail(self, now_ns: int) -> int:
-        self._recorder.events.append(self.queue.failed_cell)
-        self.node.announced_ns = 0
-        if self._first:
-            return self._back_off(now_ns)
-        self._count_failure(now_ns)
-        self._answered.discard(self.queue.receiver)
-        self.start_ns = now_ns + self.access.timing.sifs_ns + self.access.timing.slot_ns  # PIFS
-        return GOES_ON
+    def _goes_on(self, is_answered: bool, now_ns: int) -> bool:
+        """Whether the TXOP does, and if so when. A first attempt that fails has won none."""
+        timing = self.access.timing
+        if is_answered and self._txop_end_ns - now_ns > timing.sifs_ns:
+            self._answered.add(self.queue.receiver)
+            self.start_ns = now_ns + timing.sifs_ns
+            return True
+        if not is_answered and not self._first:
+            self._answered.discard(self.queue.receiver)
+            self.start_ns = now_ns + timing.sifs_ns + timing.slot_ns  # PIFS
+            return True
+        return False
 
-    def _back_off(self, now_ns: int) -> int:
-        self._count_failure(now_ns)
-        self.failures = (self.failures + 1) % len(self.counters)
-        return self.release()
+    def _finish_data(self, attempt: Attempt, result: AttemptResult, now_ns: int) -> None:
+        queue, packets = attempt.queue, attempt.packets
+        if packets > 1:  # the first is counted with the attempt
+            self._recorder.add(queue.sent_cell, packets - 1)
+        if self._expiry_ns != NEVER_NS:  # `begin` must look for expired packets
+            self.is_planned = False
+        if result.outcome is SUCCESS:
+            lost = () if result is ACKNOWLEDGED else lost_places(result.arrived | queue.received, packets)
+            if lost or queue.overtaken:  # the Block Ack window leaves room for another number
+                self.is_planned = False
+            queue.deliver(now_ns, now_ns - self.head_ns, packets, lost)
+            self._pass_turn(queue, now_ns)
+        elif result.got_cts or not attempt.exchange.has_rts:
+            queue.note_unanswered(packets, result.arrived)
+            if packets > 1 and self.access.block_ack_request:
+                self._owe_request(queue)
 
-    def _count_failure(self, now_ns: int) -> None:
-        queue = self.queue
+    def _finish_request(self, queue: Queue, now_ns: int) -> None:
+        """A BlockAck has answered it."""
+        if queue.request_failures < self._retry_limit:
+            self._owing.remove(queue)
+        self.is_planned, queue.owes_request, queue.request_failures = False, False, 0
+        if queue.received:
+            lost = lost_places(queue.received, queue.tried)
+            queue.deliver(now_ns, now_ns - self.head_ns, queue.tried, lost)
+            self._pass_turn(queue, now_ns)
+        else:
+            self._recorder.events += queue.answered_cells
+
+    def _tell_rate_control(
+        self, control: RateControl, attempt: Attempt, result: AttemptResult, now_ns: int
+    ) -> None:
+        link, is_answered = attempt.queue.link, result.outcome is SUCCESS
+        if is_answered or result.got_cts:
+            control.on_response(link.snr_db if result.sinr_db is None else result.sinr_db)
+        if attempt.kind is DATA:
+            self._recorder.add(attempt.queue.rate_cell, attempt.tx_vector.mode.rate_mbps)
+            if is_answered or result.got_cts or not attempt.exchange.has_rts:
+                arrived = result.arrived | attempt.queue.received if is_answered else 0
+                acknowledged = (arrived & first_mpdus(attempt.packets)).bit_count()
+                control.on_data(attempt.packets, acknowledged, (now_ns - link.since_ns) / 1e9)
+        link.follow(control)
+
+    def _owe_request(self, queue: Queue) -> None:
+        if not queue.owes_request:
+            queue.owes_request, self.is_planned = True, False
+            self._owing.append(queue)
+
+    def _count_failure(self, queue: Queue, now_ns: int) -> None:
+        link = queue.link
         queue.failures += 1
-        if (
-            queue.link.framer.has_block_ack
-        ):  # nothing is ever dropped, so one dead link must not keep the turn
+        if link.framer.has_block_ack:  # retries are not counted, so one dead link must not keep the turn
             self._committed, self._turn_ns = False, now_ns
-        elif queue.failures == self._retry_limit:
-            if queue.received:
-                self._deliver_unanswered(now_ns)
-            else:
-                queue.drop(now_ns)
-            self._pass_turn(now_ns)
+            return
+        limit = self._retry_limit
+        if link.control.gives_up(queue.failures, limit) if link.control else queue.failures >= limit:
+            queue.drop(now_ns, now_ns - self.head_ns)
+            self._pass_turn(queue, now_ns)
+            _tell_drop(link)
+            if not self._qos:
+                self.failures = 0
 
-    def _deliver_unanswered(self, now_ns: int) -> None:
-        queue, recorder = self.queue, self._recorder
-        recorder.delivered.append(queue.flow)
-        recorder.access_ns.append(now_ns - self.head_ns)
-        for tally in (Tally.SUCCEEDED, Tally.SENT):  # which a delivery otherwise implies
-            recorder.add(recorder.cell(tally, queue.flow), -1)
-        queue.deliver(now_ns, 1, ())
+    def _expire(self, now_ns: int, ended: Queue | None = None) -> None:
+        """Packets that await a BlockAckReq's answer stay, unless their queue's attempt has just `ended`."""
+        born_ns, oldest_ns = now_ns - self.access.lifetime_ns, now_ns
+        for queue in self.queues:
+            arrivals_ns = queue.arrivals_ns
+            if arrivals_ns and arrivals_ns[0] <= born_ns and (queue is ended or not queue.awaits_answer()):
+                self._discard_expired(queue, now_ns)
+            if arrivals_ns and arrivals_ns[0] < oldest_ns:
+                oldest_ns = arrivals_ns[0]
+        self._expiry_ns = oldest_ns + self.access.lifetime_ns
 
-    def _pass_turn(self, now_ns: int) -> None:
-        queue = self.queue
+    def _expire_on_arrival(self, queue: Queue, now_ns: int) -> None:
+        if queue is not self._on_air and not queue.awaits_answer():
+            self._discard_expired(queue, now_ns)
+
+    def _discard_expired(self, queue: Queue, now_ns: int) -> None:
+        if queue.tried and queue.link.framer.has_block_ack:  # the receiver must move its window past them
+            self._owe_request(queue)
+        elif queue.tried:
+            _tell_drop(queue.link)
+        queue.expire(now_ns)
+        queue.failures = 0
+        if queue is self.queue:
+            self._committed, self.head_ns = False, max(self.head_ns, now_ns)
+        if not queue.arrivals_ns:
+            self._emptied(queue)
+
+    def _pass_turn(self, queue: Queue, now_ns: int) -> None:
         queue.failures, self._committed = 0, False
         self.head_ns = self._turn_ns = now_ns
         if not (queue.arrivals_ns or queue.saturated):
@@ -334,3 +438,9 @@ class Edcaf(Contender):
         self._backlogged -= 1
         if self._scheduler:
             self._scheduler.remove(queue)
+
+
+def _tell_drop(link: Link) -> None:
+    if link.control:
+        link.control.on_drop()
+        link.follow(link.control)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate
+from math import inf
 from typing import NamedTuple
 
 from dcfsim.phy.link import ACK_BYTES, RTS_BYTES, make_phy
@@ -16,6 +17,7 @@ from dcfsim.scenario.schema import Scenario
 NEVER_NS = 2**59
 DELIMITER_BYTES = 4  # before each MPDU of an A-MPDU, which is also padded to a multiple of this
 CF_END_BYTES = 20
+BLOCK_ACK_REQUEST_BYTES = 24
 BLOCK_ACK_BYTES = {64: 32, 256: 56}  # by the length of its bitmap
 PROTECTION_RATE_MBPS = 2.0
 RESPONSES = ("CTS", "ACK", "BlockAck")
@@ -24,7 +26,7 @@ RESPONSES = ("CTS", "ACK", "BlockAck")
 class Frame(NamedTuple):
     """One PPDU. Times count from the start of its exchange."""
 
-    kind: str  # RTS, CTS, DATA, ACK, BlockAck or CF-End
+    kind: str  # RTS, CTS, DATA, ACK, BlockAckReq, BlockAck or CF-End
     start_ns: int
     end_ns: int
     mode: Mode
@@ -38,6 +40,7 @@ class Exchange:
         "data_end_ns",
         "first_ns",
         "frames",
+        "has_rts",
         "packets",
         "psdu_bytes",
         "requests",
@@ -48,6 +51,7 @@ class Exchange:
     def __init__(self, frames: Sequence[Frame], packets: int, psdu_bytes: int, timeout_ns: int) -> None:
         self.frames = tuple(frames)
         self.requests = self.frames[::2]  # each is followed by its response
+        self.has_rts = frames[0].kind == "RTS"
         self.packets = packets
         self.psdu_bytes = psdu_bytes
         self.timeout_ns = timeout_ns  # from the end of a frame until its sender gives up on the response
@@ -59,7 +63,8 @@ class Exchange:
 class Framer:
     """How packets become frames between one station and its access point, at one rate, either way."""
 
-    def __init__(self, scenario: Scenario, group: Group, rate_mbps: float) -> None:
+    def __init__(self, scenario: Scenario, group: Group, rate_mbps: float, request_mbps: float = inf) -> None:
+        """An RTS or a BlockAckReq goes no faster than `request_mbps`."""
         phy, aggregation = scenario.phy_of(group), scenario.aggregation_of(group)
         self.mode = phy.mode(rate_mbps)
         # Under a Block Ack agreement no packet is ever dropped for its failures.
@@ -71,15 +76,18 @@ class Framer:
         self._lone_bytes = DELIMITER_BYTES if self.has_block_ack and phy.standard.name != "802.11n" else 0
         self._block_ack_bytes = BLOCK_ACK_BYTES[min(bits for bits in BLOCK_ACK_BYTES if bits >= window)]
         self._sifs_ns, self._timeout_ns = phy.sifs_ns, phy.timing.timeout_ns
-        self._control = self._handshake = phy.control_mode(
-            phy.control_rate_mbps or self.mode.control_rate_mbps
+        self._control = phy.control_mode(phy.control_rate_mbps or self.mode.control_rate_mbps)
+        self._handshake = phy.control_mode(
+            phy.control_rate_mbps or min(self.mode.control_rate_mbps, request_mbps)
         )
+        self.request_mode = self._handshake
         if phy.standard.name == "802.11g" and any(g.standard == "802.11b" for g in scenario.stations):
             self._protect(scenario.mac.rts)
         lowest = phy.control_mode(phy.modes[0].control_rate_mbps) if phy.modes else self._control
         cf_end = Frame("CF-End", 0, lowest.airtime_ns(CF_END_BYTES), lowest, False)
         self.cf_end = Exchange([cf_end], 0, CF_END_BYTES, 0)
         self._known: dict[tuple[int, int, bool], Exchange] = {}
+        self._requests: dict[bool, Exchange] = {}
 
     def exchange(self, payload_bytes: int, packets: int, rts: bool, room_ns: int = NEVER_NS) -> Exchange:
         """With as many as fit of `packets` of one size; never with fewer than one."""
@@ -101,6 +109,14 @@ class Framer:
             return self._psdu_bytes(before_bytes[packets - 1], mpdus_bytes[packets - 1])
 
         return self._fit(len(mpdus_bytes), psdu_bytes, rts, room_ns)
+
+    def block_ack_request(self, rts: bool) -> Exchange:
+        if rts not in self._requests:
+            request = "BlockAckReq", BLOCK_ACK_REQUEST_BYTES, self.request_mode
+            self._requests[rts] = self._join(
+                [request, ("BlockAck", self._block_ack_bytes, self.request_mode)], rts, 0
+            )
+        return self._requests[rts]
 
     def _uniform_bytes(self, mpdu_bytes: int, packets: int) -> int:
         return self._psdu_bytes((packets - 1) * _subframe_bytes(mpdu_bytes), mpdu_bytes)
@@ -127,10 +143,14 @@ class Framer:
         return self._build(packets, psdu_bytes(packets), rts)
 
     def _build(self, packets: int, psdu_bytes: int, rts: bool) -> Exchange:
-        parts = [("RTS", RTS_BYTES, self._handshake), ("CTS", ACK_BYTES, self._handshake)] if rts else []
-        parts.append(("DATA", psdu_bytes, self.mode))
         response = ("ACK", ACK_BYTES) if packets == 1 else ("BlockAck", self._block_ack_bytes)
-        parts.append((*response, self._control))
+        return self._join([("DATA", psdu_bytes, self.mode), (*response, self._control)], rts, packets)
+
+    def _join(self, parts: list[tuple[str, int, Mode]], rts: bool, packets: int) -> Exchange:
+        """`parts` are the kind, size and mode of a frame and of its response."""
+        psdu_bytes = parts[0][1]
+        if rts:
+            parts = [("RTS", RTS_BYTES, self._handshake), ("CTS", ACK_BYTES, self._handshake), *parts]
         frames, start_ns = [], 0
         for kind, size_bytes, mode in parts:
             end_ns = start_ns + mode.airtime_ns(size_bytes)

@@ -1,7 +1,8 @@
-"""A flow's packets, from their arrival until they are acknowledged or dropped."""
+"""A flow's packets, from their arrival until they are acknowledged, dropped or expired."""
 
+from bisect import bisect
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import compress, islice, repeat
 from typing import Any, TypeVar
 
@@ -21,11 +22,14 @@ class Queue:
     __slots__ = (
         "_events",
         "_left_ns",
+        "_lifetime_ns",
         "_next_sequence",
         "_offered_cell",
+        "_on_expired",
         "_payload_bytes",
         "_recorder",
         "_refused_cell",
+        "answered_cells",
         "arrivals_ns",
         "capacity",
         "failed_cell",
@@ -35,12 +39,17 @@ class Queue:
         "losses",
         "open_ns",
         "overtaken",
+        "owes_request",
         "present_ns",
+        "rate_cell",
         "ready_ns",
         "received",
         "receiver",
+        "request_cell",
+        "request_failures",
         "saturated",
         "sent_cell",
+        "tried",
     )
 
     def __init__(
@@ -60,12 +69,18 @@ class Queue:
         self.losses = losses  # whether each MPDU has an error
         self.arrivals_ns: deque[int] = deque()
         self.failures = 0  # of the packet at the head
-        self.received = 0  # the MPDUs at the head that have arrived, though their sender does not know it
+        self.tried = 0  # how many packets at the head have been sent
+        self.received = 0  # the set of those that have arrived, though their sender does not know it
+        self.owes_request = False  # a BlockAckReq must be answered before it sends again
+        self.request_failures = 0
         self.present_ns = NEVER_NS  # since when its station is present,
         self.open_ns = NEVER_NS  # and in range as well
         self.ready_ns = 0  # when it last ceased to be empty
         self.failed_cell = recorder.cell(Tally.FAILED, flow)
         self.sent_cell = recorder.cell(Tally.SENT, flow)
+        self.rate_cell = recorder.cell(Tally.RATE_MBPS, flow)
+        self.request_cell = recorder.cell(Tally.REQUESTS, flow)
+        self.answered_cells = recorder.cell(Tally.SUCCEEDED, flow), self.sent_cell
         self._offered_cell = recorder.cell(Tally.OFFERED, flow)
         self._refused_cell = recorder.cell(Tally.QUEUE_DROPS, flow)
         self._payload_bytes = kind.payload_bytes
@@ -74,6 +89,10 @@ class Queue:
         self.overtaken: list[int] = []  # sequence numbers not yet acknowledged, though later ones are
         self._next_sequence = 0
 
+    def limit_lifetime(self, lifetime_ns: int, on_expired: Callable[["Queue", int], None]) -> None:
+        """`on_expired` is told when an arrival finds that the packet at the head is too old."""
+        self._lifetime_ns, self._on_expired = lifetime_ns, on_expired
+
     def offer(self, now_ns: int) -> bool:
         """A packet arrives. Returns whether the queue was empty until now."""
         if now_ns < self.open_ns:
@@ -81,17 +100,21 @@ class Queue:
                 self._events += self._offered_cell, self._recorder.cell(Tally.NO_LINK_DROPS, self.flow)
             return False
         self._events.append(self._offered_cell)
-        queued = len(self.arrivals_ns)
+        arrivals_ns = self.arrivals_ns
+        if arrivals_ns and now_ns - arrivals_ns[0] >= self._lifetime_ns:
+            self._on_expired(self, now_ns)
+        queued = len(arrivals_ns)
         # A failure may be settled before its timeout, so a dropped packet may still hold its place.
         if queued + 1 >= self.capacity and (queued >= self.capacity or now_ns < self._left_ns):
             self._events.append(self._refused_cell)
             return False
-        self.arrivals_ns.append(now_ns)
+        arrivals_ns.append(now_ns)
         return not queued
 
     def fill(self, now_ns: int) -> None:
-        """Give a saturated flow's packets an age, for a scheduler that goes by it."""
-        self.arrivals_ns.extend(repeat(now_ns, max(self.capacity, self.link.framer.window)))
+        """Give a saturated flow's packets an age. Each that is appended then pushes out the head."""
+        packets = max(self.capacity, self.link.framer.window)
+        self.arrivals_ns = deque(repeat(now_ns, packets), maxlen=packets)
 
     def exchange(self, start_ns: int, rts: bool, room_ns: int) -> Exchange:
         """An attempt that starts now, with as many packets from the head as fit into `room_ns`."""
@@ -99,37 +122,63 @@ class Queue:
 
     def draw_survivors(self, packets: int) -> int:
         """The set of a frame's MPDUs that its `frame_error_rate` spares."""
-        survivors = (1 << packets) - 1
+        survivors = first_mpdus(packets)
         if self.losses:
             for place in compress(range(packets), islice(self.losses, packets)):
                 survivors &= ~(1 << place)
         return survivors
 
-    def deliver(self, now_ns: int, packets: int, lost: Sequence[int]) -> None:
-        """The first `packets` were sent, and all arrived but those at the places `lost`."""
-        recorder, arrivals_ns = self._recorder, self.arrivals_ns
-        self.received = 0
+    def note_unanswered(self, packets: int, arrived: int) -> None:
+        """The first `packets` were sent, and no response came. Of them, the set `arrived` did arrive."""
+        if packets > self.tried:
+            self.tried = packets
+        self.received |= arrived
+
+    def awaits_answer(self) -> bool:
+        """Whether a BlockAckReq is to tell the fate of the packets at the head."""
+        return self.owes_request and self.tried > 0
+
+    def deliver(self, now_ns: int, access_ns: int, packets: int, lost: Sequence[int]) -> None:
+        """A response acknowledges the first `packets`, but for those at the places `lost`."""
+        recorder, arrivals_ns, count = self._recorder, self.arrivals_ns, packets - len(lost)
+        recorder.delivered.append(self.flow)
+        recorder.access_ns.append(access_ns)
+        self.tried, self.received = (self.tried if self.tried > packets else packets) - count, 0
         if recorder.aggregates:
-            recorder.packets.append(packets - len(lost))
+            recorder.packets.append(count)
             if lost or self.overtaken:
                 self._move_window(packets, lost)
-        if self.saturated:
-            if arrivals_ns:
-                arrivals_ns.extend(repeat(now_ns, len(_take(arrivals_ns, packets, lost))))
-        elif packets == 1:
-            recorder.delay_ns.append(now_ns - arrivals_ns.popleft())
-        else:
-            recorder.delay_ns += [now_ns - arrival_ns for arrival_ns in _take(arrivals_ns, packets, lost)]
-
-    def drop(self, now_ns: int) -> None:
-        """The packet at the head has reached the retry limit."""
-        self._book(Tally.RETRY_DROPS, 1)
         if not self.saturated:
-            self._book(Tally.WAITED_NS, now_ns - self.arrivals_ns.popleft())
+            if packets == 1:
+                recorder.delay_ns.append(now_ns - arrivals_ns.popleft())
+            else:
+                recorder.delay_ns += [now_ns - arrival_ns for arrival_ns in _take(arrivals_ns, packets, lost)]
+        elif arrivals_ns:
+            if lost:
+                _take(arrivals_ns, packets, lost)
+            arrivals_ns.extend(repeat(now_ns, count))
+
+    def drop(self, now_ns: int, access_ns: int) -> None:
+        """Its sender gives up on the packet at the head."""
+        if self.received:
+            self._deliver_unanswered(now_ns, access_ns, 1)
+        else:
+            self._book(Tally.RETRY_DROPS, 1)
+            self._discard(now_ns, 1)
             self._left_ns = now_ns
-        elif self.arrivals_ns:
-            self.arrivals_ns.popleft()
-            self.arrivals_ns.append(now_ns)
+
+    def expire(self, now_ns: int) -> None:
+        """Remove the packets that have outlived their lifetime. Those that had arrived count as delivered."""
+        count = bisect(self.arrivals_ns, now_ns - self._lifetime_ns)
+        received = self.received
+        if arrived := received & first_mpdus(count):
+            self._deliver_unanswered(now_ns, self._lifetime_ns, min(count, self.tried))
+        self.received = received >> count  # the places of the others move up
+        count -= arrived.bit_count()
+        # What a saturated flow has not sent was never offered, and so is not lost.
+        if dropped := min(count, self.tried) if self.saturated else count:
+            self._book(Tally.LIFETIME_DROPS, dropped)
+        self._discard(now_ns, count)
 
     def clear(self, now_ns: int) -> None:
         """Its station has left, or gone out of range."""
@@ -138,11 +187,28 @@ class Queue:
             self._book(Tally.WAITED_NS, self.age_ns(now_ns))
         self.arrivals_ns.clear()
         self.overtaken.clear()
-        self.failures = self.received = 0
+        self.failures = self.tried = self.received = self.request_failures = 0
+        self.owes_request = False
 
     def age_ns(self, now_ns: int) -> int:
         """Summed over its packets."""
         return now_ns * len(self.arrivals_ns) - sum(self.arrivals_ns)
+
+    def _deliver_unanswered(self, now_ns: int, access_ns: int, packets: int) -> None:
+        """Those of the first `packets` that have arrived count as delivered."""
+        self.deliver(now_ns, access_ns, packets, lost_places(self.received, packets))
+        for cell in self.answered_cells:  # which a delivery otherwise implies
+            self._recorder.add(cell, -1)
+
+    def _discard(self, now_ns: int, count: int) -> None:
+        """From the head."""
+        arrivals_ns = self.arrivals_ns
+        self.tried = self.tried - count if self.tried > count else 0
+        del self.overtaken[:count]
+        if not self.saturated:
+            self._book(Tally.WAITED_NS, count * now_ns - sum(_take(arrivals_ns, count, ())))
+        elif arrivals_ns:
+            arrivals_ns.extend(repeat(now_ns, count))
 
     def _book(self, tally: Tally, amount: int) -> None:
         self._recorder.add(self._recorder.cell(tally, self.flow), amount)
@@ -150,9 +216,11 @@ class Queue:
     def _sendable(self, start_ns: int) -> int:
         """The Block Ack window begins at the oldest packet that is not acknowledged."""
         packets = self.link.framer.window
+        if packets == 1 or self.link.sends_one_mpdu:
+            return 1
         if waiting := self.overtaken:
             packets = len(waiting) + waiting[0] + packets - self._next_sequence
-        if packets == 1 or self.saturated:
+        if self.saturated:
             return packets
         # A view may have admitted packets that arrive before this frame is sensed.
         arrivals_ns, queued = self.arrivals_ns, len(self.arrivals_ns)
@@ -192,22 +260,27 @@ class TraceQueue(Queue):
             list(islice(self._sizes_bytes, self._sendable(start_ns))), rts, room_ns
         )
 
-    def deliver(self, now_ns: int, packets: int, lost: Sequence[int]) -> None:
-        super().deliver(now_ns, packets, lost)
+    def deliver(self, now_ns: int, access_ns: int, packets: int, lost: Sequence[int]) -> None:
+        super().deliver(now_ns, access_ns, packets, lost)
         self._book(Tally.DELIVERED_BITS, 8 * sum(_take(self._sizes_bytes, packets, lost)))
 
-    def drop(self, now_ns: int) -> None:
-        super().drop(now_ns)
-        self._sizes_bytes.popleft()
+    def _discard(self, now_ns: int, count: int) -> None:
+        super()._discard(now_ns, count)
+        _take(self._sizes_bytes, count, ())
 
     def clear(self, now_ns: int) -> None:
         super().clear(now_ns)
         self._sizes_bytes.clear()
 
 
+def first_mpdus(count: int) -> int:
+    """As a set."""
+    return (1 << count) - 1
+
+
 def lost_places(arrived: int, packets: int) -> list[int]:
     """The places of those of `packets` MPDUs that are not in the set `arrived`."""
-    lost, places = ((1 << packets) - 1) & ~arrived, []
+    lost, places = first_mpdus(packets) & ~arrived, []
     while lost:
         places.append(lost.bit_length() - 1)
         lost &= ~(1 << places[-1])

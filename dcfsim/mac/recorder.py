@@ -14,6 +14,7 @@ _OFFERED, _DELIVERED, _FAILED, _SUCCEEDED, _SENT = map(
 _ACCESS_NS, _QUEUEING_NS, _OFFERED_BITS, _DELIVERED_BITS = map(
     int, (Tally.ACCESS_NS, Tally.QUEUEING_NS, Tally.OFFERED_BITS, Tally.DELIVERED_BITS)
 )
+_REQUESTS, _RATE_MBPS = int(Tally.REQUESTS), int(Tally.RATE_MBPS)
 _NO_ARRIVAL = np.array([-1])  # in place of a saturated flow's queueing delay
 _NONE = np.zeros(0, np.int64)
 _NO_DELAYS = Delays(_NONE, _NONE, _NONE)
@@ -39,9 +40,10 @@ class Recorder:
         self._packet_bits = flows.spread(
             [0 if kind.trace else 8 * kind.payload_bytes for kind in flows.kinds], float
         )
+        self.fixed_rates_mbps = np.zeros(len(flows))  # by flow; one whose link adapts books its own rates
         self.events: list[int] = []  # cells that grow by one
         self._cells: list[int] = []  # cells that grow by `_amounts`
-        self._amounts: list[int] = []
+        self._amounts: list[float] = []
         # For each attempt that delivers:
         self.delivered: list[int] = []  # its flow
         self.access_ns: list[int] = []
@@ -51,7 +53,7 @@ class Recorder:
     def cell(self, tally: Tally, flow: int) -> int:
         return tally * self._flow_count + flow
 
-    def add(self, cell: int, amount: int) -> None:
+    def add(self, cell: int, amount: float) -> None:
         self._cells.append(cell)
         self._amounts.append(amount)
 
@@ -70,8 +72,11 @@ class Recorder:
         if self.events:
             tallies += np.bincount(_drain(self.events), minlength=tallies.size).reshape(shape)
             tallies[_OFFERED_BITS] += tallies[_OFFERED] * self._packet_bits
-            tallies[_SENT] += tallies[_FAILED]
-        return tallies, self._count_deliveries(tallies) if self.delivered else _NO_DELAYS
+            tallies[_SENT] += tallies[_FAILED] - tallies[_REQUESTS]
+        delays = self._count_deliveries(tallies) if self.delivered else _NO_DELAYS
+        data_attempts = tallies[_SUCCEEDED] + tallies[_FAILED] - tallies[_REQUESTS]
+        tallies[_RATE_MBPS] += data_attempts * self.fixed_rates_mbps
+        return tallies, delays
 
     def _count_deliveries(self, tallies: Floats) -> Delays:
         count = self._flow_count

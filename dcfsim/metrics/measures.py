@@ -14,7 +14,13 @@ Value = Any  # a number, or an array with one for each row
 Add = Callable[[Any], Value]  # adds up the last axis of an array
 Definitions = Mapping[str, Callable[["Measures"], Value]]
 
-DROPS = [Tally.RETRY_DROPS, Tally.QUEUE_DROPS, Tally.DEPARTURE_DROPS, Tally.NO_LINK_DROPS]
+DROPS = [
+    Tally.RETRY_DROPS,
+    Tally.QUEUE_DROPS,
+    Tally.LIFETIME_DROPS,
+    Tally.DEPARTURE_DROPS,
+    Tally.NO_LINK_DROPS,
+]
 FRAME_SPREAD = 4  # a served flow's A-MPDU is seldom more than this many times its mean
 
 
@@ -192,13 +198,15 @@ OF_FLOWS: Definitions = {
     "mean_delay_ms": lambda m: _mean_ms(m, Tally.ACCESS_NS, Tally.QUEUEING_NS),
     "mean_queueing_delay_ms": lambda m: _mean_ms(m, Tally.QUEUEING_NS),
     "mean_access_delay_ms": lambda m: ratio(m.total[Tally.ACCESS_NS], m.total[Tally.DELIVERED]) / 1e6,
-    "packets_per_frame": lambda m: ratio(m.total[Tally.SENT], m["attempts"]),
+    "packets_per_frame": lambda m: ratio(m.total[Tally.SENT], m["attempts"] - m.total[Tally.REQUESTS]),
+    "mean_rate_mbps": lambda m: ratio(m.total[Tally.RATE_MBPS], m["attempts"] - m.total[Tally.REQUESTS]),
     "attempts": lambda m: m.total[Tally.SUCCEEDED] + m.total[Tally.FAILED],
     "successes": _count(Tally.SUCCEEDED),
     "offered_packets": _count(Tally.OFFERED),
     "delivered_packets": _count(Tally.DELIVERED),
     "retry_drops": _count(Tally.RETRY_DROPS),
     "queue_drops": _count(Tally.QUEUE_DROPS),
+    "lifetime_drops": _count(Tally.LIFETIME_DROPS),
     "departure_drops": _count(Tally.DEPARTURE_DROPS),
     "no_link_drops": _count(Tally.NO_LINK_DROPS),
     "queued_packets": _count(Tally.QUEUED),

@@ -1,18 +1,19 @@
 """One network's nodes, queues and traffic, and how windows, rates and stations change between steps."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import chain, repeat
-from math import ceil
+from math import ceil, isnan
 from typing import NamedTuple, cast
 
 import numpy as np
 
 from dcfsim.core import BssConfig, Category, Ints, Topology, Window
+from dcfsim.mac.access import Access
 from dcfsim.mac.attempts import AttemptLog
-from dcfsim.mac.edcaf import Access, Edcaf, Node
-from dcfsim.mac.exchange import NEVER_NS, Framer
-from dcfsim.mac.link import Link
+from dcfsim.mac.edcaf import Edcaf, Node
+from dcfsim.mac.exchange import NEVER_NS
+from dcfsim.mac.link import Link, LinkKind
 from dcfsim.mac.queue import Queue, TraceQueue
 from dcfsim.mac.recorder import Recorder
 from dcfsim.mac.scheduler import SCHEDULERS
@@ -26,6 +27,7 @@ from dcfsim.scenario.group import Group
 from dcfsim.scenario.playback import playbacks
 from dcfsim.scenario.schema import Scenario
 from dcfsim.scenario.streams import Stream, generator
+from dcfsim.world.gains import EQUAL_POWER_DBM
 
 
 class Run(NamedTuple):
@@ -36,7 +38,7 @@ class Run(NamedTuple):
     flows: Flows
     nodes: list[Node]
     access: dict[Category, Access]  # of the categories in use
-    framer: Callable[[int, float], Framer]  # by group and rate
+    links: list[LinkKind]  # by group
     draws: Draws
     script: Script
     recorder: Recorder
@@ -60,6 +62,7 @@ class Bss:
         self.queues: dict[int, Queue] = {}  # by flow
         self.edcafs: dict[int, Edcaf] = {}  # by flow
         self._queues_of: dict[int, list[Queue]] = defaultdict(list)  # by station
+        self.adapts = any(run.links[group].control for group in groups)  # some link has a rate control
         self._leaving: list[Node] = []  # gone, but for an attempt under way
         self._config: BssConfig | None = None
         self._topology: Topology | None = None
@@ -70,7 +73,7 @@ class Bss:
     def configure(self, config: BssConfig, now_ns: int) -> None:
         old, self._config = self._config, config
         if old and self._topology and old.tx_power_dbm != config.tx_power_dbm:
-            self._tune(self.stations, self._topology)
+            self._tune(self.stations, self._topology, now_ns)
         if old and (old.windows, old.station_windows) == (config.windows, config.station_windows):
             return
         changed = []
@@ -92,9 +95,10 @@ class Bss:
     def update(self, topology: Topology, now_ns: int) -> None:
         old, self._topology = self._topology, topology
         stations, nodes = self.stations, self._run.nodes
-        if old is None or topology.rate_mbps is not old.rate_mbps:
-            changed = stations[topology.rate_mbps[stations] != old.rate_mbps[stations]] if old else stations
-            self._tune(changed, topology)
+        if old is None or (self.adapts and topology.rx_power_dbm is not old.rx_power_dbm):
+            self._tune(stations, topology, now_ns)
+        elif topology.rate_mbps is not old.rate_mbps:
+            self._tune(stations[topology.rate_mbps[stations] != old.rate_mbps[stations]], topology, now_ns)
         if old is None or topology.present is not old.present:
             moved = topology.present if old is None else topology.present != old.present
             for index in stations[moved[stations]].tolist():
@@ -104,19 +108,25 @@ class Bss:
             active = topology.active[stations]
             was_active = np.zeros_like(active) if old is None else old.active[stations]
             self._leave([nodes[index] for index in stations[was_active & ~active].tolist()], now_ns)
-            self._join([nodes[index] for index in stations[active & ~was_active].tolist()], now_ns)
+            joining = stations[active & ~was_active]
+            if old:
+                self._tune(joining, topology, now_ns)
+            self._join([nodes[index] for index in joining.tolist()], now_ns)
 
     def _build(self, kinds: list[tuple[Flow, int]]) -> list[Source]:
         run, scenario, sources = self._run, self._run.scenario, []
         by_sender: dict[tuple[Node, Category], list[Queue]] = defaultdict(list)
         groups: dict[Node, Group] = {}
-        links: dict[tuple[Node, Node], Link] = defaultdict(Link)
+        links: dict[tuple[Node, Node], Link] = {}
+        rng = generator(run.seed, Stream.RATE_CONTROL, self.number)
         for kind, first in kinds:
             stations = self._groups[kind.group]
             losses = run.draws.losses(kind.frame_error_rate) if kind.frame_error_rate else None
             for flow, station in enumerate(stations, first):
                 ends = run.nodes[station], self.access_point
                 sender, receiver = reversed(ends) if kind.downlink else ends
+                if (sender, receiver) not in links:
+                    links[sender, receiver] = Link(run.links[kind.group], rng)
                 queue = (TraceQueue if kind.trace else Queue)(
                     flow, kind, links[sender, receiver], receiver.index, run.recorder, losses
                 )
@@ -162,14 +172,18 @@ class Bss:
             edcaf.counters = [chain(self._scripted[edcaf], stage) for stage in counters]
         return counters
 
-    def _tune(self, stations: Ints, topology: Topology) -> None:
-        """Give the links of these stations their rate and power, if they are in range."""
+    def _tune(self, stations: Ints, topology: Topology, now_ns: int) -> None:
+        """Give the links of these stations their rate and power, if they take part."""
         assert self._config
-        for station in stations[topology.rate_mbps[stations] > 0].tolist():
-            framer = self._run.framer(topology.group.item(station), topology.rate_mbps.item(station))
+        for station in stations[topology.active[stations]].tolist():
+            rate_mbps, rx_power_dbm = topology.rate_mbps.item(station), topology.rx_power_dbm.item(station)
+            if isnan(rx_power_dbm):
+                rx_power_dbm = EQUAL_POWER_DBM
             for queue in self._queues_of[station]:
-                queue.link.tune(framer, self._config.tx_power_dbm)
+                queue.link.tune(rate_mbps, self._config.tx_power_dbm, rx_power_dbm, now_ns)
                 self.edcafs[queue.flow].retune()
+                if not queue.link.adapts:
+                    self._run.recorder.fixed_rates_mbps[queue.flow] = rate_mbps
 
     def _redraw(self, edcafs: list[Edcaf], now_ns: int) -> None:
         medium, senders, access_point = self.medium, self.medium.senders(), self.access_point
@@ -231,6 +245,7 @@ class Bss:
             for queue in self._queues_of[station.index]:
                 edcaf = self.edcafs[queue.flow]
                 edcaf.abandon(queue, now_ns, edcaf in senders)
+                queue.link.forget()
         for edcaf, state in zip(waiting, states, strict=True):
             medium.add(edcaf, *state)
         return not self._leaving

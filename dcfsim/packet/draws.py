@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dcfsim.core import Window
-from dcfsim.mac.edcaf import Access
+from dcfsim.mac.access import Access
 from dcfsim.scenario.streams import Stream, generator
 
 BLOCK = 1024

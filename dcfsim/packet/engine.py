@@ -1,7 +1,6 @@
 """The packet engine: puts the parts together, and turns each step into a measurement."""
 
 from collections.abc import Mapping
-from functools import cache
 from itertools import accumulate
 from typing import Any
 
@@ -10,9 +9,14 @@ import simpy
 from numpy.typing import NDArray
 
 from dcfsim.core import Category, Configs, Measurement, Topology
+from dcfsim.errors import InputError
+from dcfsim.mac.access import Access
 from dcfsim.mac.attempts import AttemptLog
-from dcfsim.mac.edcaf import Access, Node
-from dcfsim.mac.exchange import NEVER_NS, Framer
+from dcfsim.mac.edcaf import Node
+from dcfsim.mac.exchange import NEVER_NS
+from dcfsim.mac.link import LinkKind
+from dcfsim.mac.rate_control import RATE_CONTROLS
+from dcfsim.mac.rate_control.base import RateControl
 from dcfsim.mac.recorder import Recorder
 from dcfsim.packet.backlog import Backlog
 from dcfsim.packet.bss import Bss, Run
@@ -34,6 +38,7 @@ class PacketEngine:
         script: Draws given in advance; docs/running.md has its form.
         attempts: Whether to keep the attempt log, for `take_attempts`.
         tracer: Is told of every backoff, frame and NAV.
+        rate_control: For the links whose `rate_control` is "own".
     """
 
     def __init__(
@@ -44,6 +49,7 @@ class PacketEngine:
         script: Mapping[str, Any] | None = None,
         attempts: bool = False,
         tracer: Tracer | None = None,
+        rate_control: type[RateControl] | None = None,
     ) -> None:
         flows, deadline_ms = scenario.flows, scenario.agent.deadline_ms
         deadline_ns = None if deadline_ms is None else round(min(1e6 * deadline_ms, NEVER_NS))
@@ -56,7 +62,7 @@ class PacketEngine:
             flows,
             [Node(index) for index in range(scenario.station_count + len(scenario.network_tables))],
             {category: Access.of(scenario, category) for category in categories},
-            cache(lambda group, rate_mbps: Framer(scenario, scenario.stations[group], rate_mbps)),
+            _link_kinds(scenario, rate_control),
             Draws(seed),
             read_script(script, scenario),
             self._recorder,
@@ -105,6 +111,16 @@ class PacketEngine:
         """The attempts that have ended. Until the `last` call, none that starts after one still under way."""
         under_way_ns = [sender.start_ns for sender in self._medium.senders()]
         return self._log.take(NEVER_NS if last else min([self._medium.horizon_ns, *under_way_ns]))
+
+
+def _link_kinds(scenario: Scenario, own: type[RateControl] | None) -> list[LinkKind]:
+    names = scenario.rate_controls
+    if "own" in names and own is None:
+        raise InputError(
+            'rate_control = "own" needs the class, from Python: dcfsim.run(..., rate_control=Mine).'
+        )
+    controls = [own if name == "own" else RATE_CONTROLS.get(name) for name in names]
+    return [LinkKind(scenario, *each) for each in zip(scenario.stations, controls, strict=True)]
 
 
 def _networks(run: Run) -> list[Bss]:

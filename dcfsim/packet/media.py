@@ -41,9 +41,12 @@ class Media:
         self._unreported = np.zeros((len(ChannelTally), len(networks)))
         self._reported_ns = 0
         self._free_ns = [0] * len(networks)  # when each is done with what it began on an earlier medium
-        phy = run.scenario.phy.link
+        phy, radio = run.scenario.phy.link, run.scenario.radio
         slowest = phy.control_mode(phy.modes[0].control_rate_mbps if phy.modes else 1)
-        self._noise_mw = header(slowest, run.scenario.radio.error_model).curve.noise_mw
+        self._noise_mw = header(slowest, radio.error_model, radio.noise_figure_db).curve.noise_mw
+        self._fading = [
+            generator(run.seed, Stream.FADING, bss.number) for bss in networks if radio.fading_shape
+        ]
 
     def run(self, env: Environment) -> Process:
         while True:
@@ -74,7 +77,9 @@ class Media:
                 powers = medium.powers
             else:
                 received_mw = topology.gains.received_mw(configs, members.indices)
-                powers = Powers(received_mw, members.carrier_sense_dbm(configs), self._noise_mw)
+                shape = self._run.scenario.radio.fading_shape
+                fades = _fades(self._fading[numbers[0]], shape, len(received_mw)) if shape else None
+                powers = Powers(received_mw, members.carrier_sense_dbm(configs), self._noise_mw, fades)
             view = self._view(members.networks, powers, topology)
             if medium and type(medium) is view:
                 medium.retune(powers)
@@ -130,6 +135,12 @@ class Media:
 
     def _collect(self, numbers: tuple[int, ...], medium: View, now_ns: int) -> None:
         self._unreported[:, numbers] += np.reshape(medium.take_tallies(now_ns), (-1, len(numbers)))
+
+
+def _fades(rng: np.random.Generator, shape: float, nodes: int) -> Iterator[Floats]:
+    """Nakagami fading makes a frame's power Gamma distributed. These factors have a mean of 1."""
+    while True:
+        yield from rng.gamma(shape, 1 / shape, (BLOCK // nodes + 1, nodes))
 
 
 def _exponentials(seed: int, network: int) -> Iterator[float]:

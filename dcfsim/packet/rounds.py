@@ -9,7 +9,7 @@ from collections.abc import Callable, Generator, Iterable
 from simpy import Environment, Event, Timeout
 
 from dcfsim.core import Category, ChannelTally
-from dcfsim.mac.attempts import ACKNOWLEDGED, CF_END, COLLIDED, LOST, SUCCESS, Attempt, AttemptResult, Outcome
+from dcfsim.mac.attempts import ACKNOWLEDGED, CF_END, COLLIDED, SUCCESS, Attempt, AttemptResult, Outcome
 from dcfsim.mac.backoff import Clock
 from dcfsim.mac.categories import Clocks
 from dcfsim.mac.edcaf import GOES_ON, Edcaf, Node
@@ -23,7 +23,6 @@ from dcfsim.packet.tracer import Tracer
 _COLLISIONS, _FRAME_ERRORS, _IDLE_SLOTS, _SUCCESS_NS, _COLLISION_NS, _ERROR_NS = map(
     int, list(ChannelTally)[:6]
 )
-_DESTROYED = LOST[Outcome.FRAME_ERROR]
 
 
 class Rounds:
@@ -47,6 +46,9 @@ class Rounds:
         self._is_plain = len(run.access) == 1 and not any(
             a.txop_ns or (a.qos and a.rts) for a in run.access.values()
         )
+        has_loads = not all(queue.saturated for queue in bss.queues.values())
+        self._may_run_empty = has_loads and run.scenario.lifetime_ms > 0
+        self._has_weak_links = False
         self._senders: list[Edcaf] = []
         self._tallies = [0] * len(ChannelTally)  # airtime is booked in full as it begins
         self._success_ns = self._idle_slots = 0
@@ -59,6 +61,7 @@ class Rounds:
         sense_ns, aifs_ns = self._timing.sense_ns, clock.aifs_ns
         is_plain = self._is_plain and not self._tracer
         lossy = {edcaf for flow, edcaf in self._bss.edcafs.items() if self._bss.queues[flow].losses}
+        may_run_empty, has_weak_links = self._may_run_empty, self._has_weak_links
         now_ns, quiet_until_ns = int(env.now), 0  # no arrival and no new step comes before the latter
         while True:
             if now_ns < quiet_until_ns and (senders := jump(quiet_until_ns, sense_ns)):
@@ -78,14 +81,16 @@ class Rounds:
                     continue
                 senders = clock.freeze(start_ns + sense_ns)
 
+            if may_run_empty and not (senders := self._without_empty(senders, start_ns)):
+                continue
             self._senders = senders
             sender = senders[0]
-            if len(senders) > 1:
+            if len(senders) > 1 or (has_weak_links and self._is_damaged(sender)):
                 end_ns, together = self._collide(senders, start_ns)
                 yield Timeout(env, end_ns - now_ns)
                 self._end_collision(senders, end_ns, quiet_until_ns if together else 0)
             elif is_plain and sender not in lossy:
-                attempt = sender.attempt if sender.repeats_attempt else sender.begin()
+                attempt = sender.attempt if sender.is_planned else sender.begin()
                 success_ns = attempt.exchange.success_ns
                 self._success_ns += success_ns
                 self._busy_end_ns = end_ns = start_ns + success_ns
@@ -134,6 +139,22 @@ class Rounds:
             tallies[tally] -= self._tallies[tally]
         return tallies
 
+    def _without_empty(self, due: list[Edcaf], start_ns: int) -> list[Edcaf]:
+        """Those whose packets have all expired send nothing. If that is all of them, AIFS begins anew."""
+        senders = []
+        for edcaf in due:
+            if edcaf.has_run_empty():
+                self._clock.count_down(edcaf, edcaf.release())
+            else:
+                senders.append(edcaf)
+        if not senders:
+            self._clock.begin_ns = max(start_ns, self._nav.until_ns) + self._clock.aifs_ns
+        return senders
+
+    def _is_damaged(self, sender: Edcaf) -> bool:
+        """Whether noise destroys any of its frame, though nobody else sends. Here there is none."""
+        return False
+
     def _wake(self, edcaf: Edcaf, now_ns: int, senses_frame: bool) -> None:
         clock = self._clocks[edcaf.access.category]
         counter, begin_ns = clock.remove(edcaf)
@@ -179,7 +200,7 @@ class Rounds:
         """The medium is busy until the longest frame ends. Returns that time, and whether all end then."""
         busy_end_ns = changes = 0
         for sender in senders:
-            attempt = sender.attempt if sender.repeats_attempt else sender.begin()
+            attempt = sender.attempt if sender.is_planned else sender.begin()
             sender.end_ns = end_ns = sender.start_ns + attempt.exchange.first_ns
             if end_ns != busy_end_ns:
                 changes += 1
@@ -216,8 +237,10 @@ class Rounds:
             for sender in senders:
                 timeout_ns = sender.end_ns + sender.attempt.exchange.timeout_ns
                 counter = sender.finish(sender.attempt, COLLIDED, sender.end_ns, timeout_ns)
-                free_ns = timeout_ns if timeout_ns > now_ns else now_ns
-                clock.count_down_from(sender, counter, free_ns + clock.aifs_ns)
+                if timeout_ns > now_ns:
+                    clock.count_down_from(sender, counter, timeout_ns + clock.aifs_ns)
+                else:
+                    clock.count_down(sender, counter)
         else:
             holds_ns = {}
             for sender in senders:
@@ -232,11 +255,11 @@ class Rounds:
 
     def _txop(self, env: Environment, sender: Edcaf, now_ns: int) -> Generator[Event, None, int]:
         """Any TXOP whose first frame did not collide. Returns the time at its end."""
-        attempt: Attempt | None = sender.begin()
+        attempt: Attempt | None = sender.attempt if sender.is_planned else sender.begin()
         while attempt and attempt.kind is not CF_END:
             queue, packets, exchange = attempt.queue, attempt.packets, attempt.exchange
             start_ns, receiver = sender.start_ns, self._nodes[queue.receiver]
-            arrived = queue.draw_survivors(packets) if queue.losses else ALL_MPDUS
+            arrived = queue.draw_survivors(packets) if queue.losses and packets else ALL_MPDUS
             failed = not arrived
             end_ns, nav_ns = self._transmit(sender, receiver, attempt, failed)
             yield Timeout(env, end_ns - now_ns)
@@ -246,10 +269,11 @@ class Rounds:
                 self._tallies[_FRAME_ERRORS] += 1
                 holds_ns[sender.node] = timeout_ns = end_ns + exchange.timeout_ns
                 holds_ns[receiver] = end_ns + self._timing.eifs_ns - self._timing.difs_ns
-                counter = sender.finish(attempt, _DESTROYED, end_ns, timeout_ns)
+                result = AttemptResult(Outcome.FRAME_ERROR, 0, got_cts=exchange.has_rts)
+                counter = sender.finish(attempt, result, end_ns, timeout_ns)
             else:
                 self._admit_during(sender, start_ns, exchange, end_ns)
-                result = AttemptResult(SUCCESS, arrived) if queue.losses else ACKNOWLEDGED
+                result = ACKNOWLEDGED if arrived == ALL_MPDUS else AttemptResult(SUCCESS, arrived)
                 counter = sender.finish(attempt, result, end_ns, end_ns)
             if counter != GOES_ON:
                 self._clock.count_down(sender, counter)

@@ -1,6 +1,7 @@
 """Every backoff, frame and NAV in a stretch of a run, for the timeline figure."""
 
 from collections.abc import Iterable
+from math import nan
 from typing import NamedTuple
 
 from dcfsim.core import Category
@@ -19,6 +20,7 @@ class Span(NamedTuple):
     slots: int = 0  # a backoff's counter as it begins
     category: int = Category.BEST_EFFORT
     packets: int = 0  # in a DATA frame
+    rate_mbps: float = nan  # of a frame
 
 
 class Tracer:
@@ -42,7 +44,9 @@ class Tracer:
         node = attempt.queue.receiver if frame.is_response else holder.node.index
         packets = attempt.packets if frame.kind == "DATA" else 0
         times_ns = start_ns + frame.start_ns, start_ns + frame.end_ns
-        self.add(Span(node, frame.kind, *times_ns, lost, 0, holder.access.category, packets))
+        self.add(
+            Span(node, frame.kind, *times_ns, lost, 0, holder.access.category, packets, frame.mode.rate_mbps)
+        )
 
     def frames(self, holder: Edcaf, count: int, lost: bool) -> None:
         """The first `count` frames of its attempt, of which the last may be `lost`."""

@@ -7,7 +7,7 @@ noise, put into the union bound of the convolutional code. 802.11b follows the f
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
-from math import erfc, pi, sqrt
+from math import erfc, log10, pi, sqrt
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -19,7 +19,8 @@ ErrorModel = Literal["nist", "nist-shifted"]
 _Floats = NDArray[np.float64]
 
 # A receiver, as ns-3 has it by default.
-NOISE_MW_PER_MHZ = 1.3803e-23 * 290 * 1e9 * 10**0.7  # kT, and a noise figure of 7 dB
+THERMAL_MW_PER_MHZ = 1.3803e-23 * 290 * 1e9  # kT
+NOISE_FIGURE_DB = 7.0
 FLOOR_DBM = -101.0  # a weaker frame is not even interference
 LOCK_SINR_DB = 4.0  # what it takes to detect a preamble
 ENERGY_DETECT_DBM = -62.0  # this much power makes the medium busy, preamble or not
@@ -86,8 +87,12 @@ class Header(NamedTuple):
     curve: ErrorCurve
 
 
+def noise_dbm(width_mhz: int, noise_figure_db: float) -> float:
+    return 10 * log10(THERMAL_MW_PER_MHZ * width_mhz) + noise_figure_db
+
+
 @lru_cache(maxsize=256)
-def error_curve(mode: Mode, model: ErrorModel) -> ErrorCurve:
+def error_curve(mode: Mode, model: ErrorModel, noise_figure_db: float = NOISE_FIGURE_DB) -> ErrorCurve:
     """For the body of a frame in this mode, which begins `mode.preamble_ns` after its start."""
     centres_db = np.append(_EDGES_DB - 0.005, _EDGES_DB[-1] + 0.005)
     errors = bit_error_rate(mode, centres_db, model)
@@ -96,17 +101,17 @@ def error_curve(mode: Mode, model: ErrorModel) -> ErrorCurve:
     bits_per_ns = mode.rate_mbps / mode.streams / 1000
     hazards = -bits_per_ns * np.log1p(-np.minimum(errors[first:last], 1 - _NEGLIGIBLE))
     edges = 10 ** (_EDGES_DB[first:last] / 10)
-    return ErrorCurve(NOISE_MW_PER_MHZ * mode.width_mhz, edges, np.append(hazards, 0.0))
+    return ErrorCurve(10 ** (noise_dbm(mode.width_mhz, noise_figure_db) / 10), edges, np.append(hazards, 0.0))
 
 
 @lru_cache(maxsize=256)
-def header(mode: Mode, model: ErrorModel) -> Header:
+def header(mode: Mode, model: ErrorModel, noise_figure_db: float = NOISE_FIGURE_DB) -> Header:
     """OFDM's is the last fifth of the legacy preamble, at 6 Mb/s; 802.11b's the last quarter, at 1 Mb/s."""
     if mode.modulation is None:
         end_ns = mode.preamble_ns
-        return Header(end_ns * 3 // 4, end_ns, error_curve(modes_of("802.11b")[0], model))
+        return Header(end_ns * 3 // 4, end_ns, error_curve(modes_of("802.11b")[0], model, noise_figure_db))
     end_ns = min(mode.preamble_ns, LEGACY_PREAMBLE_NS)
-    return Header(end_ns * 4 // 5, end_ns, error_curve(modes_of("802.11a")[0], model))
+    return Header(end_ns * 4 // 5, end_ns, error_curve(modes_of("802.11a")[0], model, noise_figure_db))
 
 
 def bit_error_rate(mode: Mode, sinr_db: _Floats, model: ErrorModel) -> _Floats:

@@ -8,9 +8,11 @@ from dcfsim.core import Category, Window
 from dcfsim.phy.link import Phy, make_phy
 from dcfsim.phy.standards import canonical_standard
 from dcfsim.scenario.fields import Cw, Flag, Keyword, Positive, Real, Table, Whole
-from dcfsim.scenario.limits import MAX_RETRY_LIMIT
+from dcfsim.scenario.limits import MAX_RETRY_LIMIT, MAX_TIME_S
 
 Microseconds = Annotated[Real, Field(gt=0, le=100_000)]
+# "own" stands for the class that `run` is given.
+RateControlName = Annotated[Literal["ideal", "minstrel", "thompson", "arf", "sensitivity", "own"], Keyword]
 StandardName = Annotated[str, AfterValidator(canonical_standard)]
 
 
@@ -65,7 +67,10 @@ class Mac(WindowTable):
     rts: Flag = False
     after_collision: Annotated[Literal["ack-timeout", "difs", "eifs"], Keyword] = "ack-timeout"
     on_window_change: Annotated[Literal["redraw", "keep"], Keyword] = "redraw"
-    # Left out, these follow the standard, also when an override or a sweep changes that.
+    block_ack_request: Flag = True
+    # Left out, these follow the standard or the radio, also when an override or a sweep changes that.
+    rate_control: RateControlName | None = None
+    lifetime_ms: Annotated[Real, Field(ge=0, le=1e3 * MAX_TIME_S)] | None = None
     qos: Flag | None = None
     max_ampdu_bytes: Annotated[Whole, Field(ge=0)] | None = None
     block_ack_window: Annotated[Whole, Field(ge=1)] | None = None

@@ -18,7 +18,7 @@ from dcfsim.scenario.space import Radio
 
 _DEFAULT_RADIO = Radio()
 _NEED_POSITIONS = ("path_loss", "exponent", "reference_loss_db", "shadowing_db", "tx_power_dbm")
-_NEED_A_RADIO = ("carrier_sense_dbm", "error_model")
+_NEED_A_RADIO = ("carrier_sense_dbm", "error_model", "noise_figure_db")
 
 
 def with_long_slot(scenario: Scenario) -> Scenario:
@@ -115,10 +115,13 @@ def check_sizes(scenario: Scenario) -> None:
     kinds = scenario.flow_kinds
     counts = [scenario.stations[kind.group].max_count for kind in kinds]
     run_s = scenario.warmup_s + scenario.duration_s
+    has_ages = scenario.lifetime_ms > 0  # a saturated flow then keeps its queue too
     queued = sum(
         count * min(kind.queue_packets, kind.packets_per_s * run_s)
         for count, kind in zip(counts, kinds, strict=True)
-        if not kind.saturated or (kind.downlink and scenario.access_point.scheduler == "oldest-first")
+        if not kind.saturated
+        or has_ages
+        or (kind.downlink and scenario.access_point.scheduler == "oldest-first")
     )
     stations, networks = scenario.station_count, len(scenario.network_tables)
     logged = networks + sum(group.has_window for group in scenario.stations)
@@ -155,6 +158,12 @@ def _check_rising(table: str, window: Window) -> None:
 
 
 def _check_radio(scenario: Scenario) -> None:
+    if scenario.has_positions and not scenario.hears_by_position:
+        textbook = "radio.hidden_by_position = false, under which no frame is too weak"
+        if scenario.radio.fading != "none":
+            raise InputError(f"radio.fading: has no effect with {textbook}")
+        if any(scenario.adapts):
+            raise InputError(f'rate_control: only "sensitivity" works with {textbook}')
     if scenario.uses_sinr and scenario.mac.after_collision != "ack-timeout":
         raise InputError(
             'mac.after_collision: hidden stations cannot resume together; use "ack-timeout"'

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from dcfsim.scenario.channel import StandardName, WindowTable
+from dcfsim.scenario.channel import RateControlName, StandardName, WindowTable
 from dcfsim.scenario.fields import Count, Name, Place, Positive, Probability, Seconds, Table, Whole
 from dcfsim.scenario.traffic import SATURATED, CategoryName, Load, Payload, Traffic, check_rising
 
@@ -50,6 +50,7 @@ class Group(Traffic, WindowTable):
     streams: Whole | None = None
     rate_mbps: Positive | None = None
     mcs: Whole | None = None
+    rate_control: RateControlName | None = None
     access_category: CategoryName = "best_effort"
     payload_bytes: Payload = 1500
     frame_error_rate: Probability = 0.0

@@ -64,6 +64,8 @@ def _following_defaults(scenario: Scenario) -> Iterator[tuple[str, Any]]:
         for key in ("width_mhz", "guard_ns", "streams"):
             yield f"phy.{key}", getattr(link, key)
     yield "mac.qos", scenario.qos
+    yield "mac.rate_control", scenario.rate_control
+    yield "mac.lifetime_ms", scenario.lifetime_ms
     if scenario.qos:
         if aggregation := aggregation_of(scenario.mac, scenario.phy.standard):
             for key, value in aggregation._asdict().items():

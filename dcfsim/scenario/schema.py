@@ -20,6 +20,8 @@ ACCESS_POINT = "access_point"
 QUEUE_PACKETS = 100
 AGGREGATING_QUEUE_PACKETS = 500  # at 100, ten 802.11ax stations at half of capacity drop 4.6%
 QOS_STANDARDS = ("802.11n", "802.11ac", "802.11ax")
+LIFETIME_MS = 500.0  # in those, where nothing else ends a packet
+FIXED = "fixed"  # in place of a rate control
 
 
 class Scenario(Table):
@@ -134,7 +136,8 @@ class Scenario(Table):
     def uses_sinr(self) -> bool:
         """Whether the radio rules decide who senses and receives what. If not, all hear all alike."""
         several = len(self.network_tables) > 1
-        return several or self.hears_by_position or any(group.hidden_from for group in self.stations)
+        is_uneven = self.hears_by_position or self.radio.fading != "none"
+        return several or is_uneven or any(group.hidden_from for group in self.stations)
 
     @property
     def qos(self) -> bool:
@@ -144,6 +147,36 @@ class Scenario(Table):
     @property
     def aggregates(self) -> bool:
         return self.qos and self.phy.standard in QOS_STANDARDS and self.mac.max_ampdu_bytes != 0
+
+    @property
+    def lifetime_ms(self) -> float:
+        """Of a packet; 0 for none."""
+        if self.mac.lifetime_ms is not None:
+            return self.mac.lifetime_ms
+        return LIFETIME_MS if self.phy.standard in QOS_STANDARDS else 0.0
+
+    @property
+    def rate_control(self) -> str:
+        """That of [mac]. Under fading, Ideal chases the last frame's luck and gets about half."""
+        if self.mac.rate_control:
+            return self.mac.rate_control
+        if self.radio.fading != "none":
+            return "minstrel"
+        return "ideal" if self.hears_by_position else "sensitivity"
+
+    @property
+    def rate_controls(self) -> list[str]:
+        """By group: its rate control, or FIXED."""
+        default = self.rate_control
+        return [
+            FIXED if group.given("rate_mbps", "mcs") else group.rate_control or default
+            for group in self.stations
+        ]
+
+    @property
+    def adapts(self) -> list[bool]:
+        """By group, whether its rates follow what becomes of its frames."""
+        return [control not in (FIXED, "sensitivity") for control in self.rate_controls]
 
     @property
     def window(self) -> Window:

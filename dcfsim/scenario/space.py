@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from dcfsim.phy.error_curves import ErrorModel
+from dcfsim.phy.error_curves import NOISE_FIGURE_DB, ErrorModel
 from dcfsim.phy.pathloss import LOG_DISTANCE
 from dcfsim.scenario.fields import (
     Decibels,
@@ -71,9 +71,21 @@ class Radio(Table):
     carrier_sense_dbm: Decibels = -82.0
     hidden_by_position: Flag = True
     error_model: Annotated[ErrorModel, Keyword] = "nist-shifted"
+    noise_figure_db: Annotated[Real, Field(ge=0, le=50)] = NOISE_FIGURE_DB
+    fading: Annotated[Literal["none", "rayleigh", "nakagami"], Keyword] = "none"
+    nakagami_m: Annotated[Real, Field(ge=0.5, le=1_000)] | None = None
+
+    @property
+    def fading_shape(self) -> float | None:
+        """Of the Gamma distribution of a frame's power. None without fading."""
+        return 1.0 if self.fading == "rayleigh" else self.nakagami_m
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.path_loss != "log-distance" and self.exponent != LOG_DISTANCE.exponent:
             self.refuse("exponent", without='path_loss = "log-distance"')
+        if self.fading != "nakagami":
+            self.refuse("nakagami_m", without='fading = "nakagami"')
+        elif self.nakagami_m is None:
+            raise ValueError('fading = "nakagami" needs nakagami_m: 1 is Rayleigh fading, and more is milder')
         return self

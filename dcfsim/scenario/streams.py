@@ -16,6 +16,8 @@ class Stream(IntEnum):
     MODEL_NOISE = 5
     SWEEP = 6
     ORACLE = 7
+    RATE_CONTROL = 8
+    FADING = 9
 
 
 def generator(seed: int, stream: Stream, *branch: int) -> np.random.Generator:

@@ -1,10 +1,11 @@
-"""The default warm-up: how long a scenario takes to forget its start, with least windows and empty queues.
+"""The default warm-up: how long a scenario takes to forget its start, with least windows, empty queues and
+unknown rates.
 
 It is a rough estimate of a time scale, from the length of a turn on the channel.
 """
 
 from collections import defaultdict
-from math import ceil, log2
+from math import ceil, inf, log2
 from typing import NamedTuple
 
 from dcfsim.core import Category, Window
@@ -18,6 +19,10 @@ LEAST_S = 0.1  # and the warm-up is a multiple of it
 LONGEST_FILLING_S = 5.0  # at just about its capacity, a queue has no time in which it settles
 USABLE_SHARE = 0.8  # of the air: about what backoff and collisions leave
 SLOTS_PER_NODE = 16  # of window, with which about one attempt in eight collides
+# How many frames a link sends before it is done with one of its rates. Minstrel probes every third A-MPDU.
+TURNS_PER_RATE = {"minstrel": 10, "arf": 10, "own": 10, "thompson": 2, "ideal": 1}
+TURNS_PER_AGGREGATED_RATE = TURNS_PER_RATE | {"minstrel": 3, "ideal": 0}
+AVERAGING_S = 0.5  # Minstrel's chances follow five updates behind
 NEIGHBOURHOOD_M = 50  # access points in one square of this size are taken to hear each other
 
 
@@ -31,6 +36,8 @@ class _Senders(NamedTuple):
     turn_s: float  # a full frame, its answer and the gaps
     turn_packets: int
     packets_per_s: float  # offered by each flow; infinite if it is saturated
+    control: str
+    learning_turns: int  # of each flow, until its rate control has tried every rate
 
     @property
     def wanted_rounds_per_s(self) -> float:
@@ -51,7 +58,11 @@ def default_warmup_s(scenario: Scenario) -> float:
             for window in {senders.window for senders in backlogged}:
                 needs_s.append(_window_s(window, backlogged, scenario.mac.retry_limit))
             for senders in backlogged:
-                needs_s.append(_queue_s(senders, rounds_per_s))
+                needs_s.append(_queue_s(senders, rounds_per_s, scenario.lifetime_ms / 1000 or inf))
+                needs_s.append(_learning_s(senders, rounds_per_s * senders.turns / senders.flows))
+        for senders in crowd:
+            if senders.control == "minstrel" and senders.packets_per_s:
+                needs_s.append(_learning_s(senders, senders.packets_per_s))
     return round(max(needs_s), 1)
 
 
@@ -86,20 +97,26 @@ def _window_s(window: Window, backlogged: list[_Senders], retry_limit: int) -> f
     return turns * sum(senders.round_s for senders in backlogged) / nodes
 
 
-def _queue_s(senders: _Senders, rounds_per_s: float) -> float:
-    """The queue must fill, and then a packet must pass through it. A saturated one starts full."""
+def _queue_s(senders: _Senders, rounds_per_s: float, lifetime_s: float) -> float:
+    """The queue must fill, and then a packet must pass through it or expire. A saturated one starts full."""
+    packets = senders.kind.queue_packets
+    served_per_s = rounds_per_s * senders.turn_packets * senders.turns / senders.flows
     if senders.kind.saturated:
-        return 0.0
-    served_per_s = senders.packets_per_s * rounds_per_s / senders.wanted_rounds_per_s
+        return lifetime_s + LEAST_S if packets > served_per_s * lifetime_s else 0.0
     if not 0 < served_per_s < senders.packets_per_s:
         return LONGEST_FILLING_S
-    packets = senders.kind.queue_packets
-    return min(packets / (senders.packets_per_s - served_per_s) + packets / served_per_s, LONGEST_FILLING_S)
+    filling_s = min(packets, senders.packets_per_s * lifetime_s) / (senders.packets_per_s - served_per_s)
+    return min(filling_s + min(packets / served_per_s, lifetime_s), LONGEST_FILLING_S)
+
+
+def _learning_s(senders: _Senders, turns_per_s: float) -> float:
+    trying_s = min(senders.learning_turns / turns_per_s, LONGEST_FILLING_S)
+    return trying_s + AVERAGING_S if senders.control == "minstrel" else trying_s
 
 
 def _crowds(scenario: Scenario) -> list[list[_Senders]]:
     """Those who share the air: the flows of networks that are near each other on one channel."""
-    networks = scenario.group_networks
+    networks, controls = scenario.group_networks, scenario.rate_controls
     counts = [group.schedule[0].count if group.schedule else group.max_count for group in scenario.stations]
     # A trace begins when the warm-up ends.
     kinds = [kind for kind in scenario.flow_kinds if counts[kind.group] and not kind.trace]
@@ -114,11 +131,11 @@ def _crowds(scenario: Scenario) -> list[list[_Senders]]:
         channel = network.channel or default_channel(scenario.phy.standard)
         square = tuple(round(place_m / NEIGHBOURHOOD_M) for place_m in (network.position_m or (0, 0))[:2])
         turns = flows / downlinks[number] if kind.downlink else flows  # downlinks share their sender's turn
-        crowds[channel, square].append(_senders(scenario, kind, flows, turns))
+        crowds[channel, square].append(_senders(scenario, kind, flows, turns, controls[kind.group]))
     return list(crowds.values())
 
 
-def _senders(scenario: Scenario, kind: Flow, flows: int, turns: float) -> _Senders:
+def _senders(scenario: Scenario, kind: Flow, flows: int, turns: float, control: str) -> _Senders:
     group = scenario.stations[kind.group]
     phy, aggregation = scenario.phy_of(group), scenario.aggregation_of(group)
     mode = phy.mode(group.rate_mbps, group.mcs)
@@ -132,4 +149,9 @@ def _senders(scenario: Scenario, kind: Flow, flows: int, turns: float) -> _Sende
     turn_s = (phy.difs_ns + mode.airtime_ns(packets * packet_bytes) + answer_ns) / 1e9
     load_mbps = kind.schedule[0][1] if kind.schedule else kind.load_mbps
     packets_per_s = load_mbps * 1e6 / (8 * kind.payload_bytes)
-    return _Senders(kind, scenario.window_of(kind), flows, turns, turn_s, packets, packets_per_s)
+    learning_turns = len(phy.modes) * (TURNS_PER_AGGREGATED_RATE if packets > 1 else TURNS_PER_RATE).get(
+        control, 0
+    )
+    return _Senders(
+        kind, scenario.window_of(kind), flows, turns, turn_s, packets, packets_per_s, control, learning_turns
+    )

@@ -5,9 +5,9 @@ from math import inf, nan
 import numpy as np
 
 from dcfsim.core import Floats, Ints
-from dcfsim.phy.link import Phy
-from dcfsim.scenario.group import Group
-from dcfsim.scenario.schema import Scenario
+from dcfsim.phy.error_curves import FLOOR_DBM, noise_dbm
+from dcfsim.phy.thresholds import threshold_db
+from dcfsim.scenario.schema import FIXED, Scenario
 
 
 class RateTable:
@@ -15,8 +15,7 @@ class RateTable:
 
     def __init__(self, scenario: Scenario, group: Ints) -> None:
         """`group` is by station."""
-        placed, by_sinr = scenario.has_positions, scenario.hears_by_position
-        choices = [_choices(each, scenario.phy_of(each), placed, by_sinr) for each in scenario.stations]
+        choices = _choices(scenario)
         floors_dbm = sorted({-inf}.union(*choices))
         rates_mbps = []
         for by_floor in choices:
@@ -33,12 +32,20 @@ class RateTable:
         return self._rates_mbps.take(self._first_row + self._edges_dbm.searchsorted(rx_power_dbm, "right"))
 
 
-def _choices(group: Group, phy: Phy, placed: bool, by_sinr: bool) -> dict[float, float]:
-    """The rates in Mb/s that the group may use, by the least receive power for each."""
-    fixed = group.rate_mbps is not None or group.mcs is not None
-    if not fixed and placed:
-        return {mode.min_rx_dbm: mode.rate_mbps for mode in phy.modes}
-    mode = phy.mode(group.rate_mbps, group.mcs)
-    # Where SINR decides what arrives, a fixed rate is tried however weak the link.
-    by_sensitivity = placed and not by_sinr
-    return {mode.min_rx_dbm if by_sensitivity else -inf: mode.rate_mbps}
+def _choices(scenario: Scenario) -> list[dict[float, float]]:
+    """By group, the rates in Mb/s that it may use, by the least receive power for each."""
+    placed, by_sinr, radio = scenario.has_positions, scenario.hears_by_position, scenario.radio
+    choices = []
+    for group, control in zip(scenario.stations, scenario.rate_controls, strict=True):
+        phy = scenario.phy_of(group)
+        if control == FIXED or not placed:
+            mode = phy.mode(group.rate_mbps, group.mcs)
+            # Where SINR decides what arrives, a fixed rate is tried however weak the link.
+            choices.append({mode.min_rx_dbm if placed and not by_sinr else -inf: mode.rate_mbps})
+        elif control == "sensitivity":
+            choices.append({mode.min_rx_dbm: mode.rate_mbps for mode in phy.modes})
+        else:  # what Ideal picks without interference
+            noise = noise_dbm(phy.width_mhz, radio.noise_figure_db)
+            faster = {noise + threshold_db(mode, radio.error_model): mode.rate_mbps for mode in phy.modes[1:]}
+            choices.append({FLOOR_DBM: phy.modes[0].rate_mbps, **faster})
+    return choices

@@ -17,6 +17,7 @@ from dcfsim.world.rates import RateTable
 from dcfsim.world.shadowing import Shadowing
 
 _Array = TypeVar("_Array", Bools, Floats)
+FADE_MARGIN_DB = 10  # Rayleigh fading lifts one frame in 22,000 by more
 
 
 class _Branch(IntEnum):
@@ -40,6 +41,8 @@ class World:
         self._count_streams = [_counts(scenario, number, seed) for number in range(len(sizes))]
         self._nodes = Nodes(scenario, self._group)
         self._rates = RateTable(scenario, self._group)
+        adapts = np.array(scenario.adapts, bool)[self._group]
+        self._fade_margin_db = np.where(adapts, FADE_MARGIN_DB if scenario.radio.fading_shape else 0, 0)
         self._shadowing: Shadowing | None = None
         if scenario.has_positions:
             rng = generator(seed, Stream.WORLD, _Branch.PLACES)
@@ -93,7 +96,9 @@ class World:
     def _build(self) -> Topology:
         usable_dbm = self._rx_power_dbm
         if self._nodes.by_position:  # a frame below the carrier-sense threshold is never locked on to
-            usable_dbm = np.where(usable_dbm >= self._carrier_sense_dbm, usable_dbm, -np.inf)
+            usable_dbm = np.where(
+                usable_dbm + self._fade_margin_db >= self._carrier_sense_dbm, usable_dbm, -np.inf
+            )
         self._rate_mbps = _unless_equal(self._rate_mbps, self._rates.rate_mbps(usable_dbm))
         self._active = _unless_equal(self._active, self._present & (self._rate_mbps > 0))
         self._topology = Topology(

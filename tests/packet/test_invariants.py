@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dcfsim
-from strategies import scenarios
+from strategies import RATE_CONTROLS, scenarios, some
 
 SHARES = ["success_share", "collision_share", "error_share", "idle_share"]
 
@@ -19,7 +19,8 @@ def neighbourhoods(draw):
     spacing_m, groups = draw(st.sampled_from([5, 25, 60])), source["stations"]
     return source | {
         "area": source.get("area", {}) | {"radius_m": draw(st.sampled_from([4, 20]))},
-        "radio": {},
+        "mac": source["mac"] | draw(some(rate_control=st.sampled_from(RATE_CONTROLS))),
+        "radio": draw(some(fading=st.just("rayleigh"))),
         "networks": [{"name": f"n{n}", "position_m": [n * spacing_m, 0]} for n in range(len(groups))],
         "stations": [group | {"network": f"n{n}"} for n, group in enumerate(groups)],
         "agent": {
@@ -31,12 +32,18 @@ def neighbourhoods(draw):
     }
 
 
+def agent_for(source, agent):
+    """An agent sets best effort's window, and is refused without it."""
+    return (
+        agent if any(kind.category.key == "best_effort" for kind in dcfsim.load(source).flow_kinds) else None
+    )
+
+
 @settings(max_examples=120)
 @given(scenarios() | neighbourhoods(), st.sampled_from([None, "random"]))
 def test_every_run_keeps_its_books(source, agent):
     scenario = dcfsim.load(source)
-    has_best_effort = any(kind.category.key == "best_effort" for kind in scenario.flow_kinds)
-    result = dcfsim.run(scenario, agent if has_best_effort else None, attempts=True)
+    result = dcfsim.run(scenario, agent_for(scenario, agent), attempts=True)
     steps, stations, attempts, summary = result.steps, result.stations, result.attempts, result.summary
 
     queued = result.flows[result.flows["offered_mbps"].notna()]
@@ -50,7 +57,15 @@ def test_every_run_keeps_its_books(source, agent):
 
     assert attempts["start_ns"].is_monotonic_increasing
     assert (attempts["end_ns"] > attempts["start_ns"]).all()
-    assert scenario.qos or attempts["attempt"].between(1, scenario.mac.retry_limit).all()
+    if not scenario.qos and "minstrel" not in scenario.rate_controls:
+        assert attempts["attempt"].between(1, scenario.mac.retry_limit).all()
+    data = attempts[attempts["kind"] == "DATA"]
+    if len(data):
+        assert summary["packets_per_frame"] == pytest.approx(data["packets"].mean())
+    if len(data) and all(
+        scenario.adapts
+    ):  # otherwise an attempt counts at the rate of the step that it ends in
+        assert summary["mean_rate_mbps"] == pytest.approx(data["rate_mbps"].mean())
     outcomes = attempts["outcome"].value_counts()
     assert (len(attempts), outcomes["success"]) == (summary["attempts"], summary["successes"])
     assert outcomes["hidden"] == summary["hidden_losses"]
@@ -72,6 +87,6 @@ def test_the_length_of_a_step_does_not_change_the_attempts(source, step_s):
 @settings(max_examples=12)
 @given(scenarios() | neighbourhoods())
 def test_the_same_seed_gives_the_same_logs(source):
-    first, second = (dcfsim.run(source, "epsilon-greedy", attempts=True) for _ in range(2))
+    first, second = (dcfsim.run(source, agent_for(source, "epsilon-greedy"), attempts=True) for _ in range(2))
     for log in ("steps", "stations", "attempts"):
         pd.testing.assert_frame_equal(getattr(first, log), getattr(second, log))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from dcfsim.core import Category, Ints, Topology
 from dcfsim.experiments.runs.steps import BLOCK_STEPS, Columns, Steps
-from dcfsim.mac.attempts import OUTCOMES
+from dcfsim.mac.attempts import KINDS, OUTCOMES
 from dcfsim.metrics.columns import Metrics, plain
 from dcfsim.metrics.measures import COUNTS
 from dcfsim.metrics.rows import Row
@@ -190,5 +190,7 @@ class AttemptBlocks:
             "packets": whole["packets"],
             "attempt": whole["attempt"],
             "outcome": pd.Categorical.from_codes(whole["outcome"], pd.Index(OUTCOMES)),
+            "kind": pd.Categorical.from_codes(whole["kind"], pd.Index(KINDS)),
+            **{name: whole[name] for name in ("rate_mbps", "width_mhz", "tx_power_dbm")},
         }
         self._sink(pd.DataFrame(columns))

@@ -12,6 +12,7 @@ import tomli_w
 
 from dcfsim.experiments.agents import EXTERNAL, AgentLike, label
 from dcfsim.experiments.inputs import Inputs, agent_text, with_agent
+from dcfsim.mac.rate_control.base import RateControl
 from dcfsim.scenario.paths import map_paths
 from dcfsim.scenario.schema import Scenario
 
@@ -26,10 +27,12 @@ class Recipe:
         engine: str,
         script: Mapping[str, Any] | None = None,
         seeds: int | None = None,
+        rate_control: type[RateControl] | None = None,
     ) -> None:
         chosen = scenario.agent.name if agent is None else agent
         self.agent_name = None if chosen is None else label(chosen)
         self.seed, self.seeds, self.engine = scenario.seed, seeds, engine
+        self.rate_control = rate_control
         self.script = json.loads(json.dumps(script, default=_listed))
         data = with_agent(scenario.model_copy(update={"sweep": None}), agent)
         name = data["agent"].get("name", "")
@@ -44,13 +47,15 @@ class Recipe:
         """Repeats the run, from its folder."""
         options = {"agent": "".join(self.inputs.agents), "engine": self.engine, "seeds": self.seeds}
         options = {name: value for name, value in options.items() if value and value != "packet"}
-        if self.script is None and not self._object:
+        if self.script is None and not (self._object or self.rate_control):
             words = (word for name, value in options.items() for word in (f"--{name}", str(value)))
             return shlex.join(["dcfsim", "run", "scenario.toml", *words])
         # Only Python can give an object or a script.
         arguments = [f"{name}={value!r}" for name, value in options.items()]
         arguments += [f"agent={self._object}"] * bool(self._object)
         arguments += ['script=json.load(open("run.json"))["script"]'] * (self.script is not None)
+        if self.rate_control:
+            arguments.append(f"rate_control={self.rate_control.__name__}")
         return f'dcfsim.run("scenario.toml", {", ".join(arguments)})'
 
     def record(self) -> dict[str, Any]:

@@ -18,8 +18,9 @@ from dcfsim.experiments.runs.logs import AttemptBlocks, RunLog
 from dcfsim.experiments.runs.recipe import Recipe
 from dcfsim.experiments.runs.replications import check_seeds, combine
 from dcfsim.experiments.runs.result import Result, log_attrs, step_attrs
+from dcfsim.mac.rate_control.base import RateControl
 from dcfsim.packet.engine import PacketEngine
-from dcfsim.scenario.loading import Source, load_seeded
+from dcfsim.scenario.loading import Source, load, load_seeded
 from dcfsim.scenario.schema import Scenario
 from dcfsim_agents import Agent
 
@@ -41,6 +42,7 @@ def run(
     seeds: int | None = None,
     jobs: int | None = None,
     progress: Progress | None = None,
+    rate_control: type[RateControl] | None = None,
 ) -> Result:
     """Run a scenario, and return its summary and logs.
 
@@ -55,6 +57,7 @@ def run(
         seeds: Make this many runs, with seeds counting up from `seed`, and give means with intervals.
         jobs: How many processes share the `seeds`; by default one per core.
         progress: Is told the share of the work that is done.
+        rate_control: Your own subclass of `RateControl`, for every link whose group does not fix its rate.
 
     Example:
         >>> result = dcfsim.run({"duration_s": 1, "mac": {"cw": 0}, "stations": [{"count": 1}]})
@@ -63,6 +66,8 @@ def run(
     """
     scenario = load_seeded(scenario, seed)
     check_engine(engine)
+    if rate_control is not None:
+        scenario = _with_own_rate_control(scenario, rate_control)
     if (attempts or script is not None) and (engine != "packet" or seeds is not None):
         who = "the packet engine" if engine != "packet" else "a run without seeds"
         raise InputError(f"Only {who} has single attempts to {'log' if attempts else 'script'}.")
@@ -73,7 +78,7 @@ def run(
     if engine != "packet":
         check_playable(scenario, engine)
     player = make_agent(scenario, agent, scenario.seed, engine)
-    recipe = Recipe(scenario, agent, engine, script, seeds and int(seeds))
+    recipe = Recipe(scenario, agent, engine, script, seeds and int(seeds), rate_control)
     if seeds is None:
         return _simulate(scenario, player, recipe, attempts, script, progress)
 
@@ -92,6 +97,19 @@ def run(
     return combine([results[number] for number in range(seeds)])
 
 
+def _with_own_rate_control(scenario: Scenario, control: object) -> Scenario:
+    if not (isinstance(control, type) and issubclass(control, RateControl)):
+        raise InputError(
+            f"rate_control must be a subclass of dcfsim.RateControl, not {control!r:.60}. "
+            "A built-in one is named in the scenario, as mac.rate_control."
+        )
+    overrides = {f"stations.{number}.rate_control": None for number in range(len(scenario.stations))}
+    scenario = load(scenario, {**overrides, "mac.rate_control": "own"})
+    if "own" not in scenario.rate_controls:
+        raise InputError("rate_control has no effect, as every group fixes its rate.")
+    return scenario
+
+
 def _replicate(agent: Agent | None, recipe: Recipe, scenario: Scenario) -> Result:
     with isolated(agent) if agent else nullcontext() as fresh:
         player = reset_agent(fresh, scenario, scenario.seed, recipe.engine)
@@ -108,7 +126,9 @@ def _simulate(
 ) -> Result:
     packet = None
     if recipe.engine == "packet":
-        packet = PacketEngine(scenario, scenario.seed, script=script, attempts=bool(attempts))
+        packet = PacketEngine(
+            scenario, scenario.seed, script=script, attempts=bool(attempts), rate_control=recipe.rate_control
+        )
     kept: list[pd.DataFrame] = []
     blocks = AttemptBlocks(scenario, attempts if callable(attempts) else kept.append)
     log = RunLog(scenario, counted=bool(packet))

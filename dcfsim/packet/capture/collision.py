@@ -21,7 +21,7 @@ class Collision:
     def __init__(self, scenario: Scenario, node_of: dict[int, int], draws: Iterator[float]) -> None:
         self._node_of, self._draws = node_of, draws
         self._timing = scenario.phy.link.timing
-        self._formats = Formats(scenario.radio.error_model, self._timing.sense_ns)
+        self._formats = Formats(scenario)
         self._senders: dict[Edcaf, int] = {}  # with their nodes
         self.winner: Edcaf | None = None
         self.arrived = 0  # the set of the winner's MPDUs that did
@@ -37,11 +37,37 @@ class Collision:
         for sender, node in self._senders.items():
             receiver = node_of[sender.queue.receiver]
             if air.at_mw[receiver] <= limit_mw.item(node, receiver) and not sending & (1 << receiver):
-                self.arrived = self._receive(sender, 0, node, receiver)
+                if len(senders) > 1:  # otherwise `damages_alone` has drawn
+                    self.arrived = self._receive(sender, 0, node, receiver)
                 if self.arrived:
                     self.winner = sender
                     break
         return self.winner
+
+    def damages_alone(self, sender: Edcaf, powers: Powers) -> bool:
+        """Whether noise takes any MPDU of the sender's frame. If so, `settle` follows."""
+        attempt = sender.attempt
+        if not attempt.packets:
+            return False
+        data = attempt.exchange.frames[0]
+        curve, body_ns = self._formats.of(data.mode).body_curve, data.end_ns - data.mode.preamble_ns
+        signal_mw = powers.received_mw.item(
+            self._node_of[sender.node.index], self._node_of[attempt.queue.receiver]
+        )
+        if signal_mw > curve.noise_mw * curve.edges.item(-1):
+            return False
+        chunks = [(signal_mw / curve.noise_mw, body_ns)]
+        self.arrived = intact_mpdus(curve, chunks, attempt.packets, body_ns / attempt.packets, self._draws)
+        return self.arrived.bit_count() < attempt.packets
+
+    def last_sinr_db(self, winner: Edcaf) -> float:
+        """In the last nanosecond of its frame."""
+        receiver, received_mw = self._node_of[winner.queue.receiver], self._powers.received_mw
+        signal_mw = received_mw.item(self._senders[winner], receiver)
+        lasting = [node for sender, node in self._senders.items() if sender.end_ns >= winner.end_ns]
+        total_mw = sum([received_mw.item(node, receiver) for node in lasting])
+        form = self._formats.of(winner.attempt.exchange.frames[0].mode)
+        return form.sinr_db(signal_mw, total_mw, winner.queue.link.framer.mode.width_mhz)
 
     def hears_response(self, winner: Edcaf) -> bool:
         """While longer frames are still on the air."""
@@ -90,5 +116,5 @@ class Collision:
             if until_ns > 0:
                 disturbance_mw += received_mw.item(node, receiver)
                 chunks.append((signal_mw / disturbance_mw, until_ns))
-        count = 1 if frame.is_response else holder.attempt.packets
+        count = holder.attempt.packets if frame.kind == "DATA" else 1
         return intact_mpdus(curve, reversed(chunks), count, body_ns / count, self._draws)

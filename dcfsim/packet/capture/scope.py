@@ -16,6 +16,8 @@ def has_plain_rounds(run: Run, networks: list[Bss]) -> bool:
     A script asks for an exact replay, which only the view of single frames promises.
     """
     (bss, *others), (access, *more) = networks, run.access.values()
+    if run.scenario.radio.fading_shape:
+        return False
     has_losses = any(queue.losses for queue in bss.queues.values())
     return not (others or more or access.rts or access.txop_ns or has_losses or any(run.script))
 
@@ -33,9 +35,12 @@ def all_hear_all(run: Run, bss: Bss, powers: Powers, topology: Topology) -> bool
     weakest_mw = {link: link_mw for link_mw, link in sorted(zip(-power_mw[0, 1:], links, strict=True))}
     payload_bytes = max((kind.payload_bytes for kind in run.flows.kinds), default=1)
     for link, link_mw in weakest_mw.items():
-        frames = run.framer(*link).exchange(payload_bytes, 1, False).frames
-        for frame, frame_mw in zip(frames, (-link_mw, response_mw), strict=True):
-            curve = error_curve(frame.mode, run.scenario.radio.error_model)
+        kind, radio = run.links[link[0]], run.scenario.radio
+        data, response = kind.framer(link[1]).exchange(payload_bytes, 1, False).frames
+        # Where a link adapts, the view draws the errors of its DATA.
+        judged = [(response, response_mw)] if kind.control else [(response, response_mw), (data, -link_mw)]
+        for frame, frame_mw in judged:
+            curve = error_curve(frame.mode, radio.error_model, radio.noise_figure_db)
             if (
                 curve.hazard_per_ns(frame_mw / curve.noise_mw) * (frame.end_ns - frame.start_ns)
                 > NEGLIGIBLE_LOSS

@@ -1,6 +1,7 @@
 """`Rounds` at different powers.
 
-A lone frame fares as on the textbook channel. A collision does not: the strongest frame may be
+A lone frame fares as on the textbook channel, unless a rate control has picked a rate that noise can spoil.
+In a collision the strongest frame may be
 captured, and bystanders that have locked on to one of the frames resume later than the others.
 """
 
@@ -9,7 +10,7 @@ from collections.abc import Iterator
 from simpy import Environment
 
 from dcfsim.core import ChannelTally
-from dcfsim.mac.attempts import ACKNOWLEDGED, COLLIDED, SUCCESS, AttemptResult, Outcome
+from dcfsim.mac.attempts import ACKNOWLEDGED, COLLIDED, LOST, SUCCESS, AttemptResult, Outcome
 from dcfsim.mac.edcaf import Edcaf, Node
 from dcfsim.mac.exchange import NEVER_NS
 from dcfsim.packet.bss import Run
@@ -21,6 +22,7 @@ from dcfsim.packet.rounds import Rounds
 from dcfsim.packet.tracer import Tracer
 
 _COLLISIONS, _COLLISION_NS = int(ChannelTally.COLLISIONS), int(ChannelTally.COLLISION_NS)
+_ERROR_NS = int(ChannelTally.ERROR_NS)
 
 
 class CaptureRounds(Rounds):
@@ -44,6 +46,7 @@ class CaptureRounds(Rounds):
         self._eifs_ns = self._timing.eifs_ns - self._timing.difs_ns  # AIFS follows it
         self._own_clock.begin_ns += max(free_ns[0], now_ns)
         self._nav.until_ns = free_ns[0]
+        self._has_weak_links = self._bss.adapts
         self._answered_ns = 0  # when the winner of the collision under way has its response, if it gets one
         self._env = Environment(now_ns)
         self._env.process(self.run(self._env))
@@ -76,10 +79,16 @@ class CaptureRounds(Rounds):
             self.advance(self._busy_end_ns + 1)
         return [max(now_ns, self._busy_end_ns)]
 
+    def _is_damaged(self, sender: Edcaf) -> bool:
+        if not sender.is_planned:
+            sender.begin()
+        return self._collision.damages_alone(sender, self.powers)
+
     def _collide(self, senders: list[Edcaf], start_ns: int) -> tuple[int, bool]:
+        """A lone frame that noise has damaged goes this way too."""
         end_ns, collision = 0, self._collision
         for sender in senders:
-            attempt = sender.attempt if sender.repeats_attempt else sender.begin()
+            attempt = sender.attempt if sender.is_planned else sender.begin()
             sender.end_ns = sender.start_ns + attempt.exchange.first_ns
             if sender.end_ns > end_ns:
                 end_ns = sender.end_ns
@@ -94,8 +103,11 @@ class CaptureRounds(Rounds):
                 self._answered_ns, success_ns = winner.start_ns + response.end_ns, response.end_ns
             end_ns = max(end_ns, winner.start_ns + response.end_ns)
         self._success_ns += success_ns
-        self._tallies[_COLLISION_NS] += end_ns - start_ns - success_ns
-        self._busy_end_ns, self._failure = end_ns, (_COLLISION_NS, end_ns)
+        tally = _COLLISION_NS if len(senders) > 1 else _ERROR_NS
+        self._tallies[tally] += end_ns - start_ns - success_ns
+        self._busy_end_ns = end_ns
+        if success_ns < end_ns - start_ns:
+            self._failure = tally, end_ns
         self._own_clock.begin_ns = end_ns + self._own_clock.aifs_ns
         late: list[tuple[int, int]] = []
         for sender in senders:
@@ -111,7 +123,11 @@ class CaptureRounds(Rounds):
         return end_ns, False
 
     def _end_collision(self, senders: list[Edcaf], now_ns: int, quiet_until_ns: int) -> None:
-        self._tallies[_COLLISIONS] += 1
+        lost = COLLIDED if len(senders) > 1 else LOST[Outcome.WEAK_SIGNAL]
+        if len(senders) > 1:
+            self._tallies[_COLLISIONS] += 1
+        elif not self._answered_ns:
+            self._tallies[ChannelTally.FRAME_ERRORS] += 1
         clock, winner, arrived = self._own_clock, self._collision.winner, self._collision.arrived
         header_ns = NEVER_NS
         if winner and self._answered_ns == now_ns:  # this header replaces every timeout that is still running
@@ -119,7 +135,7 @@ class CaptureRounds(Rounds):
         for sender in senders:
             if sender is winner and self._answered_ns:
                 continue
-            result = AttemptResult(Outcome.COLLISION, arrived) if sender is winner else COLLIDED
+            result = AttemptResult(lost.outcome, arrived) if sender is winner else lost
             failed_ns = sender.end_ns + sender.attempt.exchange.timeout_ns
             if header_ns < failed_ns:
                 failed_ns = now_ns
@@ -130,7 +146,9 @@ class CaptureRounds(Rounds):
                 clock.access_point_lag_ns = free_ns - now_ns
         if winner and self._answered_ns:
             self._admit_while_busy(self._answered_ns)
-            result = AttemptResult(SUCCESS, arrived) if winner.attempt.packets > 1 else ACKNOWLEDGED
+            result = ACKNOWLEDGED
+            if self._has_weak_links or winner.attempt.packets > 1:
+                result = AttemptResult(SUCCESS, arrived, sinr_db=self._collision.last_sinr_db(winner))
             clock.count_down(
                 winner, winner.finish(winner.attempt, result, self._answered_ns, self._answered_ns)
             )

@@ -4,6 +4,7 @@ Small sets come up again and again, so what has been worked out for one is kept,
 """
 
 from bisect import bisect
+from collections.abc import Iterator
 from math import log
 from operator import neg
 from typing import NamedTuple
@@ -12,12 +13,13 @@ import numpy as np
 
 from dcfsim.core import Floats
 from dcfsim.packet.frames.masks import mask_of, masks_of, nodes_of
-from dcfsim.phy.error_curves import ENERGY_DETECT_DBM, LOCK_SINR_DB, ErrorCurve
+from dcfsim.phy.error_curves import ENERGY_DETECT_DBM, FLOOR_DBM, LOCK_SINR_DB, ErrorCurve
 
 MOST_CACHED_SENDERS = 4  # larger sets hardly ever come again
 CACHE_BYTES_PER_NODE = 400_000
 MAX_CACHE_BYTES = 32_000_000
 ENTRY_BYTES = 900  # the objects around one array
+FLOOR_MW = 10 ** (FLOOR_DBM / 10)
 FULL_SIZE_BITS = 12_288
 FATAL_PER_NS = 0.1  # a hazard that nothing survives
 
@@ -59,16 +61,22 @@ class Powers:
         received_mw: A row for each sender.
         carrier_sense_dbm: Each node's threshold.
         noise_mw: The noise against which a preamble is detected.
+        fades: Rows of factors, each for one frame at every node. None without fading.
     """
 
-    def __init__(self, received_mw: Floats, carrier_sense_dbm: Floats, noise_mw: float) -> None:
+    def __init__(
+        self,
+        received_mw: Floats,
+        carrier_sense_dbm: Floats,
+        noise_mw: float,
+        fades: Iterator[Floats] | None = None,
+    ) -> None:
+        self.fades, self._mean_mw, self._noise_mw = fades, received_mw, noise_mw
         self.received_mw = power_mw = _on_grid(received_mw)
-        lock_mw = _on_grid(10 ** (carrier_sense_dbm / 10))
+        self._lock_mw = lock_mw = _on_grid(10 ** (carrier_sense_dbm / 10))
         self.energy_mw = float(_on_grid(np.array(10 ** (ENERGY_DETECT_DBM / 10))))
         self.sense_mw = np.minimum(lock_mw, self.energy_mw)
-        audible_mw = np.where(power_mw >= lock_mw, power_mw, 0)
-        # The most power in all, the frame's own included, at which a node still locks on to it.
-        self.lock_limit_mw = audible_mw * (1 + 10 ** (-LOCK_SINR_DB / 10)) - noise_mw
+        self.lock_limit_mw = self._lock_limit_mw(power_mw)
         self.reached = masks_of(power_mw > 0)
         # By sender, the nodes that lock on to it when nobody else sends.
         self.audiences = masks_of(power_mw <= self.lock_limit_mw)
@@ -79,6 +87,23 @@ class Powers:
         self._arrays = 0  # in the cache
         self.silence = Air(0, np.zeros(count), 0)
         self.airs = {0: self.silence}
+        if fades:  # frames may be on the air already
+            for sender in range(count):
+                self.fade(sender)
+
+    def fade(self, sender: int) -> None:
+        """Draw the powers of the frame that the sender is about to start."""
+        assert self.fades
+        power_mw = self._mean_mw[sender] * next(self.fades)
+        power_mw[power_mw < FLOOR_MW] = 0
+        self.received_mw[sender] = power_mw = _on_grid(power_mw)
+        self.lock_limit_mw[sender] = limit_mw = self._lock_limit_mw(power_mw)
+        self.reached[sender], self.audiences[sender] = mask_of(power_mw > 0), mask_of(power_mw <= limit_mw)
+        self._in_range.clear()
+
+    def will_sense(self, sender: int) -> int:
+        """The nodes that are sure to sense the sender's next frame."""
+        return 0 if self.fades else self.air(1 << sender).sensed_by
 
     def air(self, senders: int, like: Air | None = None) -> Air:
         """While `senders` send. If that is new, it is worked out from the difference to `like`."""
@@ -91,7 +116,7 @@ class Powers:
                 row_mw = self._rows_mw[node]
                 total_mw = total_mw + row_mw if senders & (1 << node) else total_mw - row_mw
             air = Air(senders, total_mw, mask_of(total_mw >= self.sense_mw))
-            if air.count <= MOST_CACHED_SENDERS:
+            if air.count <= MOST_CACHED_SENDERS and not self.fades:
                 self._make_room()
                 self.airs[senders] = air
         return air
@@ -136,6 +161,12 @@ class Powers:
         if not self.reached[sender] & self.reached[other]:
             return self.reached[sender]
         return mask_of(self._rows_mw[sender] > self._rows_mw[other])
+
+    def _lock_limit_mw(self, power_mw: Floats) -> Floats:
+        """The most power in all, a frame's own included, at which a node still locks on to it."""
+        audible_mw = np.where(power_mw >= self._lock_mw, power_mw, 0)
+        limit_mw: Floats = audible_mw * (1 + 10 ** (-LOCK_SINR_DB / 10)) - self._noise_mw
+        return limit_mw
 
     def _make_room(self) -> None:
         """For one more array. A full cache starts afresh."""

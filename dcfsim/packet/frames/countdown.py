@@ -6,7 +6,7 @@ Nodes whose slots begin at the same time form a cohort, and count together until
 from collections.abc import Callable
 
 from dcfsim.core import Category, Ints
-from dcfsim.mac.edcaf import Access
+from dcfsim.mac.access import Access
 from dcfsim.mac.exchange import NEVER_NS
 from dcfsim.packet.frames.agenda import PHASES, SENDING, Agenda, Steps
 from dcfsim.packet.frames.counters import Counters

@@ -23,11 +23,14 @@ class AttemptState:
         "arrived",
         "attempt",
         "edcaf",
+        "got_cts",
         "holder",
+        "measured_db",
         "nav_ns",
         "outcome",
         "receiver",
         "signal",
+        "sinr_db",
         "timeout_ns",
     )
     signal: Signal  # its latest frame
@@ -38,6 +41,12 @@ class AttemptState:
         self.nav_ns = 0  # as its latest request announced it
         self.outcome = SUCCESS  # so far
         self.arrived = 0  # the set of its MPDUs that did
+        self.got_cts = False
+        self.measured_db: float | None = None  # the SINR of its latest request, if a rate control wants it,
+        self.sinr_db: float | None = None  # and of the latest whose response has come
+
+    def result(self) -> AttemptResult:
+        return AttemptResult(self.outcome, self.arrived, self.got_cts, self.sinr_db)
 
 
 class Exchanges:
@@ -46,8 +55,8 @@ class Exchanges:
     ) -> None:
         self._members, self._agenda, self._radios, self._tracer = members, agenda, radios, tracer
         self._reception, self._deferrals = radios.reception, radios.deferrals
-        self._timing = timing = run.scenario.phy.link.timing
-        self._formats = Formats(run.scenario.radio.error_model, timing.sense_ns)
+        self._timing = run.scenario.phy.link.timing
+        self._formats = Formats(run.scenario)
         self.contention = Contention(run, members, agenda, radios, self._open_txop, tracer)
         self.airtimes = [
             Airtime(self.contention.neighbours, number) for number in range(len(members.networks))
@@ -58,9 +67,7 @@ class Exchanges:
         self._awaiting = 0  # the nodes whose timeout is running
 
     def _open_txop(self, edcaf: Edcaf, holder: int) -> None:
-        self._agenda.start(
-            self._play(edcaf, edcaf.attempt if edcaf.repeats_attempt else edcaf.begin(), holder)
-        )
+        self._agenda.start(self._play(edcaf, edcaf.attempt if edcaf.is_planned else edcaf.begin(), holder))
 
     def _play(self, edcaf: Edcaf, attempt: Attempt, holder: int) -> Steps:
         """Each frame follows if the one before got through. The holder may have given up meanwhile."""
@@ -116,7 +123,7 @@ class Exchanges:
             if state.outcome is not SUCCESS or frame is frames[-1]:
                 break
             next_sender = holder if is_response else receiver
-            expecting = self._reception.powers.air(1 << next_sender).sensed_by | (1 << receiver)
+            expecting = self._reception.powers.will_sense(next_sender) | (1 << receiver)
             contention.expect_frame(expecting)
             update(end_ns)
         airtime.close(state.outcome, start_ns, end_ns)
@@ -127,6 +134,8 @@ class Exchanges:
         kind, is_response = frame.kind, frame.is_response
         addressee = holder if is_response else state.receiver
         decoded = self._receive_data(state) if kind == "DATA" else self._radios.decode(signal)
+        if not is_response and decoded and state.attempt.queue.link.adapts:
+            self._measure(state, decoded)
         self._radios.end(signal, decoded)
         reached = decoded & (1 << addressee)
         if kind == "CF-End":
@@ -147,9 +156,13 @@ class Exchanges:
                     self._agenda.start(self._time_out(state))
             elif state.outcome is SUCCESS:  # so the holder has not given up
                 awaiting_this -= 1 << holder
-                if kind != "CTS":
-                    result = ACKNOWLEDGED if kind == "ACK" else AttemptResult(SUCCESS, state.arrived)
-                    self._finish(state, result, now_ns, now_ns)
+                state.sinr_db = state.measured_db
+                if kind == "CTS":
+                    state.got_cts = True
+                elif kind == "ACK" and state.sinr_db is None:
+                    self._finish(state, ACKNOWLEDGED, now_ns, now_ns)
+                else:
+                    self._finish(state, state.result(), now_ns, now_ns)
         if awaiting_this:
             for node in nodes_of(awaiting_this):
                 self._fail(self.under_way[node], now_ns)
@@ -171,6 +184,15 @@ class Exchanges:
                 decoded -= 1 << state.receiver
                 state.outcome = Outcome.FRAME_ERROR
         return decoded
+
+    def _measure(self, state: AttemptState, decoded: int) -> None:
+        """Note the SINR in the last nanosecond of the request, which its response will tell."""
+        signal, receiver, reception = state.signal, state.receiver, self._reception
+        if decoded & (1 << receiver):
+            signal_mw = reception.powers.received_mw.item(signal.sender, receiver)
+            total_mw = reception.just_before(signal.end_ns).at_mw[receiver]
+            width_mhz = state.attempt.queue.link.framer.mode.width_mhz
+            state.measured_db = signal.format.sinr_db(signal_mw, total_mw, width_mhz)
 
     def _set_navs(self, state: AttemptState, kind: str, nodes: int) -> None:
         if kind == "RTS":
@@ -203,7 +225,7 @@ class Exchanges:
             state.outcome = self._cause(state.signal, state.holder)
         self._airtime_of[state.holder].count_failure(state.outcome)
         end_ns = state.signal.end_ns if state.signal.end_ns < now_ns else now_ns
-        result = AttemptResult(state.outcome, state.arrived) if state.arrived else LOST[state.outcome]
+        result = state.result() if state.arrived or state.got_cts else LOST[state.outcome]
         self._finish(state, result, end_ns, now_ns)
 
     def _finish(self, state: AttemptState, result: AttemptResult, end_ns: int, now_ns: int) -> None:

@@ -1,5 +1,6 @@
 """What each node's radio is doing: sending, locked on to a frame (rule 2), or sensing power (rule 5)."""
 
+from math import log10
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +9,10 @@ from dcfsim.packet.frames.air import Air
 from dcfsim.packet.frames.deferrals import BUSY, EIFS, Deferrals
 from dcfsim.packet.frames.masks import EVERYBODY, nodes_of
 from dcfsim.packet.frames.reception import Reception
-from dcfsim.phy.error_curves import LOCK_SINR_DB, ErrorCurve, ErrorModel, error_curve, header
+from dcfsim.phy.error_curves import LOCK_SINR_DB, ErrorCurve, error_curve, header
 from dcfsim.phy.modes import Mode
 from dcfsim.phy.timing import Timing
+from dcfsim.scenario.schema import Scenario
 
 
 class Format(NamedTuple):
@@ -24,20 +26,26 @@ class Format(NamedTuple):
     body_curve: ErrorCurve
     mode: Mode  # kept alive, so that its identity stays its own
 
+    def sinr_db(self, signal_mw: float, total_mw: float, width_mhz: int) -> float:
+        """As a response tells it to a link of this width, whose DATA has more noise than a request."""
+        sinr = signal_mw / (total_mw - signal_mw + self.body_curve.noise_mw)
+        return 10 * log10(sinr * min(self.mode.width_mhz / width_mhz, 1))
+
 
 class Formats:
     """By the identity of a mode, since hashing one is slow."""
 
-    def __init__(self, model: ErrorModel, sense_ns: int) -> None:
-        self._model, self._sense_ns = model, sense_ns
+    def __init__(self, scenario: Scenario) -> None:
+        self._receiver = scenario.radio.error_model, scenario.radio.noise_figure_db
+        self._sense_ns = scenario.phy.link.timing.sense_ns
         self._known: dict[int, Format] = {}
 
     def of(self, mode: Mode) -> Format:
         known = self._known.get(id(mode))
         if known is None:
-            start_ns, end_ns, curve = header(mode, self._model)
+            start_ns, end_ns, curve = header(mode, *self._receiver)
             hazard = float(curve.hazard_per_ns(np.array(10 ** (LOCK_SINR_DB / 10))))
-            body = mode.preamble_ns, error_curve(mode, self._model)
+            body = mode.preamble_ns, error_curve(mode, *self._receiver)
             known = Format(start_ns, max(end_ns, self._sense_ns), curve, hazard, *body, mode)
             self._known[id(mode)] = known
         return known
@@ -104,6 +112,8 @@ class Radios:
 
     def start(self, frame: Signal) -> None:
         now_ns, bit = frame.start_ns, 1 << frame.sender
+        if self.reception.powers.fades:
+            self.reception.powers.fade(frame.sender)
         if bit & self.cca_busy:
             self._keep_measurement(frame.sender, now_ns)
         if bit & self.locked:
