@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dcfsim.analytic.arrays import EPSILON, ratio, total
 from dcfsim.analytic.assessment import assess
+from dcfsim.analytic.bss import BssTable
 from dcfsim.analytic.classes import FlowClasses, NetworkKey, table_of
 from dcfsim.analytic.queueing.fluid import FlowRates
-from dcfsim.analytic.rates import BY_CLASS, CHANNEL
+from dcfsim.analytic.rates import BY_CLASS, CHANNEL, Rates
 from dcfsim.analytic.solver import Model
-from dcfsim.core import Floats, Windows
+from dcfsim.core import ChannelTally, Floats, Windows
 
 MOST_REMEMBERED = 8192
 
@@ -39,6 +41,7 @@ def equilibria(
         # The empty class that comes last stands for the flows that cannot send.
         by_class = np.where(bss.count > 0, rates.arrays()[:BY_CLASS], 0).transpose(2, 0, 1)
         channels = np.transpose(rates.arrays()[BY_CLASS : BY_CLASS + CHANNEL])
+        channels[:, ChannelTally.IDLE_SLOTS] = _counted_slots(bss, rates)
         lifetimes = np.where(np.isnan(lifetimes_ns), np.inf, lifetimes_ns).tolist()
         reasons = np.select(list(doubts.values()), list(doubts), np.array(None))
         solved = zip(by_class, channels, lifetimes, reasons.tolist(), known.tolist(), strict=True)
@@ -52,6 +55,13 @@ def equilibria(
         flows = FlowRates(*own.take(classes.class_of, 1), *classes.offer)
         states.append(Equilibrium(flows, channel, lifetime_ns, classes.doubt or doubt, delay_known))
     return states
+
+
+def _counted_slots(bss: BssTable, rates: Rates) -> Floats:
+    """The access point counts no idle slot while it waits for its own timeout, which a sender cuts short."""
+    senders = ratio(total(bss.stations * (rates.succeeded + rates.failed)), rates.idle_slots) + EPSILON
+    pause_slots = np.expm1(-senders * bss.pause_slots) / np.expm1(-senders)
+    return np.asarray((rates.idle_slots - total(bss.downlink_flows * rates.failed) * pause_slots).clip(0))
 
 
 def forget() -> None:
