@@ -139,15 +139,15 @@ def test_each_control_comes_near_the_best_fixed_rate_in_every_standard(name, phy
 def test_a_link_recovers_when_its_power_falls_and_after_it_has_died(name, mac):
     class Dimming(Agent):
         def act(self, observation):
-            return Config(tx_power_dbm=[20, -10, -10, -10, -30, 20][observation.step])
+            return Config(tx_power_dbm=[20, -10, -10, -10, -10, -30, 20][observation.step])
 
         def learn(self, *_):
             pass
 
     # At 5 m the loss is 72.4 dB, so the SNR is 41.6 dB, then 11.6, then nothing.
-    source = one_link(5, "ax", radio={"carrier_sense_dbm": -90}, duration_s=6, step_s=1, warmup_s=0)
+    source = one_link(5, "ax", radio={"carrier_sense_dbm": -90}, duration_s=7, step_s=1, warmup_s=0)
     source |= {"mac": mac | {"rate_control": name}, "agent": {"tx_powers_dbm": [-30, -10, 20]}}
-    strong, _, _, weak, dead, back = dcfsim.run(source, Dimming()).steps["throughput_mbps"]
+    strong, *_, weak, dead, back = dcfsim.run(source, Dimming()).steps["throughput_mbps"]
     assert 10 < weak < 34.4  # MCS 3's
     assert dead < 0.5
     assert back == pytest.approx(strong, rel=0.2)

@@ -7,7 +7,7 @@ ATTEMPTS_TO_STEP_UP = 15
 
 
 class Arf(RateControl):
-    """An A-MPDU counts as one frame, which succeeds if any of it is acknowledged."""
+    """An A-MPDU counts as one frame, which succeeds if half of it is acknowledged."""
 
     _successes = _failures = 0  # in a row
     _timer = 0  # in attempts
@@ -15,7 +15,7 @@ class Arf(RateControl):
 
     def on_data(self, sent: int, acknowledged: int, time_s: float) -> None:
         self._timer += 1
-        if acknowledged:
+        if acknowledged >= sent / 2:
             self._succeed()
         else:
             self._fail()
