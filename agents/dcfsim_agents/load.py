@@ -42,7 +42,7 @@ class Load:
         self.collision_probability += weight * (failing - self.collision_probability)
         usual = FEW_PACKETS + PER_STATION * stations + OF_A_STEP * offered
         self.backlog = row["queued_packets"] > (usual / 2 if self.backlog else usual)
-        lost = row["queue_drops"]
+        lost = row["queue_drops"] + row.get("lifetime_drops", 0)
         if (retry_drops := row["retry_drops"]) and row["frame_errors"] < failing * row["attempts"] / 2:
             lost += retry_drops  # no window helps against frame errors
         # A stray loss or two is let pass, and a heavy one is forgotten two steps after it has ended.

@@ -57,7 +57,7 @@ def check_steady(scenario: Scenario) -> None:
     """As `check`, and refuses what has no one steady state."""
     check(scenario)
     for what, present in (
-        ("moving stations", scenario.area and scenario.area.movement != "still"),
+        ("moving stations", scenario.moves),
         ("a count that changes", any(group.churn or group.schedule for group in scenario.stations)),
         ("an agent", scenario.agent.name or scenario.network_tables[0].agent),
         ("a [sweep]", scenario.sweep),

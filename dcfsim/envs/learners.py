@@ -15,7 +15,7 @@ Per = Literal["network", "group", "station"]
 # The columns of a group or station: summed over its stations, or the network's.
 _SUMMED = (
     *("throughput_mbps", "uplink_mbps", "downlink_mbps", "offered_mbps", "attempts", "successes"),
-    *("offered_packets", "retry_drops", "queue_drops", "departure_drops", "queued_packets"),
+    *("offered_packets", "retry_drops", "queue_drops", "lifetime_drops", "departure_drops", "queued_packets"),
 )
 _SHARED = (
     *("step", "time_s", "stations", "idle_slots"),

@@ -68,9 +68,8 @@ class BestPlan(Controller):
 
 
 def _is_steady(scenario: Scenario) -> bool:
-    still = scenario.area is None or scenario.area.movement == "still"
-    staying = not any(group.churn or group.schedule for group in scenario.stations)
-    return still and staying and not any(kind.schedule or kind.trace for kind in scenario.flow_kinds)
+    staying = not scenario.moves and not any(group.churn or group.schedule for group in scenario.stations)
+    return staying and not any(kind.schedule or kind.trace for kind in scenario.flow_kinds)
 
 
 def _is_enumerable(scenario: Scenario) -> bool:

@@ -18,7 +18,7 @@ from matplotlib.ticker import FuncFormatter, LogFormatter, NullFormatter
 
 # Okabe and Ito's palette, which stays distinct under the common forms of colour blindness.
 BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
-INK, GREY, FAINT = "#222222", "#777777", "#E4E4E4"
+YELLOW, INK, GREY, FAINT = "#F0E442", "#222222", "#777777", "#E4E4E4"
 COLOURS = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, INK, GREY)
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
 DASHES = ("-", "--", ":", "-.")

@@ -19,11 +19,12 @@ from dcfsim.report.style import (
     ORANGE,
     SKY,
     VERMILION,
+    YELLOW,
     figure,
 )
 
 _LOST = "lost"
-_CONTENDED = ["backoff", "RTS", "DATA", "CF-End"]  # these belong to one access category of their node
+_CONTENDED = ["backoff", "RTS", "DATA", "BlockAckReq", "CF-End"]  # these belong to one access category
 
 _WIDTH_IN, _TALLEST_IN = 11.0, 16.0
 _LANE_IN = 0.55
@@ -58,6 +59,7 @@ _LOOKS = {
     "DATA": _Look("DATA", BLUE, "white"),
     **{key: _Look(key.replace("_", " "), colour, "white") for key, colour in CATEGORY_COLOURS.items()},
     "ACK": _Look("ACK", GREEN, "white"),
+    "BlockAckReq": _Look("BlockAckReq", YELLOW),
     "BlockAck": _Look("BlockAck", INK, "white"),
     "CF-End": _Look("CF-End", GREY, "white"),
     _LOST: _Look("lost frame", VERMILION, "white", hatch="//"),
@@ -175,6 +177,7 @@ def _draw_slots(axes: Axes, backoffs: pd.DataFrame, slot_ns: int) -> None:
 
 def _label(axes: Axes, bars: pd.DataFrame, from_ns: int, to_ns: int) -> None:
     """Names each frame that is wide enough, and writes the counter above the start of each backoff."""
+    rates_differ = bars.rate_mbps[bars.kind == "DATA"].nunique() > 1
     pt_per_ns = _PLOT_WIDTH_PT / (to_ns - from_ns)
     legible = (bars.kind == "backoff") | ((bars.end_ns - bars.start_ns) * pt_per_ns >= _LETTER_PT)
     for bar in bars[legible].to_dict("records"):
@@ -187,6 +190,9 @@ def _label(axes: Axes, bars: pd.DataFrame, from_ns: int, to_ns: int) -> None:
                 axes.text(*place, str(int(bar["slots"])), ha=align, va="bottom", size=_LABEL_PT, color=INK)
             continue
         texts = [f"{kind} ×{bar['packets']}", f"×{bar['packets']}"] if bar["packets"] > 1 else [kind]
+        if kind == "DATA" and rates_differ:
+            rate = f"{round(bar['rate_mbps'], 1):g} Mb/s"
+            texts = [*(f"{text}, {rate}" for text in texts), rate, *texts]
         if fitting := [text for text in texts if len(text) * _LETTER_PT <= (end_ns - start_ns) * pt_per_ns]:
             place = (start_ns + end_ns) / 2e6, bar["floor"] - look.height / 2
             plate = {"facecolor": look.fill, "linewidth": 0, "pad": 1} if look.hatch else None

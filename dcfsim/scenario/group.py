@@ -6,8 +6,10 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from dcfsim.scenario.channel import RateControlName, StandardName, WindowTable
-from dcfsim.scenario.fields import Count, Name, Place, Positive, Probability, Seconds, Table, Whole
+from dcfsim.scenario.fields import Count, Name, Place, Positive, Probability, Real, Seconds, Table, Whole
 from dcfsim.scenario.traffic import SATURATED, CategoryName, Load, Payload, Traffic, check_rising
+
+Speed = Annotated[Real, Field(ge=-1_000, le=1_000)]
 
 
 class Change(Table):
@@ -44,6 +46,7 @@ class Group(Traffic, WindowTable):
     schedule: Annotated[tuple[Change, ...], Field(min_length=1)] | None = None
     churn: Churn | None = None
     positions_m: tuple[Place, ...] | None = None
+    velocity_m_s: tuple[Speed, Speed] | None = None  # along x and y
     hidden_from: tuple[str, ...] = ()
     standard: StandardName | None = None
     width_mhz: Whole | None = None
@@ -86,7 +89,9 @@ class Group(Traffic, WindowTable):
         self.allow_one_of("rate_mbps", "mcs")
         if self.schedule:
             check_rising("schedule", [change.at_s for change in self.schedule])
-        if self.positions_m is not None and len(self.positions_m) != self.max_count:
+        if self.positions_m is None:
+            self.refuse("velocity_m_s", without="positions_m")
+        elif len(self.positions_m) != self.max_count:
             raise ValueError(
                 f"positions_m lists {len(self.positions_m)} places for {self.max_count} stations"
             )

@@ -128,6 +128,11 @@ class Scenario(Table):
         return self.area is not None or any(group.positions_m is not None for group in self.stations)
 
     @property
+    def moves(self) -> bool:
+        roams = self.area is not None and self.area.movement != "still"
+        return roams or any(group.velocity_m_s for group in self.stations)
+
+    @property
     def hears_by_position(self) -> bool:
         """Whether distance decides the power between any two nodes, and not only each station's rate."""
         return self.radio.hidden_by_position and self.has_positions

@@ -26,7 +26,16 @@ def access_point_places(scenario: Scenario) -> Places:
 
 
 def places(scenario: Scenario, homes: Places, rng: np.random.Generator) -> Iterator[Places]:
-    """Listed stations stay where they are; [area] places and moves the others around their `homes`."""
+    """Listed stations keep to their group's velocity; [area] places and moves the others around `homes`."""
+    stream = _without_velocity(scenario, homes, rng)
+    velocities = [complex(*group.velocity_m_s or (0, 0)) for group in scenario.stations]
+    if not any(velocities):
+        return stream
+    strides = scenario.step_s * np.repeat(velocities, [group.max_count for group in scenario.stations])
+    return (here + step * strides for step, here in enumerate(stream))
+
+
+def _without_velocity(scenario: Scenario, homes: Places, rng: np.random.Generator) -> Iterator[Places]:
     listed = np.array(
         [
             complex(*place)

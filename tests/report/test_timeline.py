@@ -18,10 +18,10 @@ SPANS = [
 ]
 
 
-def drawn(rows, categories="best_effort", packets=1, **attrs):
+def drawn(rows, categories="best_effort", packets=1, rates_mbps=54.0, **attrs):
     spans = pd.DataFrame(rows, columns=["station", "kind", "start_ns", "end_ns", "lost", "slots"])
     spans[["start_ns", "end_ns"]] = 1000 * spans[["start_ns", "end_ns"]].astype(int)
-    spans = spans.assign(access_category=categories, packets=packets)
+    spans = spans.assign(access_category=categories, packets=packets, rate_mbps=rates_mbps)
     spans.attrs = {"slot_ns": 9000, "from_ns": 0, "to_ns": 700_000, "networks": {"home": [-1, 0, 4]}, **attrs}
     return draw(spans)
 
@@ -84,3 +84,15 @@ def test_a_long_stretch_keeps_its_frames_and_stays_a_small_file():
     fig = drawn(rows, to_ns=900_000_000)
     assert texts(fig.legends[0].texts) == ["DATA"]
     assert len(svg(fig)) < 100_000
+
+
+def test_rates_are_written_only_where_they_differ():
+    rows = [
+        (0, "DATA", 0, 300, False, 0),
+        (4, "DATA", 350, 400, False, 0),
+        (4, "BlockAckReq", 450, 600, False, 0),
+    ]
+    assert texts(drawn(rows).axes[0].texts) == ["DATA", "DATA", "BlockAckReq"]
+    fig = drawn(rows, rates_mbps=[8.603, 54, 6])
+    assert texts(fig.axes[0].texts) == ["DATA, 8.6 Mb/s", "DATA", "BlockAckReq"]
+    assert texts(fig.legends[0].texts) == ["DATA", "BlockAckReq"]

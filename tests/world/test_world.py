@@ -206,3 +206,15 @@ def test_what_is_unchanged_is_the_same_object(groups, movement, radio):
             assert (a is b) == np.array_equal(a, b, equal_nan=True)
         assert (old.gains is new.gains) == np.array_equal(old.position_m, new.position_m)
         assert (old is new) == (old.present is new.present and old.gains is new.gains)
+
+
+def test_a_group_walks_at_its_velocity_while_the_others_stay():
+    groups = [{"positions_m": [[1, 2], [3, 0]], "velocity_m_s": [2, -1]}, {"positions_m": [[5, 5]]}, {}]
+    scenario = dcfsim.load({"step_s": 0.5, "area": {"radius_m": 5}, "stations": groups})
+    world = World(scenario, 1)
+    first, *_, later = (world.advance() for _ in range(5))
+    assert first.position_m[:3].tolist() == [[1, 2], [3, 0], [5, 5]]
+    assert (later.position_m - first.position_m).tolist() == [[4, -2], [4, -2], [0, 0], [0, 0]]
+    assert scenario.moves
+    with pytest.raises(dcfsim.InputError, match=r"velocity_m_s.*positions_m"):
+        dcfsim.load({"area": {"radius_m": 5}, "stations": [{"velocity_m_s": [1, 0]}]})

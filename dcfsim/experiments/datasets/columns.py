@@ -33,7 +33,7 @@ class Columns:
             empty &= np.isnan(rows).all(axis=0)
             backs_off |= bool((rows[:, names.index("cw")] < rows[:, names.index("cw_max")]).any())
         # A mean over groups or over time need not be whole, and the model's counts never are.
-        counted = _COUNTED + ("retry_drops", "queue_drops") * (plan.engine == "packet")
+        counted = _COUNTED + ("retry_drops", "queue_drops", "lifetime_drops") * (plan.engine == "packet")
         self._types: dict[str, type] = {}
         for name, is_whole in zip(names, whole, strict=False):
             if (measure := name.partition("[")[0]).endswith("satisfied"):

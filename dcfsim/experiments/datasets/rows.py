@@ -30,7 +30,12 @@ Values = dict[str, Any]
 
 
 def outcome_names(scenario: Scenario) -> list[str]:
-    names = [*OUTCOMES, *["packets_per_frame"] * scenario.aggregates]
+    optional = {
+        "packets_per_frame": scenario.aggregates,
+        "lifetime_drops": scenario.lifetime_ms > 0,
+        "mean_rate_mbps": any(scenario.adapts),
+    }
+    names = [*OUTCOMES, *(name for name, applies in optional.items() if applies)]
     if len(networks := scenario.network_names) > 1:
         names += [f"{name}[{network}]" for network in networks for name in OF_PARTS]
     if len(categories := _categories(scenario)) > 1:
@@ -40,10 +45,9 @@ def outcome_names(scenario: Scenario) -> list[str]:
 
 def is_static(scenario: Scenario) -> bool:
     """Whether every step has the same stations, loads and settings."""
-    moves = scenario.area is not None and scenario.area.movement != "still"
     has_agent = scenario.agent.name or any(network.agent for network in scenario.network_tables)
     varies = any(group.churn or group.schedule for group in scenario.stations)
-    return not (moves or has_agent or varies or scenario.load_changes_s)
+    return not (scenario.moves or has_agent or varies or scenario.load_changes_s)
 
 
 def measure(scenarios: Sequence[Scenario], engine: str, columns: Sequence[str]) -> list[Values | None]:

@@ -62,7 +62,8 @@ def _courses(scenario: Scenario, seed: int, has_queues: bool) -> Iterator[Course
     changes_ns = [to_ns(at_s) for at_s in scenario.load_changes_s]
     if scenario.has_trace:
         changes_ns = sorted({*changes_ns, *range(0, total * step_ns, to_ns(TRACE_PHASE_S))})
-    drawn = scenario.area is not None or (scenario.has_positions and bool(scenario.radio.shadowing_db))
+    is_shadowed = scenario.has_positions and bool(scenario.radio.shadowing_db)
+    drawn = scenario.area is not None or scenario.moves or is_shadowed
     ahead = min(max(round(AHEAD_S / scenario.step_s), LEAST_AHEAD), MOST_AHEAD, total)
 
     def course(situation: Hashable, stretches: list[list[int]], topologies: dict[int, Topology]) -> Course:

@@ -40,11 +40,16 @@ class RunLog:
         self._steps = Steps(self._metrics)
         self._presence = _Presence(scenario.station_count)
         self._last: dict[str, Any] = {}
+        self._adapts = any(scenario.adapts)
+        self._sent_mbps = np.full(scenario.station_count, np.nan)  # in the last step in which each sent
 
     def add(self, row: Row) -> None:
         self._steps.add(row)
         self._last = row.given
         self._presence.add(row.topology, row.measurement.duration_ns)
+        if self._adapts:
+            sent_mbps = self._metrics.stations(row.measurement)["mean_rate_mbps"]
+            np.copyto(self._sent_mbps, sent_mbps, where=sent_mbps > 0)
 
     def finish(self) -> Logs:
         metrics, steps = self._metrics, self._typed(self._steps.columns())
@@ -76,6 +81,9 @@ class RunLog:
     def _stations(self) -> Columns:
         scenario, presence = self._scenario, self._presence
         x_m, y_m, rx_power_dbm, rate_mbps = presence.last_seen.T
+        # The world knows only the rate that the power allows, and not the one that a rate control took.
+        adapts = np.array(scenario.adapts, bool)[self._metrics.station_group]
+        rate_mbps = np.where(adapts & (rate_mbps > 0) & (self._sent_mbps > 0), self._sent_mbps, rate_mbps)
         columns = {"station": np.arange(scenario.station_count), **self._names(self._metrics.station_group)}
         columns |= {"rate_mbps": rate_mbps, "active_s": presence.active_ns / 1e9}
         if scenario.has_positions:

@@ -65,7 +65,10 @@ class _Stretch:
         return 2 * max((self._exchange_ns(*link) for link in links), default=0) + backoff_ns
 
     def _longest_exchange_ns(self, group: int, rate_mbps: float) -> int:
-        link = Framer(self._scenario, self._scenario.stations[group], rate_mbps)
+        scenario = self._scenario
+        if scenario.adapts[group]:  # a rate control may try any rate
+            rate_mbps = scenario.phy_of(scenario.stations[group]).modes[0].rate_mbps
+        link = Framer(scenario, scenario.stations[group], rate_mbps)
         payloads = [kind.payload_bytes for kind in self._kinds if kind.group == group]
         return max((link.exchange(size, link.window, rts=True).success_ns for size in payloads), default=0)
 

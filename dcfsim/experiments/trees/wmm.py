@@ -40,7 +40,7 @@ def _as_wmm(logged: Scenario, counts: list[int], time_s: float) -> Scenario:
     data = _without(to_dict(logged), "edca", "sweep", "description", "seed")
     # A trace has no steady state to measure, so it is played from its start.
     duration_s = min(logged.duration_s, LONGEST_TRACE_S) if logged.has_trace else DURATION_S
-    data |= {"warmup_s": logged.warmup_s if logged.has_trace else WARMUP_S, "duration_s": duration_s}
+    data |= {"warmup_s": logged.warmup_s if logged.has_trace else _warmup_s(logged), "duration_s": duration_s}
     data["mac"] = _without(data["mac"], *_WINDOW_KEYS, "after_collision") | {"qos": True}
     data["agent"] = {key: value for key, value in data["agent"].items() if key in ("reward", "deadline_ms")}
     if "networks" in data:
@@ -56,11 +56,17 @@ def _as_wmm(logged: Scenario, counts: list[int], time_s: float) -> Scenario:
     return load(data | {"access_point": scheduler | {"cw_min": cw_min, "cw_max": cw_max}})
 
 
+def _warmup_s(logged: Scenario) -> float:
+    """A crowd's rate controls take seconds to learn."""
+    return max(WARMUP_S, logged.warmup_s) if any(logged.adapts) else WARMUP_S
+
+
 def _held(group: dict[str, Any], count: int, time_s: float) -> dict[str, Any]:
     # Real stations all take their window from the access point.
     group = _loads_at(_without(group, "churn", "schedule", *_WINDOW_KEYS), time_s) | {"count": count}
     if "positions_m" in group:
-        group["positions_m"] = group["positions_m"][:count]
+        walked_m = time_s * np.array(group.pop("velocity_m_s", (0, 0)))
+        group["positions_m"] = [(place + walked_m).tolist() for place in group["positions_m"][:count]]
     if "flows" in group:
         group["flows"] = [_loads_at(flow, time_s) for flow in group["flows"]]
     return group
@@ -78,7 +84,8 @@ def saturated(scenario: Scenario) -> Scenario:
     kinds = scenario.flow_kinds
     if all(kind.saturated for kind in kinds) and not scenario.has_downlink:
         return scenario
-    data: dict[str, Any] = to_dict(scenario) | {"agent": {}, "warmup_s": WARMUP_S, "duration_s": DURATION_S}
+    data: dict[str, Any] = to_dict(scenario) | {"agent": {}, "duration_s": DURATION_S}
+    data["warmup_s"] = _warmup_s(scenario)
     data["stations"] = groups = list(data["stations"])
     for number, group in enumerate(groups):
         own = [kind for kind in kinds if kind.group == number]

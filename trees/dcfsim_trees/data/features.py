@@ -15,7 +15,7 @@ from dcfsim_trees.errors import TreeError
 _OUTCOME = re.compile(
     r"throughput|goodput|reward|satisf|delay|latency|(?<!after_)collision|drop|fairness|success|idle_"
     r"|utili[sz]ation|_losses|^(rho|uplink_mbps|delivered|attempts|frame_errors|error_share)$"
-    r"|served_share|delivered_packets|packets_per_frame|^(voice|video|best_effort|background)_mbps$"
+    r"|served_share|delivered_packets|packets_per_frame|^(voice|video|best_effort|background|mean_rate)_mbps$"
 )
 _DATE_OR_TIME = re.compile(
     r"\d{4}[-/]\d\d?[-/]\d|\d\d?[./]\d\d?[./]\d{4}|\d:\d\d|(\d[ -][^\W\d]{3}|[^\W\d]{3} \d\d?,)[ -]\d{4}"
