@@ -87,7 +87,8 @@ def test_the_window_stalls_at_a_lost_mpdu():
 def test_a_dead_link_does_not_keep_the_access_points_turn():
     down = {"load_mbps": 0, "downlink_mbps": "saturated"}
     result = play([down | {"frame_error_rate": 1}, down], [[], [], [0, 0, 0, 0, LONG]], standard="ax")
-    assert result.attempts["station"].tolist() == [0, 1, 0, 1]
+    assert result.attempts["station"].tolist() == [0, 0, 1, 0]
+    assert result.attempts["kind"].tolist() == ["DATA", "BlockAckReq", "DATA", "DATA"]
     assert result.summary["retry_drops"] == 0
 
 
@@ -108,6 +109,7 @@ def test_agrees_with_ns3(name):
 def test_an_office_that_ns3_serves_in_full_is_served_in_full():
     laptops, calls = {"count": 30, "load_mbps": 0.3}, {"count": 10, "load_mbps": 1.5}
     office = {
+        "format": 2,
         "duration_s": 5,
         "phy": {"standard": "ax", "width_mhz": 80, "streams": 2},
         "access_point": {"scheduler": "oldest-first"},

@@ -57,7 +57,7 @@ def paid(name, measurement, new_action=False, saturated=False, stations=None, **
     return reward(topology, scenario.configs(), measurement)
 
 
-SENT, DROPPED, REFUSED = Tally.DELIVERED, Tally.RETRY_DROPS, Tally.QUEUE_DROPS
+SENT, DROPPED, REFUSED, EXPIRED = Tally.DELIVERED, Tally.RETRY_DROPS, Tally.QUEUE_DROPS, Tally.LIFETIME_DROPS
 # Station 0 delivers its two packets and two older ones. Station 1 delivers one late, loses one and holds one.
 EXAMPLE = [
     *[(0, -30, 5, SENT), (0, -5, 10, SENT), (0, 20, 22, SENT), (0, 50, 53, SENT)],
@@ -133,7 +133,7 @@ def test_a_packet_that_waits_right_through_a_step_is_not_served():
 
 
 @st.composite
-def packets(draw, fates=(SENT, SENT, DROPPED, REFUSED)):
+def packets(draw, fates=(SENT, SENT, DROPPED, REFUSED, EXPIRED)):
     arrives = draw(st.integers(-50, STEP_MS - 1))
     leaves = max(arrives, 0) + draw(st.integers(0, 150))
     return draw(st.integers(0, 2)), arrives, leaves, draw(st.sampled_from(fates))
@@ -147,7 +147,10 @@ def test_losing_or_holding_back_a_packet_never_beats_delivering_it(name, others,
     leaves = min(leaves, STEP_MS - 1)
     worse = data.draw(
         st.tuples(st.integers(leaves, 300), st.just(SENT))
-        | st.tuples(st.integers(max(arrives, 0), 300).filter(lambda at: at < STEP_MS), st.just(DROPPED))
+        | st.tuples(
+            st.integers(max(arrives, 0), 300).filter(lambda at: at < STEP_MS),
+            st.sampled_from([DROPPED, EXPIRED]),
+        )
     )
     delivering, failing = (step([*others, (station, arrives, *end)]) for end in ((leaves, SENT), worse))
     assert paid(name, failing, new_action) <= paid(name, delivering, new_action) + 1e-12
@@ -211,3 +214,22 @@ def test_no_window_of_a_random_agent_earns_more_than_was_offered():
 def test_a_reward_that_needs_a_load_refuses_saturated_stations(name):
     with pytest.raises(InputError, match=r"agent\.reward.*load_mbps"):
         mean_reward({"count": 2}, name)
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("standard", ["a", "ax"])
+def test_a_lifetime_that_cuts_off_the_slow_packets_earns_less(name, standard):
+    # Under this window a packet waits up to 9 ms, so the deadline is met by all that are delivered.
+    scenario = {
+        "duration_s": 1,
+        "phy": {"standard": standard},
+        "stations": [LOADED],
+        "agent": agent(name, 50),
+    }
+    patient, hasty = (
+        dcfsim.run(scenario | {"mac": {"cw": 1023, "lifetime_ms": ms}}).summary for ms in (0, 3)
+    )
+    assert hasty["lifetime_drops"] > 0 and hasty["mean_delay_ms"] < patient["mean_delay_ms"]
+    assert hasty["mean_reward"] < patient["mean_reward"]
+    if name == "on-time":
+        assert hasty["mean_reward"] == pytest.approx(1 - hasty["drop_rate"], abs=0.03)

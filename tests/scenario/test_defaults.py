@@ -24,7 +24,8 @@ def saved(source):
     [
         ({}, 1.1),  # 6 doublings, of 50 frames of 3.7 ms
         ({"stations.count": 200}, 3.8),  # 8 + 16 + ... + 512 slots, each with such a frame
-        ({"mac.cw": 255}, 0.2),
+        ({"mac.cw": 255, "mac.lifetime_ms": 0}, 0.2),
+        ({"mac.cw": 255}, 0.6),  # the first packets expire after 0.5 s
         ({"phy.standard": "a"}, 0.1),
         ({"stations.load_mbps": 1}, 0.1),
         ({"stations.schedule": [{"at_s": 0, "count": 2}, {"at_s": 1, "count": 200}]}, 0.1),

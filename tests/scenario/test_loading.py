@@ -193,6 +193,20 @@ def test_a_stored_scenario_opens_whole(name):
     assert holds(tomllib.loads(to_toml(dcfsim.load(path))), stored)
 
 
+@pytest.mark.parametrize(
+    ("name", "links"),
+    [
+        ("format-1.toml", ("sensitivity", False, 0)),
+        ("format-2.toml", ("sensitivity", False, 0)),
+        ("format-3.toml", ("minstrel", True, 500)),
+    ],
+)
+def test_a_stored_scenario_keeps_its_rate_control_requests_and_lifetime(name, links):
+    stored = dcfsim.load(Path(__file__).with_name("stored") / name)
+    for scenario in (stored, dcfsim.load(tomllib.loads(to_toml(stored)))):
+        assert (scenario.rate_control, scenario.mac.block_ack_request, scenario.lifetime_ms) == links
+
+
 def test_format_1_keeps_plain_dcf_and_the_textbook_channel():
     old = {"phy": {"standard": "ax"}, "area": {"radius_m": 9}, "stations": [{}]}
     migrated, today = dcfsim.load(old | {"format": 1}), dcfsim.load(old)

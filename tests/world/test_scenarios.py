@@ -46,9 +46,21 @@ def test_both_engines_meet_the_same_moving_stations():
 
 
 def test_moving_stations_in_a_wider_room_need_rts():
-    crowd = {"area.radius_m": 19, "stations.0.churn.counts": [30]}
-    plain, protected = (run("moving-stations", crowd | {"mac.rts": rts}).summary for rts in (False, True))
-    assert protected["throughput_mbps"] > 2 * plain["throughput_mbps"]
+    crowd, wide = {"stations.0.churn.counts": [30]}, {"area.radius_m": 24}
+    narrow, plain, protected = (
+        run("moving-stations", crowd | changes).summary for changes in ({}, wide, wide | {"mac.rts": True})
+    )
+    assert narrow["hidden_losses"] == 0
+    assert plain["throughput_mbps"] < 0.65 * min(narrow["throughput_mbps"], protected["throughput_mbps"])
+
+
+def test_minstrel_follows_the_walker_down_and_arf_sinks_too_far():
+    near, far = (run("rate-control", {"stations.positions_m": [[x_m, 0]]}).summary for x_m in (3, 21))
+    assert near["mean_rate_mbps"] > 2 * far["mean_rate_mbps"]
+    arf = run("rate-control", {"stations.positions_m": [[21, 0]], "mac.rate_control": "arf"})
+    assert arf.summary["throughput_mbps"] < far["throughput_mbps"] / 2
+    # The station log has the rate that was used, and not the 68.8 Mb/s that 16 dB would allow.
+    assert arf.stations["rate_mbps"][0] == arf.steps["mean_rate_mbps"].dropna().iloc[-1] < 30
 
 
 def test_most_attempts_of_hidden_stations_fail_and_rts_mends_that():

@@ -64,11 +64,12 @@ def test_counts_depend_on_the_seed_and_not_on_movement_or_on_another_group():
     assert [2 * count for count in alone] != counts(200, {"churn": CHURN}, {"churn": CHURN})
 
 
-def test_distance_decides_the_rate():
-    # TMB at 20 dBm: -35, -62.4, -76.3, -81.2 and -82.3 dBm.
-    (topology,) = topologies(1, on_a_line(1, 10, 20, 24, 25))
+@pytest.mark.parametrize(("control", "far_mbps"), [("sensitivity", [18, 6]), ("ideal", [36, 24])])
+def test_distance_decides_the_rate(control, far_mbps):
+    # TMB at 20 dBm. The far two have 17.6 and 12.9 dB; Ideal asks 10.4, 13.5 and 17.9 for 24, 36 and 48 Mb/s.
+    (topology,) = topologies(1, on_a_line(1, 10, 20, 24, 25, rate_control=control))
     assert topology.rx_power_dbm == pytest.approx([-34.89, -62.43, -76.33, -81.04, -82.18], abs=0.01)
-    np.testing.assert_equal(topology.rate_mbps, [54, 54, 18, 6, np.nan])
+    np.testing.assert_equal(topology.rate_mbps, [54, 54, *far_mbps, np.nan])
     assert topology.present.all() and topology.active.tolist() == [True] * 4 + [False]
 
 
@@ -84,14 +85,14 @@ def test_each_group_takes_the_fastest_rate_of_its_own_radio():
     # -62.4 dBm is enough for MCS 7 at 20 MHz (-64), and at 80 MHz for MCS 4 (-70 + 6).
     radios = [{}, {"streams": 1}, {"width_mhz": 20}, {"standard": "n", "width_mhz": 20}, {"standard": "a"}]
     phy = {"standard": "ax", "width_mhz": 80, "streams": 2}
-    (topology,) = topologies(1, *(on_a_line(10, **radio) for radio in radios), phy=phy)
+    (topology,) = topologies(1, *(on_a_line(10, **radio) for radio in radios), phy=phy, format=2)
     assert topology.rate_mbps == pytest.approx([432.4, 216.2, 172.1, 130, 54], abs=0.06)
 
 
 def test_rates_follow_the_power_and_the_threshold_of_their_own_network():
     networks = [{"name": "a"}, {"name": "b", "position_m": [100, 0], "tx_power_dbm": 15}]
     groups = [on_a_line(10, 20, network="a"), on_a_line(110, network="b")]
-    scenario = dcfsim.load({"networks": networks, "stations": groups, "radio": {"hidden_by_position": True}})
+    scenario = dcfsim.load({"networks": networks, "stations": groups, "mac": {"rate_control": "sensitivity"}})
     world, (a, b) = World(scenario, 1), scenario.configs()
     first = world.advance()
     assert first.rate_mbps.tolist() == [54, 18, 36]  # -62.4, -76.3 and -67.4 dBm

@@ -117,7 +117,10 @@ def _outcomes(metrics: Metrics, total: Measurement, active_share: Any, columns: 
         p95_ms = nan if total.delays is None else metrics.percentiles(total, flows)["p95_delay_ms"]
         return {name: p95_ms if name == "p95_delay_ms" else measures[name] for name in names}
 
-    values = pick((*OUTCOMES, "packets_per_frame"), Measures(metrics.overall, total, active_share))
+    values = pick(
+        (*OUTCOMES, "packets_per_frame", "lifetime_drops", "mean_rate_mbps"),
+        Measures(metrics.overall, total, active_share),
+    )
     parts = [(f"{{}}[{name}]", "network", number) for number, name in enumerate(metrics.network_names)]
     parts += [(f"{category.key}_{{}}", "category", category) for category in Category]
     for pattern, by, number in parts:
