@@ -13,7 +13,8 @@ def test_a_scripted_millisecond():
     """Both collide at 52 µs. They resume at 379, then send at 388 and 732; each exchange lasts 292 µs."""
     scenario = {"duration_s": 0.0011, "warmup_s": 0, "stations": [{"count": 2}]}
     result = dcfsim.run(scenario, attempts=True, script={"backoffs": [[2, 1, 15], [2, 3, 15]]})
-    assert result.attempts.values.tolist() == [
+    assert result.attempts.loc[:, "kind":].values.tolist() == [["DATA", 54, 20, 20]] * 4
+    assert result.attempts.loc[:, :"outcome"].values.tolist() == [
         [52_000, 300_000, 0, 0, "uplink", "best_effort", 1, 1, "collision"],
         [52_000, 300_000, 1, 1, "uplink", "best_effort", 1, 1, "collision"],
         [388_000, 680_000, 0, 0, "uplink", "best_effort", 1, 2, "success"],
