@@ -1,4 +1,4 @@
-"""A run step by step: the stations, their window, the throughput and, under a load, the delay."""
+"""A run step by step: the stations, their window, the throughput, the rate and the delay."""
 
 from typing import Any
 
@@ -15,14 +15,17 @@ MAX_POINTS = 2_000  # more than a figure has pixels across
 MOST_NAMED_WINDOWS = 6
 
 
-def chart(steps: pd.DataFrame) -> Chart:
+def chart(steps: pd.DataFrame, rates_vary: bool = False) -> Chart:
     points, edges_s, note = thinned(steps)
     lows, highs = _windows(points)
     panels = {"stations": _draw_stations, "window": _draw_windows, "throughput": _draw_throughput}
+    if rates_vary:
+        panels["rate"] = _draw_rate
+        note += "The rate is the mean of the DATA frames sent. "
     if points["mean_delay_ms"].notna().any():
         panels["delay"] = _draw_delay
-    # What never changes makes room for the delay, or for the figures by network.
-    if "delay" in panels or "neighbour_share" in points:
+    # What never changes makes room for the rate, the delay, or the figures by network.
+    if rates_vary or "delay" in panels or "neighbour_share" in points:
         if points["stations"].nunique() == 1:
             del panels["stations"]
         if (lows.nunique() <= 1).all():
@@ -66,6 +69,10 @@ def _draw_throughput(axes: Axes, points: pd.DataFrame, edges_s: Floats) -> None:
     two_way = "uplink_mbps" in points and points["uplink_mbps"].any()
     colours |= categories or ({"uplink": GREEN, "downlink": ORANGE} if two_way else {})
     _draw_series(axes, points, edges_s, "_mbps", colours, "Throughput (Mb/s)")
+
+
+def _draw_rate(axes: Axes, points: pd.DataFrame, edges_s: Floats) -> None:
+    _draw_series(axes, points, edges_s, "_mbps", {"mean_rate": INK}, "Rate (Mb/s)")
 
 
 def _draw_delay(axes: Axes, points: pd.DataFrame, edges_s: Floats) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from dcfsim.report import compare_plans, curves, learning, map, over_time, service
@@ -11,8 +12,10 @@ from dcfsim.report.summary import summary_table, who_table
 from dcfsim_trees.data.satisfaction import THRESHOLD
 
 MOST_OPEN_ROWS = 12
+STEADY_RATE_SHARE = 0.05  # a station whose mean rate is this close to its last has kept it
 STATION_COLUMNS = (
-    *("station", "group", "rate_mbps", "rx_power_dbm", "throughput_mbps", "uplink_mbps", "downlink_mbps"),
+    *("station", "group", "rate_mbps", "mean_rate_mbps", "rx_power_dbm"),
+    *("throughput_mbps", "uplink_mbps", "downlink_mbps"),
     *("served_share", "drop_rate", "collision_probability", "mean_delay_ms", "p95_delay_ms"),
     "mean_access_delay_ms",
 )
@@ -26,7 +29,9 @@ def blocks(
     `explores` says that the windows were tried at random, so that throughput can be drawn against them.
     """
     steps, stations, flows, networks = (tables[name] for name in ("steps", "stations", "flows", "networks"))
-    shown: list[Block] = [*_who_got_what(tables["groups"], flows, networks), over_time.chart(steps)]
+    rates_vary = _rates_vary(stations)
+    shown: list[Block] = list(_who_got_what(tables["groups"], flows, networks))
+    shown.append(over_time.chart(steps, rates_vary))
     shown += _choices(steps, list(networks["network"]))
     shown += learning.charts(steps, list(networks["network"]))
     shown += service.charts(flows, networks)
@@ -38,8 +43,15 @@ def blocks(
     shown.append(Table("Summary", summary_table(summary)))
     if len(stations):
         columns = stations.filter(items=STATION_COLUMNS).dropna(axis="columns", how="all")
+        if not rates_vary:
+            columns = columns.drop(columns="mean_rate_mbps", errors="ignore")
         shown.append(Table("Stations", columns, folded=len(stations) > MOST_OPEN_ROWS))
     return [*shown, Listing("scenario.toml", scenario_toml, folded=True)]
+
+
+def _rates_vary(stations: pd.DataFrame) -> bool:
+    senders = stations[stations["mean_rate_mbps"] > 0]
+    return not np.allclose(senders["rate_mbps"], senders["mean_rate_mbps"], rtol=STEADY_RATE_SHARE)
 
 
 def _choices(steps: pd.DataFrame, networks: list[str]) -> list[Block]:

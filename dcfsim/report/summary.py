@@ -33,10 +33,11 @@ _LINES = {
     "Lost to hidden stations": "{hidden_losses:,.0f} attempts",
     "Dropped packets": "{retry_drops:,.0f} at the retry limit, {queue_drops:,.0f} by a full queue, "
     "{departure_drops:,.0f} on leaving",
+    "Expired packets": "{lifetime_drops:,.0f} at the end of their lifetime",
     "Offered out of range": "{no_link_drops:,.0f} packets",
 }
 # A line or column is left out where it has only its usual value.
-_USUAL = {"hidden_losses": 0, "no_link_drops": 0, "packets_per_frame": 1}
+_USUAL = {"hidden_losses": 0, "lifetime_drops": 0, "no_link_drops": 0, "packets_per_frame": 1}
 _LABELS = ("group", "access_category", "direction")
 _HEADINGS = {
     "channel": ("channel", "g"),
@@ -49,6 +50,7 @@ _HEADINGS = {
     "mean_access_delay_ms": ("access ms", ".2f"),
     "drop_rate": ("lost", ".1%"),
     "collision_probability": ("attempts failed", ".1%"),
+    "mean_rate_mbps": ("mean rate", ".1f"),
     "packets_per_frame": ("packets a frame", ".1f"),
     "stations": ("stations", "g"),
 }
@@ -92,6 +94,8 @@ def who_table(table: pd.DataFrame, brief: bool = True) -> pd.DataFrame:
     shown = [name for name in _HEADINGS if name in table and any(_tells(name, each) for each in table[name])]
     if loaded.all():
         shown = [name for name in shown if name != "mean_access_delay_ms"]
+    if "mean_rate_mbps" in shown and table["mean_rate_mbps"].round().nunique() < 2:
+        shown.remove("mean_rate_mbps")
     if brief and loaded.any():
         shown = [name for name in shown if name in _BRIEF]
     rows = table.to_dict("records")

@@ -5,6 +5,7 @@ import pytest
 import dcfsim
 from dcfsim_agents import Observation, make
 from dcfsim_agents.airtime import Balance
+from dcfsim_agents.load import Load
 
 STANDARD = (15, 1023)
 
@@ -17,6 +18,15 @@ def play(stations, agent="gp", duration_s=2, **tables):
 
 def counts(*pairs):
     return {"schedule": [{"at_s": at_s, "count": count} for at_s, count in pairs]}
+
+
+@pytest.mark.parametrize("expired", [0, 20])
+def test_a_network_whose_packets_expire_is_behind(expired):
+    row = dict.fromkeys(("queued_packets", "queue_drops", "retry_drops", "collision_probability"), 0)
+    row |= {"offered_packets": 100, "offered_mbps": 12, "collision_share": 0, "idle_share": 0.5}
+    load = Load([15, 63])
+    load.read(5, 1, row | {"lifetime_drops": expired})
+    assert load.behind == (expired > 0)
 
 
 def test_the_balance_lies_where_backoff_and_collisions_take_equal_time():

@@ -111,6 +111,13 @@ def test_under_aggregation_a_packets_airtime_is_its_share_of_a_full_frame():
     assert row["throughput_mbps"] == pytest.approx(12_000 / (row["exchange_us"] + 7.5 * 9 / 42), rel=0.02)
 
 
+def test_expired_packets_and_the_rate_are_outcomes_where_they_apply():
+    near = {"duration_s": 0.1, "stations": [{"positions_m": [[1, 0]], "load_mbps": 60}]}
+    row = one_row(**near, mac={"lifetime_ms": 5})
+    assert row["lifetime_drops"] > 0 and row["mean_rate_mbps"] == 54
+    assert not {"lifetime_drops", "mean_rate_mbps"} & set(one_row(duration_s=0.1, stations=[{}]).index)
+
+
 def test_a_schedule_is_given_as_its_mean_and_each_category_has_its_outcomes():
     schedule = [{"at_s": 0, "load_mbps": 1}, {"at_s": 0.3, "load_mbps": 5}, {"at_s": 9, "load_mbps": 50}]
     flows = [

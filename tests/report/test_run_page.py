@@ -19,6 +19,23 @@ def blocks(result):
     return {block.title: block for block in result.page().blocks}
 
 
+def test_rates_and_expired_packets_are_told_only_where_there_are_any():
+    def told(result):
+        page = result.page()
+        tables = {block.title: block for block in page.blocks}
+        return (
+            "Rate (Mb/s)" in [axes.get_ylabel() for axes in result.plot().axes],
+            "mean_rate_mbps" in tables["Stations"].frame,
+            "mean rate" in who_table(result.groups),
+            "Expired packets" in list(summary_table(result.summary)["measure"]),
+        )
+
+    assert told(run("dynamic-wifi")) == (False, False, False, False)
+    assert told(run("rate-anomaly")) == (False, False, True, False)
+    dashing = {"stations.velocity_m_s": [190, 0], "mac.rate_control": "ideal", "mac.lifetime_ms": 5}
+    assert told(run("rate-control", **dashing)) == (True, True, False, True)
+
+
 def test_the_band_is_explained_where_there_is_one():
     assert "exponential backoff" in run({}).page().charts[0].note
     assert not run({"mac": {"cw": 63}}).page().charts[0].note

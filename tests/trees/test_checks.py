@@ -80,3 +80,8 @@ def test_a_step_is_held_with_its_own_stations_and_load_and_hostapd_s_settings():
     assert held[3].edca_of(Category.BEST_EFFORT).aifsn == 3
     flows = [(kind.group, kind.downlink, kind.saturated) for kind in wmm.saturated(held[3]).flow_kinds]
     assert flows == [(0, False, True), (1, False, True), (1, True, True)]
+
+
+def test_a_walker_is_held_where_it_was_and_its_rate_control_has_time_to_learn():
+    held = wmm.held_at(dcfsim.load("rate-control", {"warmup_s": 3}), {100})[100]
+    assert (held.stations[0].positions_m, held.moves, held.warmup_s) == (((13, 0),), False, 3)
