@@ -10,6 +10,7 @@ from functools import partial
 import simpy
 
 import dcfsim
+import tcp_accuracy
 from edca_accuracy import CASES
 from harness import cpu_s, finish, medians, ns3, verdict
 
@@ -126,21 +127,40 @@ def edca():
     verdict("a saturated A-MPDU of 256 packets over one of 4", f"{ratio:.2f}", "about 1", ratio < 1.25)
 
 
+def tcp():
+    for name in ("a-01", "b-01"):
+        case = tcp_accuracy.CASES[name]
+        flags = dict(flag.removeprefix("--").split("=", 1) for flag in case["ns3_flags"]) | {"warmup_s": 0}
+
+        def theirs(flags=flags):
+            start_up_s = ns3("tcp_reference", **flags | {"duration_s": 1e-6})["cpu_s"]
+            return (ns3("tcp_reference", **flags | {"duration_s": 4})["cpu_s"] - start_up_s) / 4
+
+        beside_ns3(
+            f"TCP, {name}", theirs, dcfsim.load(case["scenario"] | {"warmup_s": 0, "duration_s": 4}), 30
+        )
+    peak_memory("TCP's i-02", tcp_accuracy.CASES["i-02"]["scenario"], 20)
+
+
 def memory():
     (case,) = (case for case in CASES if case["name"] == "h-02")
+    peak_memory("h-02", case["scenario"], 50)
+
+
+def peak_memory(name, source, short_s):
     peaks_mb = []
-    for duration_s in (50, 500):
+    for duration_s in (short_s, 10 * short_s):
         tracemalloc.start()
-        dcfsim.run(case["scenario"] | {"duration_s": duration_s, "step_s": 10})
+        dcfsim.run(source | {"duration_s": duration_s, "step_s": 10})
         peaks_mb.append(tracemalloc.get_traced_memory()[1] / 1e6)
         tracemalloc.stop()
-    figure = "{:.0f} and {:.0f} MB".format(*peaks_mb)
-    verdict("peak memory of h-02 over 50 s and 500 s", figure, "the same", peaks_mb[1] < 1.2 * peaks_mb[0])
+    figure, what = "{:.0f} and {:.0f} MB".format(*peaks_mb), f"{name} over {short_s} s and ten times that"
+    verdict(f"peak memory of {what}", figure, "the same", peaks_mb[1] < 1.2 * peaks_mb[0])
 
 
 if __name__ == "__main__":
     dcfsim.run(network(1, duration_s=0.1))  # pays for the imports
-    parts = {part.__name__: part for part in (one_domain, steps, against_ns3, edca, memory)}
+    parts = {part.__name__: part for part in (one_domain, steps, against_ns3, edca, tcp, memory)}
     for name in sys.argv[1:] or parts:
         parts[name]()
     finish()

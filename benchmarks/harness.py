@@ -61,7 +61,10 @@ def ns3_program(name: str) -> str:
         advice = (
             "This needs ns-3 3.44: pip install --no-deps --target DIR ns3==3.44.post0; export NS3=DIR/ns3"
         )
-    libraries = [f"-l{prefix}-{part}" for part in ("wifi", "propagation", "mobility", "network", "core")]
+    parts = ["wifi", "propagation", "mobility", "network", "core"]
+    if name == "tcp_reference":
+        parts += ["internet", "virtual-net-device"]
+    libraries = [f"-l{prefix}-{part}" for part in parts]
     if subprocess.run(["g++", "-O2", *options, source, "-o", program, *libraries]).returncode:
         sys.exit(advice)
     return str(program)

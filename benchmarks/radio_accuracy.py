@@ -35,7 +35,7 @@ def compare(case):
 
 def rms(what, errors, bound):
     figure = np.sqrt((errors**2).mean())
-    verdict(f"{what}, RMS over {len(errors)} cases", f"{figure:.2%}", f"under {bound:.0%}", figure < bound)
+    verdict(f"{what}, RMS over {len(errors)} cases", f"{figure:.2%}", f"under {bound:.1%}", figure < bound)
 
 
 if __name__ == "__main__":

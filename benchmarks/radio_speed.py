@@ -9,15 +9,20 @@ from pathlib import Path
 import numpy as np
 
 import dcfsim
+import radio_accuracy
+import rates_accuracy
 from harness import cpu_s, finish, medians, ns3_program, verdict
-from radio_accuracy import CASES
 
+CASES = radio_accuracy.CASES | rates_accuracy.CASES
 TIMES_NS3 = {
     "near-far-50sta-54mbps-exp": 30,
     "disc-50sta-40m-cw255": 10,
     "grid3-up": 4,
     "hidden-pair-54mbps": 2,
     "near-far-2sta-54mbps-exp": 2,
+    "ideal-ax-cell10": 30,
+    "ideal-a-cell10": 12,
+    "minstrel-a-cell30": 12,
 }
 LONGEST_S = 5  # of simulated time
 REPEATS = 3

@@ -107,6 +107,9 @@ class Tally(IntEnum):
     LIFETIME_DROPS = 17
     REQUESTS = 18  # the attempts that were BlockAckReqs; they are among SUCCEEDED and FAILED too
     RATE_MBPS = 19  # summed over the other attempts
+    RTT_NS = 20  # summed over a TCP sender's samples of the round trip
+    RTT_SAMPLES = 21
+    TCP_TIMEOUTS = 22
 
 
 class ChannelTally(IntEnum):

@@ -52,6 +52,10 @@ def groups(draw, standard, still, qos):
     if group["load_mbps"] != "saturated":
         on_off = {"traffic": "on-off", "on_s": 0.002, "off_s": 0.003}
         group |= draw(st.sampled_from([{}, {"traffic": "constant"}, on_off]))
+    if {group["load_mbps"], group["downlink_mbps"]} <= {0, "saturated"} and "traffic" not in group:
+        group |= draw(
+            st.sampled_from([{}, {"transport": "tcp", "rtt_ms": 0}, {"transport": "tcp", "rtt_ms": 1}])
+        )
     if qos:
         categories = draw(st.lists(st.sampled_from(CATEGORIES), min_size=1, max_size=2, unique=True))
         group["flows"] = [{"access_category": category} for category in categories]

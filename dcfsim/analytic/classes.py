@@ -66,7 +66,7 @@ class BssTraffic:
             link = Framer(self.scenario, self.scenario.stations[flow.group], rate_mbps)
             self._links[number, rate_mbps] = (
                 link,
-                frame_fields(link, flow.payload_bytes, self.scenario.mac.rts),
+                frame_fields(link, flow.packet_bytes, self.scenario.mac.rts),
             )
         return self._links[number, rate_mbps]
 

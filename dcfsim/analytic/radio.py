@@ -51,7 +51,7 @@ class SenderPowers:
             powers_dbm = self._above_stations_db(self._flows.station[alike], powers_dbm)
         mean_db = fmean(powers_dbm)
         spread_db = fmean([(each - mean_db) ** 2 for each in powers_dbm]) ** 0.5
-        first = link.exchange(kind.payload_bytes, 1, self._rts).frames[0]
+        first = link.exchange(kind.packet_bytes, 1, self._rts).frames[0]
         curve = error_curve(first.mode, self._model)
         half_lost = int((curve.hazards_per_ns * (first.end_ns - first.mode.preamble_ns) > log(2)).sum())
         two, four = (round(sum([locks[flow] for flow in alike]) / len(alike), 2) for locks in self._locks)
@@ -89,7 +89,7 @@ class SenderPowers:
         elif power_dbm < max(link.mode.min_rx_dbm, self._config.carrier_sense_dbm):
             curve = error_curve(link.mode, self._model)
             hazard = curve.hazard_per_ns(np.array(10 ** (power_dbm / 10) / curve.noise_mw))
-            loss = hazard * 8e3 * kind.payload_bytes / link.mode.rate_mbps
+            loss = hazard * 8e3 * kind.packet_bytes / link.mode.rate_mbps
             if loss > MOST_NOISE_LOSS or power_dbm < self._config.carrier_sense_dbm:
                 self.doubt = "a link is too weak for its fixed rate"
 

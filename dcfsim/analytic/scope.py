@@ -30,6 +30,8 @@ def refusal(scenario: Scenario) -> str | None:
             return _cannot(
                 f"{group_key}.access_category", f"{flow.category.key}, or any category but best_effort"
             )
+        if flow.is_tcp:
+            return _cannot(f"{group_key}.transport", "TCP")
         if flow.trace or flow.schedule:
             return _cannot(
                 f"{group_key}.{'trace' if flow.trace else 'load_schedule'}", "a load that changes with time"

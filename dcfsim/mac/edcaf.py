@@ -20,7 +20,8 @@ from dcfsim.mac.attempts import (
 from dcfsim.mac.backoff import Contender
 from dcfsim.mac.exchange import NEVER_NS, Frame
 from dcfsim.mac.link import Link, TxVector
-from dcfsim.mac.queue import Queue, TraceQueue, first_mpdus, lost_places
+from dcfsim.mac.packet_queue import PacketQueue
+from dcfsim.mac.queue import Queue, first_mpdus, lost_places
 from dcfsim.mac.rate_control.base import RateControl
 from dcfsim.mac.recorder import Recorder
 from dcfsim.mac.scheduler import RoundRobin
@@ -78,6 +79,7 @@ class Edcaf(Contender):
         "counters",
         "end_ns",
         "failures",
+        "finds_busy",
         "head_ns",
         "is_planned",
         "node",
@@ -101,12 +103,13 @@ class Edcaf(Contender):
         self.counters: list[Iterator[int]] = []  # by number of failures
         self.failures = 0
         self.end_ns = 0  # of its frame in a collision; for the view to use
+        self.finds_busy = False  # the packet that has just woken it does, whatever the view says
         self.head_ns = 0  # when the packet in service became the head, or the last one left
         self.is_planned = False  # `attempt` is the next one too, so a view need not call `begin`
         has_lifetime, queue = access.lifetime_ns != NEVER_NS, self.queue
         always_as_many = queue.saturated or not (recorder.aggregates or has_lifetime)
         self._has_constant_attempts = always_as_many and not (
-            scheduler or access.txop_ns or queue.link.adapts or isinstance(queue, TraceQueue)
+            scheduler or access.txop_ns or queue.link.adapts or isinstance(queue, PacketQueue)
         )
         # A station of the lecture's kind has next to nothing to do in `finish`.
         self._is_saturated_dcf = (
@@ -158,7 +161,8 @@ class Edcaf(Contender):
                 counted += 1
         if soonest_ns < begin_ns:
             soonest_ns = begin_ns
-        if busy:
+        if busy or self.finds_busy:
+            self.finds_busy = False
             counter = counter - counted if counter > counted else next(self.counters[self.failures])
             return counter, soonest_ns
         if not qos:

@@ -4,7 +4,7 @@ from bisect import bisect
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from itertools import compress, islice, repeat
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from dcfsim.core import Tally
 from dcfsim.mac.exchange import NEVER_NS, Exchange
@@ -21,12 +21,13 @@ class Queue:
 
     __slots__ = (
         "_events",
+        "_header_bytes",
         "_left_ns",
         "_lifetime_ns",
         "_next_sequence",
         "_offered_cell",
         "_on_expired",
-        "_payload_bytes",
+        "_packet_bytes",
         "_recorder",
         "_refused_cell",
         "answered_cells",
@@ -37,6 +38,7 @@ class Queue:
         "flow",
         "link",
         "losses",
+        "offered_ns",
         "open_ns",
         "overtaken",
         "owes_request",
@@ -68,6 +70,7 @@ class Queue:
         self.capacity = kind.queue_packets
         self.losses = losses  # whether each MPDU has an error
         self.arrivals_ns: deque[int] = deque()
+        self.offered_ns = self.arrivals_ns  # of the packets that count as its flow's load
         self.failures = 0  # of the packet at the head
         self.tried = 0  # how many packets at the head have been sent
         self.received = 0  # the set of those that have arrived, though their sender does not know it
@@ -83,7 +86,7 @@ class Queue:
         self.answered_cells = recorder.cell(Tally.SUCCEEDED, flow), self.sent_cell
         self._offered_cell = recorder.cell(Tally.OFFERED, flow)
         self._refused_cell = recorder.cell(Tally.QUEUE_DROPS, flow)
-        self._payload_bytes = kind.payload_bytes
+        self._packet_bytes, self._header_bytes = kind.packet_bytes, kind.header_bytes
         self._recorder, self._events = recorder, recorder.events
         self._left_ns = 0  # when the last dropped packet left, or will
         self.overtaken: list[int] = []  # sequence numbers not yet acknowledged, though later ones are
@@ -118,7 +121,7 @@ class Queue:
 
     def exchange(self, start_ns: int, rts: bool, room_ns: int) -> Exchange:
         """An attempt that starts now, with as many packets from the head as fit into `room_ns`."""
-        return self.link.framer.exchange(self._payload_bytes, self._sendable(start_ns), rts, room_ns)
+        return self.link.framer.exchange(self._packet_bytes, self._sendable(start_ns), rts, room_ns)
 
     def draw_survivors(self, packets: int) -> int:
         """The set of a frame's MPDUs that its `frame_error_rate` spares."""
@@ -152,10 +155,10 @@ class Queue:
             if packets == 1:
                 recorder.delay_ns.append(now_ns - arrivals_ns.popleft())
             else:
-                recorder.delay_ns += [now_ns - arrival_ns for arrival_ns in _take(arrivals_ns, packets, lost)]
+                recorder.delay_ns += [now_ns - arrival_ns for arrival_ns in take(arrivals_ns, packets, lost)]
         elif arrivals_ns:
             if lost:
-                _take(arrivals_ns, packets, lost)
+                take(arrivals_ns, packets, lost)
             arrivals_ns.extend(repeat(now_ns, count))
 
     def drop(self, now_ns: int, access_ns: int) -> None:
@@ -163,7 +166,7 @@ class Queue:
         if self.received:
             self._deliver_unanswered(now_ns, access_ns, 1)
         else:
-            self._book(Tally.RETRY_DROPS, 1)
+            self._book(Tally.RETRY_DROPS, self._own_among(1))
             self._discard(now_ns, 1)
             self._left_ns = now_ns
 
@@ -176,14 +179,14 @@ class Queue:
         self.received = received >> count  # the places of the others move up
         count -= arrived.bit_count()
         # What a saturated flow has not sent was never offered, and so is not lost.
-        if dropped := min(count, self.tried) if self.saturated else count:
+        if dropped := min(count, self.tried) if self.saturated else self._own_among(count):
             self._book(Tally.LIFETIME_DROPS, dropped)
         self._discard(now_ns, count)
 
     def clear(self, now_ns: int) -> None:
         """Its station has left, or gone out of range."""
         if not self.saturated:
-            self._book(Tally.DEPARTURE_DROPS, len(self.arrivals_ns))
+            self._book(Tally.DEPARTURE_DROPS, len(self.offered_ns))
             self._book(Tally.WAITED_NS, self.age_ns(now_ns))
         self.arrivals_ns.clear()
         self.overtaken.clear()
@@ -191,8 +194,12 @@ class Queue:
         self.owes_request = False
 
     def age_ns(self, now_ns: int) -> int:
-        """Summed over its packets."""
-        return now_ns * len(self.arrivals_ns) - sum(self.arrivals_ns)
+        """Summed over the packets of its load."""
+        return now_ns * len(self.offered_ns) - sum(self.offered_ns)
+
+    def _own_among(self, first: int) -> int:
+        """How many of the first packets are its flow's traffic."""
+        return first
 
     def _deliver_unanswered(self, now_ns: int, access_ns: int, packets: int) -> None:
         """Those of the first `packets` that have arrived count as delivered."""
@@ -203,12 +210,16 @@ class Queue:
     def _discard(self, now_ns: int, count: int) -> None:
         """From the head."""
         arrivals_ns = self.arrivals_ns
-        self.tried = self.tried - count if self.tried > count else 0
-        del self.overtaken[:count]
+        self._forget(count)
         if not self.saturated:
-            self._book(Tally.WAITED_NS, count * now_ns - sum(_take(arrivals_ns, count, ())))
+            self._book(Tally.WAITED_NS, count * now_ns - sum(take(arrivals_ns, count, ())))
         elif arrivals_ns:
             arrivals_ns.extend(repeat(now_ns, count))
+
+    def _forget(self, count: int) -> None:
+        """The Block Ack window moves past so many packets at the head."""
+        self.tried = self.tried - count if self.tried > count else 0
+        del self.overtaken[:count]
 
     def _book(self, tally: Tally, amount: int) -> None:
         self._recorder.add(self._recorder.cell(tally, self.flow), amount)
@@ -236,43 +247,6 @@ class Queue:
         self.overtaken = again + waiting[packets:]
 
 
-class TraceQueue(Queue):
-    """A queue in which each packet has its own size."""
-
-    __slots__ = ("_sizes_bytes", "coming_bytes")
-
-    coming_bytes: Iterator[int]  # the sizes of the packets still to be offered; set with their source
-
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self._sizes_bytes: deque[int] = deque()
-
-    def offer(self, now_ns: int) -> bool:
-        size_bytes, was_empty = next(self.coming_bytes), super().offer(now_ns)
-        if now_ns >= self.present_ns:
-            self._book(Tally.OFFERED_BITS, 8 * size_bytes)
-        if len(self.arrivals_ns) > len(self._sizes_bytes):
-            self._sizes_bytes.append(size_bytes)
-        return was_empty
-
-    def exchange(self, start_ns: int, rts: bool, room_ns: int) -> Exchange:
-        return self.link.framer.mixed_exchange(
-            list(islice(self._sizes_bytes, self._sendable(start_ns))), rts, room_ns
-        )
-
-    def deliver(self, now_ns: int, access_ns: int, packets: int, lost: Sequence[int]) -> None:
-        super().deliver(now_ns, access_ns, packets, lost)
-        self._book(Tally.DELIVERED_BITS, 8 * sum(_take(self._sizes_bytes, packets, lost)))
-
-    def _discard(self, now_ns: int, count: int) -> None:
-        super()._discard(now_ns, count)
-        _take(self._sizes_bytes, count, ())
-
-    def clear(self, now_ns: int) -> None:
-        super().clear(now_ns)
-        self._sizes_bytes.clear()
-
-
 def first_mpdus(count: int) -> int:
     """As a set."""
     return (1 << count) - 1
@@ -287,7 +261,7 @@ def lost_places(arrived: int, packets: int) -> list[int]:
     return places[::-1]
 
 
-def _take(items: deque[T], count: int, lost: Sequence[int]) -> list[T]:
+def take(items: deque[T], count: int, lost: Sequence[int]) -> list[T]:
     """Remove and return the first `count`, but for those at the places `lost`."""
     pop = items.popleft
     taken = [pop() for _ in range(count)]

@@ -36,10 +36,7 @@ class Recorder:
         self._flow_count = len(flows)
         self._shape = len(Tally), len(flows)
         self._has_queue = ~flows.saturated
-        # A trace's packets book their own bits.
-        self._packet_bits = flows.spread(
-            [0 if kind.trace else 8 * kind.payload_bytes for kind in flows.kinds], float
-        )
+        self.packet_bits = flows.packet_bits.copy()  # by flow; 0 where the queue books its own
         self.fixed_rates_mbps = np.zeros(len(flows))  # by flow; one whose link adapts books its own rates
         self.events: list[int] = []  # cells that grow by one
         self._cells: list[int] = []  # cells that grow by `_amounts`
@@ -71,7 +68,7 @@ class Recorder:
             tallies = np.zeros(shape)
         if self.events:
             tallies += np.bincount(_drain(self.events), minlength=tallies.size).reshape(shape)
-            tallies[_OFFERED_BITS] += tallies[_OFFERED] * self._packet_bits
+            tallies[_OFFERED_BITS] += tallies[_OFFERED] * self.packet_bits
             tallies[_SENT] += tallies[_FAILED] - tallies[_REQUESTS]
         delays = self._count_deliveries(tallies) if self.delivered else _NO_DELAYS
         data_attempts = tallies[_SUCCEEDED] + tallies[_FAILED] - tallies[_REQUESTS]
@@ -87,7 +84,7 @@ class Recorder:
         if self.aggregates:
             packets = _drain(self.packets)
             tallies[_DELIVERED] = np.bincount(flow, packets, count)
-        tallies[_DELIVERED_BITS] += tallies[_DELIVERED] * self._packet_bits
+        tallies[_DELIVERED_BITS] += tallies[_DELIVERED] * self.packet_bits
         if self.delay_ns:
             delays = self._with_queueing(flow, access_ns, packets, tallies)
         else:

@@ -71,7 +71,7 @@ class Metrics:
 
         # Each station has one flow of a kind, so there fairness is among the flows.
         by_kind = _Sum(flows.kind, len(flows.kinds))
-        definitions = {**measures.OF_FLOWS, **measures.OF_STATIONS}
+        definitions = {**measures.OF_FLOWS, **self._of_tcp, **measures.OF_STATIONS}
         kinds = Breakdown(
             definitions, queues, by_kind, np.asarray, by_kind, Breakdown({}, queues, np.asarray)
         )
@@ -140,7 +140,16 @@ class Metrics:
         if len(categories := {kind.category for kind in flows.kinds}) > 1:
             parts |= {Category(each).key: flows.category == each for each in sorted(categories, reverse=True)}
         by_part = {f"{name}_mbps": measures.throughput_among(part) for name, part in parts.items()}
-        return {"throughput_mbps": measures.OF_FLOWS["throughput_mbps"], **by_part, **measures.OF_FLOWS}
+        return {
+            "throughput_mbps": measures.OF_FLOWS["throughput_mbps"],
+            **by_part,
+            **measures.OF_FLOWS,
+            **self._of_tcp,
+        }
+
+    @property
+    def _of_tcp(self) -> Definitions:
+        return measures.OF_TCP if any(kind.is_tcp for kind in self.flows.kinds) else {}
 
     @property
     def _of_channel(self) -> Definitions:

@@ -211,6 +211,10 @@ OF_FLOWS: Definitions = {
     "no_link_drops": _count(Tally.NO_LINK_DROPS),
     "queued_packets": _count(Tally.QUEUED),
 }
+OF_TCP: Definitions = {
+    "mean_rtt_ms": lambda m: ratio(m.total[Tally.RTT_NS], m.total[Tally.RTT_SAMPLES]) / 1e6,
+    "tcp_timeouts": _count(Tally.TCP_TIMEOUTS),
+}
 OF_STATIONS: Definitions = {
     "unsatisfied_stations": lambda m: m.breakdown.add_stations(~satisfied(*m.stations.served_and_due_bits)),
     "demand_fairness": _demand_fairness,
@@ -235,6 +239,6 @@ WHEN_SATURATED: Definitions = {
 }
 # The packet engine counts these, and so gives whole numbers. The model gives their means.
 COUNTS = frozenset(
-    {"attempts", "successes", "collisions", "frame_errors", "hidden_losses", "idle_slots"}
+    {"attempts", "successes", "collisions", "frame_errors", "hidden_losses", "idle_slots", "tcp_timeouts"}
     | {name for name in OF_FLOWS if name.endswith(("_packets", "_drops"))}
 )

@@ -14,7 +14,7 @@ class Backlog:
     def __init__(self, queues: list[Queue], deadline_ns: int | None, keeps_waiting_time: bool) -> None:
         self._queues = queues
         self._flows = np.array([queue.flow for queue in queues])
-        self._arrivals_ns = [queue.arrivals_ns for queue in queues]
+        self._arrivals_ns = [queue.offered_ns for queue in queues]
         self._deadline_ns, self._keeps_waiting_time = deadline_ns, keeps_waiting_time
         self._in_time = self._ages_ns = np.zeros(len(queues))
 

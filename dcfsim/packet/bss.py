@@ -14,20 +14,25 @@ from dcfsim.mac.attempts import AttemptLog
 from dcfsim.mac.edcaf import Edcaf, Node
 from dcfsim.mac.exchange import NEVER_NS
 from dcfsim.mac.link import Link, LinkKind
-from dcfsim.mac.queue import Queue, TraceQueue
+from dcfsim.mac.packet_queue import PacketQueue
+from dcfsim.mac.queue import Queue
 from dcfsim.mac.recorder import Recorder
 from dcfsim.mac.scheduler import SCHEDULERS
 from dcfsim.packet.draws import Draws
 from dcfsim.packet.medium import Medium
 from dcfsim.packet.script import Script
+from dcfsim.packet.tcp.arrivals import TcpArrivals
+from dcfsim.packet.tcp.connection import Connection
 from dcfsim.packet.traffic import Arrivals, Replay, Source, source_of
 from dcfsim.scenario.fields import to_ns
 from dcfsim.scenario.flows import Flow, Flows
-from dcfsim.scenario.group import Group
 from dcfsim.scenario.playback import playbacks
 from dcfsim.scenario.schema import Scenario
 from dcfsim.scenario.streams import Stream, generator
 from dcfsim.world.gains import EQUAL_POWER_DBM
+
+# Who sends, in which category, to whom.
+Route = tuple[Node, Category, Node]
 
 
 class Run(NamedTuple):
@@ -59,8 +64,9 @@ class Bss:
         self.access_point = run.nodes[number - len(run.scenario.network_tables)]
         self.stations = np.array([*chain.from_iterable(groups.values())], np.int64)
         self.present: dict[Node, None] = {}  # the stations in range, as a set that keeps its order
-        self.queues: dict[int, Queue] = {}  # by flow
-        self.edcafs: dict[int, Edcaf] = {}  # by flow
+        self.loaded: dict[int, Queue] = {}  # by flow, of those that are not saturated
+        self.edcafs: dict[Queue, Edcaf] = {}
+        self.connections: dict[int, list[Connection]] = {}  # by station
         self._queues_of: dict[int, list[Queue]] = defaultdict(list)  # by station
         self.adapts = any(run.links[group].control for group in groups)  # some link has a rate control
         self._leaving: list[Node] = []  # gone, but for an attempt under way
@@ -68,7 +74,15 @@ class Bss:
         self._topology: Topology | None = None
         self._windows: dict[Edcaf, Window] = {}
         self._scripted: dict[Edcaf, Iterator[int]] = {}
-        self.arrivals = Arrivals(self._build(kinds), self.queues, self.edcafs)
+        queues = self._build_queues(kinds)
+        self._build_edcafs(queues)
+        sources = [
+            self._source(kind, first) for kind, first in kinds if groups[kind.group] and not kind.saturated
+        ]
+        self.arrivals: Arrivals | TcpArrivals = Arrivals(sources, self.loaded, self.edcafs)
+        if tcp := [kind for kind, _ in kinds if kind.is_tcp]:
+            self.arrivals = TcpArrivals(self.arrivals, self.edcafs)
+            self._connect(tcp, queues, self.arrivals)
 
     def configure(self, config: BssConfig, now_ns: int) -> None:
         old, self._config = self._config, config
@@ -113,45 +127,67 @@ class Bss:
                 self._tune(joining, topology, now_ns)
             self._join([nodes[index] for index in joining.tolist()], now_ns)
 
-    def _build(self, kinds: list[tuple[Flow, int]]) -> list[Source]:
-        run, scenario, sources = self._run, self._run.scenario, []
-        by_sender: dict[tuple[Node, Category], list[Queue]] = defaultdict(list)
-        groups: dict[Node, Group] = {}
+    def _route(self, kind: Flow, station: int) -> Route:
+        if kind.downlink:
+            return self.access_point, kind.category, self._run.nodes[station]
+        return self._run.nodes[station], kind.category, self.access_point
+
+    def _build_queues(self, kinds: list[tuple[Flow, int]]) -> dict[Route, Queue]:
+        """TCP's ACKs use the queue of the opposite direction. If no flow has that, it counts as TCP's."""
+        run, rng = self._run, generator(self._run.seed, Stream.RATE_CONTROL, self.number)
+        of_acks = [(kind.opposite(), first) for kind, first in kinds if kind.is_tcp]
+        under_tcp = {(kind.group, kind.category) for kind, _ in of_acks}
+        queues: dict[Route, Queue] = {}
         links: dict[tuple[Node, Node], Link] = {}
-        rng = generator(run.seed, Stream.RATE_CONTROL, self.number)
-        for kind, first in kinds:
-            stations = self._groups[kind.group]
+        for kind, first in kinds + of_acks:
+            queue_class = PacketQueue if kind.trace or (kind.group, kind.category) in under_tcp else Queue
             losses = run.draws.losses(kind.frame_error_rate) if kind.frame_error_rate else None
-            for flow, station in enumerate(stations, first):
-                ends = run.nodes[station], self.access_point
-                sender, receiver = reversed(ends) if kind.downlink else ends
+            for flow, station in enumerate(self._groups[kind.group], first):
+                route = sender, _, receiver = self._route(kind, station)
+                if route in queues:
+                    continue
                 if (sender, receiver) not in links:
                     links[sender, receiver] = Link(run.links[kind.group], rng)
-                queue = (TraceQueue if kind.trace else Queue)(
-                    flow, kind, links[sender, receiver], receiver.index, run.recorder, losses
-                )
-                if flow in run.script.frame_errors:
+                queue = queue_class(flow, kind, links[sender, receiver], receiver.index, run.recorder, losses)
+                if flow in run.script.frame_errors and kind.downlink == run.flows.downlink[flow]:
                     queue.losses = chain(run.script.frame_errors[flow], losses or repeat(False))
-                self.queues[flow] = queue
+                queues[route] = queue
                 self._queues_of[station].append(queue)
-                by_sender[sender, kind.category].append(queue)
-                groups[ends[0]] = scenario.stations[kind.group]
-            if stations and not kind.saturated:
-                sources.append(self._source(kind, np.arange(first, first + len(stations))))
-        for (node, category), queues in by_sender.items():
-            scheduler = SCHEDULERS[scenario.access_point.scheduler]() if len(queues) > 1 else None
-            edcaf = Edcaf(node, run.access[category], queues, scheduler, run.recorder, run.log)
+                if not kind.saturated:
+                    self.loaded[flow] = queue
+        return queues
+
+    def _build_edcafs(self, queues: dict[Route, Queue]) -> None:
+        run, scenario = self._run, self._run.scenario
+        by_sender: dict[tuple[Node, Category], list[Queue]] = defaultdict(list)
+        for (sender, category, _), queue in queues.items():
+            by_sender[sender, category].append(queue)
+        for (node, category), own in by_sender.items():
+            scheduler = SCHEDULERS[scenario.access_point.scheduler]() if len(own) > 1 else None
+            edcaf = Edcaf(node, run.access[category], own, scheduler, run.recorder, run.log)
             node.edcafs.append(edcaf)
-            self.edcafs |= dict.fromkeys((queue.flow for queue in queues), edcaf)
+            self.edcafs |= dict.fromkeys(own, edcaf)
             if (node.index, category) in run.script.backoffs:
                 self._scripted[edcaf] = iter(run.script.backoffs[node.index, category])
             if category is not Category.BEST_EFFORT:  # which alone an agent sets
                 window = scenario.edca_of(category).window
-                self._set_window(edcaf, groups[node].window(window) if node in groups else window, None)
-        return sources
+                if node is not self.access_point:
+                    window = scenario.stations[run.flows.group[own[0].flow]].window(window)
+                self._set_window(edcaf, window, None)
 
-    def _source(self, kind: Flow, flows: Ints) -> Source:
+    def _connect(self, kinds: list[Flow], queues: dict[Route, Queue], arrivals: TcpArrivals) -> None:
+        for kind in kinds:
+            for station in self._groups[kind.group]:
+                data, acks = (
+                    cast(PacketQueue, queues[self._route(way, station)]) for way in (kind, kind.opposite())
+                )
+                data.is_mixed = acks.is_mixed = acks.flow != data.flow
+                connection = Connection(kind, data, acks, arrivals, self._run.recorder)
+                self.connections.setdefault(station, []).append(connection)
+
+    def _source(self, kind: Flow, first: int) -> Source:
         run, scenario = self._run, self._run.scenario
+        flows = first + np.arange(len(self._groups[kind.group]))
         branch = () if kind.category is Category.BEST_EFFORT else (kind.category,)
         rng = generator(run.seed, Stream.ARRIVALS, kind.group, kind.downlink, *branch)
         if not kind.trace:
@@ -159,7 +195,7 @@ class Bss:
         keeps_times = flows[0] in run.flows.keep_trace_times
         played = playbacks(kind.trace, len(flows), keeps_times, to_ns(scenario.duration_s), rng)
         for flow, playback in zip(flows.tolist(), played, strict=True):
-            cast(TraceQueue, self.queues[flow]).coming_bytes = playback.sizes_bytes()
+            cast(PacketQueue, self.loaded[flow]).coming_bytes = playback.sizes_bytes()
         return Replay(kind.trace, flows, played, to_ns(scenario.warmup_s))
 
     def _set_window(
@@ -181,7 +217,7 @@ class Bss:
                 rx_power_dbm = EQUAL_POWER_DBM
             for queue in self._queues_of[station]:
                 queue.link.tune(rate_mbps, self._config.tx_power_dbm, rx_power_dbm, now_ns)
-                self.edcafs[queue.flow].retune()
+                self.edcafs[queue].retune()
                 if not queue.link.adapts:
                     self._run.recorder.fixed_rates_mbps[queue.flow] = rate_mbps
 
@@ -207,10 +243,10 @@ class Bss:
                 self._leaving.remove(station)
                 continue
             self.present[station] = None
-            woken = [
-                self.edcafs[q.flow] for q in queues if q.saturated and self.edcafs[q.flow].serve(q, now_ns)
-            ]
+            woken = [self.edcafs[q] for q in queues if q.saturated and self.edcafs[q].serve(q, now_ns)]
             self._begin(station, now_ns)
+            for connection in self.connections.get(station.index, ()):
+                connection.open(now_ns)
             for edcaf in woken:
                 if edcaf.node is self.access_point:
                     self.medium.wake(edcaf, now_ns)
@@ -243,9 +279,13 @@ class Bss:
         for station in gone:
             del self.present[station]
             for queue in self._queues_of[station.index]:
-                edcaf = self.edcafs[queue.flow]
+                edcaf = self.edcafs[queue]
                 edcaf.abandon(queue, now_ns, edcaf in senders)
                 queue.link.forget()
+            for connection in self.connections.get(station.index, ()):
+                connection.close()
+        if isinstance(self.arrivals, TcpArrivals):
+            self.arrivals.cancel({queue for station in gone for queue in self._queues_of[station.index]})
         for edcaf, state in zip(waiting, states, strict=True):
             medium.add(edcaf, *state)
         return not self._leaving

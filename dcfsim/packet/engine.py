@@ -69,7 +69,7 @@ class PacketEngine:
             self._log if attempts else None,
         )
         self._networks = _networks(run)
-        queues = [queue for bss in self._networks for queue in bss.queues.values() if not queue.saturated]
+        queues = [queue for bss in self._networks for queue in bss.loaded.values()]
         self._backlog = Backlog(queues, deadline_ns, scenario.agent.reward == "delay") if queues else None
         self._medium: Media | Rounds
         self._media = Media(run, self._networks, tracer) if scenario.uses_sinr else None

@@ -46,7 +46,7 @@ class Rounds:
         self._is_plain = len(run.access) == 1 and not any(
             a.txop_ns or (a.qos and a.rts) for a in run.access.values()
         )
-        has_loads = not all(queue.saturated for queue in bss.queues.values())
+        has_loads = not all(queue.saturated for queue in bss.edcafs)
         self._may_run_empty = has_loads and run.scenario.lifetime_ms > 0
         self._has_weak_links = False
         self._senders: list[Edcaf] = []
@@ -60,7 +60,7 @@ class Rounds:
         jump, count_down = clock.jump, clock.count_down
         sense_ns, aifs_ns = self._timing.sense_ns, clock.aifs_ns
         is_plain = self._is_plain and not self._tracer
-        lossy = {edcaf for flow, edcaf in self._bss.edcafs.items() if self._bss.queues[flow].losses}
+        lossy = {edcaf for queue, edcaf in self._bss.edcafs.items() if queue.losses}
         may_run_empty, has_weak_links = self._may_run_empty, self._has_weak_links
         now_ns, quiet_until_ns = int(env.now), 0  # no arrival and no new step comes before the latter
         while True:
@@ -70,7 +70,7 @@ class Rounds:
                 start_ns, horizon_ns = clock.next_start_ns(), self.horizon_ns
                 if arrivals.next_ns <= start_ns + sense_ns:
                     start_ns = self._admit_while_idle(start_ns)
-                if is_plain:
+                if is_plain and not self._bss.connections:  # TCP may send sooner
                     quiet_until_ns = arrivals.next_ns - sense_ns
                     if quiet_until_ns > horizon_ns:
                         quiet_until_ns = horizon_ns

@@ -161,9 +161,9 @@ def _blocks(sources: list[Source]) -> Iterator[Iterator[tuple[int, int]]]:
 
 class Arrivals:
     def __init__(
-        self, sources: list[Source], queues: Mapping[int, Queue], edcafs: Mapping[int, Edcaf]
+        self, sources: list[Source], queues: Mapping[int, Queue], edcafs: Mapping[Queue, Edcaf]
     ) -> None:
-        """`queues` and `edcafs` are by flow."""
+        """`queues` are by flow."""
         self._queues, self._edcafs = queues, edcafs
         self._stream = chain(chain.from_iterable(_blocks(sources)), [(NEVER_NS, 0)])
         self.next_ns, self._next_flow = next(self._stream)
@@ -178,8 +178,9 @@ class Arrivals:
         if now_ns > until_ns:
             return None
         for coming in self._stream:
-            if queues[flow].offer(now_ns) and self._edcafs[flow].serve(queues[flow], now_ns):
-                woken, self.last_ns = self._edcafs[flow], now_ns
+            queue = queues[flow]
+            if queue.offer(now_ns) and self._edcafs[queue].serve(queue, now_ns):
+                woken, self.last_ns = self._edcafs[queue], now_ns
             now_ns, flow = coming
             if woken or now_ns > until_ns:
                 break

@@ -98,9 +98,11 @@ def _check_group(scenario: Scenario, group: Group, flows: list[Flow], needs_plac
         if table.access_category not in (None, "best_effort") and not scenario.qos:
             raise ValueError(f'access_category = "{table.access_category}" needs mac.qos = true')
     for flow in flows:
-        if flow.payload_bytes > phy.max_payload_bytes:
+        if flow.packet_bytes > phy.max_payload_bytes:
             what = "payload_bytes" if flow.trace is None else f"the trace's {flow.payload_bytes:,} B packet"
-            raise ValueError(f"{what} must be at most {phy.max_payload_bytes:,} on {phy.standard.name}")
+            raise ValueError(
+                f"{what} must be at most {phy.max_payload_bytes - flow.header_bytes:,} on {phy.standard.name}"
+            )
     if needs_places and group.positions_m is None:
         raise ValueError("other groups have positions: give this one positions_m too, or add an [area]")
     for change in group.schedule or ():

@@ -106,6 +106,7 @@ class AgentReach:
 
 def _contenders(scenario: Scenario, kinds: list[Flow]) -> list[_Contender]:
     """A group without any traffic counts as sending, since a load may be swept to 0."""
+    kinds = kinds + [kind.opposite() for kind in kinds if kind.is_tcp]
     contenders = [_Contender(k.group, k.category, k.downlink, scenario.window_table_of(k)) for k in kinds]
     heard = {kind.group for kind in kinds}
     for number, group in enumerate(scenario.stations):

@@ -14,6 +14,9 @@ from dcfsim.scenario.trace import Trace, read_trace
 from dcfsim.scenario.traffic import LOAD_KEYS, SATURATED, TRACE_KEYS, Traffic
 
 DIRECTIONS = ("uplink", "downlink")
+HEADER_BYTES = {"none": 0, "udp": 28, "tcp": 52}  # with IPv4's, and TCP's with timestamps
+RTT_MS = 10.0
+TCP_BUFFER_BYTES = 4_194_304  # Linux's
 OPENING_PACKETS = 1000  # two traces are in step if they share an instant among so many first packets
 
 
@@ -32,10 +35,30 @@ class Flow(NamedTuple):
     queue_packets: int
     schedule: tuple[tuple[float, float], ...]  # (at_s, Mb/s), if the load follows one
     trace: Trace | None
+    transport: str
+    rtt_ms: float
+    tcp_buffer_bytes: int
 
     @property
     def saturated(self) -> bool:
         return self.load_mbps == SATURATED
+
+    @property
+    def is_tcp(self) -> bool:
+        return self.transport == "tcp"
+
+    @property
+    def header_bytes(self) -> int:
+        return HEADER_BYTES[self.transport]
+
+    @property
+    def packet_bytes(self) -> int:
+        """What the MAC is given."""
+        return self.payload_bytes + self.header_bytes
+
+    def opposite(self) -> "Flow":
+        """The way that TCP's ACKs take."""
+        return self._replace(downlink=not self.downlink)
 
     @property
     def on_share(self) -> float:
@@ -79,6 +102,9 @@ def flows_of(group: Group, number: int, queue_packets: int, duration_s: float) -
                 table.queue_packets or group.queue_packets or queue_packets,
                 schedule,
                 trace,
+                table.transport or group.transport or "none",
+                next(ms for ms in (table.rtt_ms, group.rtt_ms, RTT_MS) if ms is not None),
+                table.tcp_buffer_bytes or group.tcp_buffer_bytes or TCP_BUFFER_BYTES,
             )
 
 
@@ -89,12 +115,29 @@ def check_traffic(group: Group, flows: Sequence[Flow]) -> None:
             table.refuse("on_s", "off_s", without='traffic = "on-off"')
         if table.traffic not in (None, "poisson", "saturated") and _is_unshaped(table, flows):
             table.refuse("traffic", without="load_mbps")
+        transports = {each.transport or group.transport for each in (group.flows or (group,))}
+        if "tcp" not in (transports if table is group else {table.transport or group.transport}):
+            table.refuse("rtt_ms", "tcp_buffer_bytes", without='transport = "tcp"')
     taken = set()
     for flow in flows:
         if flow.arrivals == "saturated" and not flow.saturated:
             raise ValueError('traffic = "saturated" takes no load_mbps or downlink_mbps in Mb/s')
         if flow.arrivals == "on-off" and not (flow.on_s and flow.off_s):
             raise ValueError('traffic = "on-off" needs on_s and off_s, the mean lengths of its periods')
+        if flow.is_tcp and not flow.saturated:
+            raise ValueError(
+                'transport = "tcp" is a bulk transfer: load_mbps and downlink_mbps are "saturated" or 0. '
+                'Give other traffic a flow of its own, with transport = "udp"'
+            )
+        if (
+            flow.saturated
+            and not flow.is_tcp
+            and any(f.is_tcp and f.category is flow.category for f in flows)
+        ):
+            raise ValueError(
+                f"a saturated {DIRECTIONS[flow.downlink]} without TCP leaves no room for TCP's ACKs. "
+                "Give it a load in Mb/s, or another access_category"
+            )
         if (kind := (flow.category.key, DIRECTIONS[flow.downlink])) in taken:
             raise ValueError(
                 f"two flows have {' '.join(kind)} traffic, and so would share one queue. Make them one, "

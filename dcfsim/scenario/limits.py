@@ -12,6 +12,7 @@ MAX_CW = 32_767  # the largest that the standard's four-bit exponent can express
 MAX_RETRY_LIMIT = 255
 MAX_QUEUE_PACKETS = 1_000_000
 MAX_QUEUED_PACKETS = 20_000_000  # in all queues together; each takes about 40 B of memory
+MAX_TCP_BUFFER_BYTES = 2**30  # the largest window that TCP can announce
 MAX_PACKETS_PER_S = 10_000_000  # offered by all stations together
 MAX_TRACE_PACKETS = 2_000_000
 MAX_TRACE_BYTES = 400_000_000

@@ -10,6 +10,7 @@ from dcfsim.core import Category
 from dcfsim.errors import InputError
 from dcfsim.phy.pathloss import LOG_DISTANCE
 from dcfsim.scenario.capabilities import aggregation_of
+from dcfsim.scenario.flows import RTT_MS, TCP_BUFFER_BYTES
 from dcfsim.scenario.schema import Scenario
 
 SAVED = "saved"  # the table in which a file lists the keys that were filled in
@@ -84,7 +85,11 @@ def _following_defaults(scenario: Scenario) -> Iterator[tuple[str, Any]]:
     if scenario.radio.path_loss == "log-distance":
         yield "radio.exponent", LOG_DISTANCE.exponent
     poisson = {kind.group for kind in scenario.flow_kinds if kind.arrivals == "poisson"}
+    tcp = {kind.group for kind in scenario.flow_kinds if kind.is_tcp}
     for number in range(len(scenario.stations)):
+        if number in tcp:
+            yield f"stations.{number}.rtt_ms", RTT_MS
+            yield f"stations.{number}.tcp_buffer_bytes", TCP_BUFFER_BYTES
         yield f"stations.{number}.queue_packets", scenario.default_queue_packets
         if number in poisson:
             yield f"stations.{number}.traffic", "poisson"

@@ -112,7 +112,12 @@ class Scenario(Table):
 
     @property
     def has_downlink(self) -> bool:
-        return any(kind.downlink for kind in self.flow_kinds)
+        """Whether an access point sends, be it only TCP's ACKs."""
+        return any(kind.downlink or kind.is_tcp for kind in self.flow_kinds)
+
+    @property
+    def has_tcp(self) -> bool:
+        return any(kind.is_tcp for kind in self.flow_kinds)
 
     @property
     def has_trace(self) -> bool:

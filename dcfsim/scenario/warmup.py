@@ -22,6 +22,7 @@ SLOTS_PER_NODE = 16  # of window, with which about one attempt in eight collides
 # How many frames a link sends before it is done with one of its rates. Minstrel probes every third A-MPDU.
 TURNS_PER_RATE = {"minstrel": 10, "arf": 10, "own": 10, "thompson": 2, "ideal": 1}
 TURNS_PER_AGGREGATED_RATE = TURNS_PER_RATE | {"minstrel": 3, "ideal": 0}
+CUBIC_S = 1.0
 AVERAGING_S = 0.5  # Minstrel's chances follow five updates behind
 NEIGHBOURHOOD_M = 50  # access points in one square of this size are taken to hear each other
 
@@ -101,6 +102,9 @@ def _queue_s(senders: _Senders, rounds_per_s: float, lifetime_s: float) -> float
     """The queue must fill, and then a packet must pass through it or expire. A saturated one starts full."""
     packets = senders.kind.queue_packets
     served_per_s = rounds_per_s * senders.turn_packets * senders.turns / senders.flows
+    if senders.kind.is_tcp:  # slow start sends twice the queue, and CUBIC needs a second to find its level
+        doublings_s = log2(packets + 1) * senders.kind.rtt_ms / 1000
+        return min(CUBIC_S + doublings_s + 2 * packets / served_per_s, LONGEST_FILLING_S)
     if senders.kind.saturated:
         return lifetime_s + LEAST_S if packets > served_per_s * lifetime_s else 0.0
     if not 0 < served_per_s < senders.packets_per_s:
@@ -141,7 +145,7 @@ def _senders(scenario: Scenario, kind: Flow, flows: int, turns: float, control: 
     mode = phy.mode(group.rate_mbps, group.mcs)
     if scenario.has_positions and not group.given("rate_mbps", "mcs"):
         mode = phy.modes[len(phy.modes) // 2]  # the places are not drawn yet
-    packet_bytes, packets = kind.payload_bytes + phy.overhead_bytes, 1
+    packet_bytes, packets = kind.packet_bytes + phy.overhead_bytes, 1
     if aggregation:
         most_bytes = min(aggregation.max_ampdu_bytes, mode.rate_mbps * MAX_PPDU_NS / 8000)
         packets = max(min(int(most_bytes / packet_bytes), aggregation.most_packets), 1)

@@ -44,6 +44,8 @@ def first_stagger_ns(attempts, least_ns):
 def test_at_equal_powers_the_attempts_are_the_same(source):
     if source["phy"]["standard"] == "802.11g":  # its EIFS can outlast the next collision
         source["stations"] = [group | {"frame_error_rate": 0} for group in source["stations"]]
+    if any(kind.is_tcp or not kind.saturated for kind in dcfsim.load(source).flow_kinds):
+        source["mac"]["lifetime_ms"] = 0  # in whole rounds, a queue that expires to empty restarts AIFS
     scenario = dcfsim.load(source)
     with own_draws(scenario):
         by_round = dcfsim.run(scenario, attempts=True).attempts

@@ -191,7 +191,9 @@ class AttemptBlocks:
             "end_ns": whole["end_ns"],
             "sender": whole["sender"],
             "station": flows.station[flow],
-            "direction": pd.Categorical.from_codes(flows.downlink[flow].astype(int), pd.Index(DIRECTIONS)),
+            "direction": pd.Categorical.from_codes(
+                (whole["sender"] != flows.station[flow]).astype(int), pd.Index(DIRECTIONS)
+            ),
             "access_category": pd.Categorical.from_codes(
                 flows.category[flow], pd.Index([c.key for c in Category])
             ),

@@ -69,7 +69,7 @@ class _Stretch:
         if scenario.adapts[group]:  # a rate control may try any rate
             rate_mbps = scenario.phy_of(scenario.stations[group]).modes[0].rate_mbps
         link = Framer(scenario, scenario.stations[group], rate_mbps)
-        payloads = [kind.payload_bytes for kind in self._kinds if kind.group == group]
+        payloads = [kind.packet_bytes for kind in self._kinds if kind.group == group]
         return max((link.exchange(size, link.window, rts=True).success_ns for size in payloads), default=0)
 
 

@@ -18,7 +18,7 @@ def has_plain_rounds(run: Run, networks: list[Bss]) -> bool:
     (bss, *others), (access, *more) = networks, run.access.values()
     if run.scenario.radio.fading_shape:
         return False
-    has_losses = any(queue.losses for queue in bss.queues.values())
+    has_losses = any(queue.losses for queue in bss.edcafs)
     return not (others or more or access.rts or access.txop_ns or has_losses or any(run.script))
 
 
@@ -33,7 +33,7 @@ def all_hear_all(run: Run, bss: Bss, powers: Powers, topology: Topology) -> bool
     response_mw = (power_mw if bss.access_point.edcafs else power_mw[0]).min()
     links = zip(topology.group[stations].tolist(), topology.rate_mbps[stations].tolist(), strict=True)
     weakest_mw = {link: link_mw for link_mw, link in sorted(zip(-power_mw[0, 1:], links, strict=True))}
-    payload_bytes = max((kind.payload_bytes for kind in run.flows.kinds), default=1)
+    payload_bytes = max((kind.packet_bytes for kind in run.flows.kinds), default=1)
     for link, link_mw in weakest_mw.items():
         kind, radio = run.links[link[0]], run.scenario.radio
         data, response = kind.framer(link[1]).exchange(payload_bytes, 1, False).frames

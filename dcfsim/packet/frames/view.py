@@ -1,6 +1,7 @@
 """The `Medium` of networks that can reach each other: puts the parts together, and keeps them up to date."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from dcfsim.packet.frames.exchanges import Exchanges
 from dcfsim.packet.frames.members import Members
 from dcfsim.packet.frames.radios import Radios
 from dcfsim.packet.frames.reception import Reception
+from dcfsim.packet.tcp.arrivals import TcpArrivals
 from dcfsim.packet.tracer import Tracer
 from dcfsim.packet.traffic import Arrivals
 
@@ -49,10 +51,12 @@ class Frames:
         self._contention = self._exchanges.contention
         self.watchers = self._exchanges.watchers
         self._reported = np.zeros((len(ChannelTally), len(members.networks)))
-        self._is_closed = False
+        self._watches: dict[Arrivals | TcpArrivals, object] = {}  # the latest of each; all others end
         for bss, nodes, until_ns in zip(members.networks, members.by_network, free_ns, strict=True):
             radios.deferrals.add(BUSY, nodes, until_ns)
-            agenda.start(self._admit(bss.arrivals))
+            self._watch(bss.arrivals)
+            if isinstance(bss.arrivals, TcpArrivals):
+                bss.arrivals.on_sooner = partial(self._watch, bss.arrivals)
         self._contention.update(now_ns)
         self.note_presence()
 
@@ -84,7 +88,10 @@ class Frames:
 
     def close(self, now_ns: int) -> list[int]:
         """Stop all counting, and finish what is under way. Returns when each network is then free."""
-        self._is_closed = True
+        self._watches.clear()
+        for bss in self.members.networks:
+            if isinstance(bss.arrivals, TcpArrivals):
+                bss.arrivals.on_sooner = None
         self._contention.halt(now_ns)
         networks, free_ns = self.members.by_network, [now_ns] * len(self.members.networks)
         while (next_ns := self._agenda.next_ns()) < NEVER_NS:
@@ -107,12 +114,16 @@ class Frames:
         self._reported = totals
         return tallies
 
-    def _admit(self, arrivals: Arrivals) -> Steps:
+    def _watch(self, arrivals: Arrivals | TcpArrivals) -> None:
+        self._watches[arrivals] = watch = object()
+        self._agenda.start(self._admit(arrivals, watch))
+
+    def _admit(self, arrivals: Arrivals | TcpArrivals, watch: object) -> Steps:
         """Packets that come before the next other event need no event of their own."""
         agenda = self._agenda
         while (now_ns := arrivals.next_ns) < NEVER_NS:
             yield now_ns * PHASES + ARRIVALS
-            if self._is_closed:
+            if self._watches.get(arrivals) is not watch:
                 return
             if edcaf := arrivals.admit(max(now_ns, min(agenda.next_ns(), agenda.until_ns) - 1)):
                 self._contention.wake(edcaf, arrivals.last_ns)
