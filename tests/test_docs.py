@@ -70,10 +70,13 @@ def test_the_scenario_reference_has_every_key_and_limit():
             documented |= {table, *(f"{table}.{key}" for key in keys)}
         elif heading == "Top level":
             documented |= keys
+    trace_keys = re.findall(r"^\| (`.*?) \|", (ROOT / "docs/traces.md").read_text(encoding="utf-8"), re.M)
+    for key in re.findall("`(.*?)`", "".join(trace_keys)):
+        documented |= {f"stations.trace.{key}", f"stations.downlink_trace.{key}"}
     # A flow has the traffic keys of its group, and the access categories all have the same keys.
     documented |= {key.replace("stations.", "stations.flows.") for key in TRAFFIC_KEYS if key in documented}
     documented |= {f"edca.{name.key}.{key}" for name in Category for key in CategoryTable.model_fields}
-    assert documented - {"stations.time_s", "stations.size_bytes"} == set(dotted_keys(Scenario))
+    assert documented == set(dotted_keys(Scenario))
     page = ROOT / "docs/scenarios.md"
     assert dcfsim.load(tomllib.loads(blocks(page, "toml")[0])).station_count == 10
     assert len(dcfsim.load(tomllib.loads(blocks(page, "toml")[1])).flow_kinds) == 2

@@ -138,7 +138,7 @@ class Replay:
         coming, self._coming = self._coming, []
         for flow, times_ns, shift_ns in coming:
             due = times_ns.searchsorted(int(until_ns) - shift_ns)
-            yield times_ns[:due] + shift_ns, np.full(due, flow)
+            yield (times_ns[:due] + shift_ns).astype(float), np.full(due, flow)
             if due < len(times_ns):
                 self._coming.append((flow, times_ns[due:], shift_ns))
         nexts_ns = (float(times_ns[0] + shift_ns) for _, times_ns, shift_ns in self._coming)

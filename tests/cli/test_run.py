@@ -79,6 +79,6 @@ def test_a_timeline_is_saved_as_a_picture(command, tmp_path):
 
 def test_help_loads_no_heavy_library():
     heavy = "{'numpy', 'pandas', 'pydantic', 'matplotlib', 'scipy', 'rich'}"
-    program = "import sys; sys.argv = ['bin/dcfsim', '-h']; import dcfsim.cli.main\n"
+    program = "import sys; sys.modules['gymnasium'] = None; import dcfsim.cli.main\n"  # as the launcher does
     program += f"print({heavy} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "set()\n"
