@@ -2,7 +2,7 @@
 
 from dcfsim.core import Category
 from dcfsim.errors import InputError
-from dcfsim.scenario.schema import Scenario
+from dcfsim.scenario.schema import FIXED, Scenario
 
 # The access point's queues are modelled as one, which hides what a short one loses by itself.
 LEAST_DOWNLINK_QUEUE = 10
@@ -21,9 +21,14 @@ def refusal(scenario: Scenario) -> str | None:
         return _cannot("edca.best_effort.txop_us", "TXOPs")
     if len(scenario.stations) > MAX_GROUPS:
         return _cannot("stations", f"more than {MAX_GROUPS} groups")
-    for number, group in enumerate(scenario.stations):
+    if scenario.radio.fading != "none":
+        return _cannot("radio.fading", f'"{scenario.radio.fading}" fading')
+    for number, (group, control) in enumerate(zip(scenario.stations, scenario.rate_controls, strict=True)):
         if group.hidden_from:
             return _cannot(f"stations.{number}.hidden_from", "hidden stations")
+        if control not in (FIXED, "sensitivity", "ideal"):
+            table = f"stations.{number}" if group.rate_control else "mac"
+            return _cannot(f"{table}.rate_control", f'the rate control "{control}"')
     for flow in scenario.flow_kinds:
         group_key = f"stations.{flow.group}"
         if flow.category != Category.BEST_EFFORT:
