@@ -10,6 +10,7 @@ import numpy as np
 
 from dcfsim.core import BssConfig, Configs, Window
 from dcfsim.errors import InputError, suggest
+from dcfsim.refusals import as_input_error
 from dcfsim.scenario.effects import AgentReach
 from dcfsim.scenario.limits import MAX_CW
 from dcfsim.scenario.schema import ACCESS_POINT, Scenario
@@ -24,6 +25,7 @@ RADIO_KEYS = {
 }
 
 
+@as_input_error()
 def allowed_windows(scenario: Scenario) -> tuple[int, ...]:
     return check_windows(scenario.agent.windows or WINDOWS)
 
@@ -33,6 +35,7 @@ def radio_lists(scenario: Scenario) -> dict[str, tuple[float, ...]]:
     return {name: values for name, key in RADIO_KEYS.items() if (values := getattr(scenario.agent, key))}
 
 
+@as_input_error()
 def allowed_configs(scenario: Scenario) -> tuple[Config, ...]:
     """Every combination of the lists that are given; none if there are only windows to choose from."""
     if not (lists := radio_lists(scenario)):

@@ -9,7 +9,7 @@ import pytest
 ROOT = Path(__file__).parent.parent
 LAYERS = [
     ["errors"],
-    ["files"],
+    ["files", "refusals"],
     ["tables"],
     ["core"],
     ["phy"],
@@ -46,7 +46,7 @@ def test_each_layer_imports_only_from_below(path):
         if package == "dcfsim":
             assert rest[0] == path.stem or HEIGHT[rest[0]] < height, f"{path.stem} imports {rest[0]}"
         elif package.startswith("dcfsim_"):
-            assert path.stem in ("metrics", "actions", "episode", "report", "experiments", "envs", "cli")
+            assert path.stem == "refusals" or height >= HEIGHT["metrics"]
 
 
 @pytest.mark.parametrize("package", ["experiments", "analytic", "packet", "mac", "scenario", "metrics"])

@@ -155,7 +155,11 @@ class Metrics:
     def _of_channel(self) -> Definitions:
         if self.network is None and len(self.network_names) == 1:
             return measures.OF_CHANNEL
-        return {**measures.OF_CHANNEL, "neighbour_share": measures.airtime_share(ChannelTally.NEIGHBOUR_NS)}
+        return {
+            **measures.OF_CHANNEL,
+            "neighbour_share": measures.airtime_share(ChannelTally.NEIGHBOUR_NS),
+            "free_share": lambda m: m["idle_share"] - m["neighbour_share"],
+        }
 
     def _chosen(self, networks: Ints) -> Bools:
         return np.ones(len(networks), bool) if self.network is None else np.equal(networks, self.network)

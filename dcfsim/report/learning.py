@@ -3,7 +3,7 @@
 Any agent that logs `q[ACTION]` and `explored` gets this figure.
 """
 
-from collections.abc import Sequence
+import re
 from itertools import combinations
 from typing import Any
 
@@ -12,33 +12,49 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from dcfsim.actions import radio_lists
 from dcfsim.core import Floats
 from dcfsim.report.over_time import thinned
 from dcfsim.report.page import Chart
 from dcfsim.report.style import BLUE, COLOUR_MAP, INK, VERMILION, figure, legend
+from dcfsim.scenario.schema import Scenario
 
 MOST_MARKS = 1_000
-_SETTINGS = {"cw": "window", "channel": "channel", "tx_power_dbm": "power", "carrier_sense_dbm": "threshold"}
+_WORDS = {"channel": "channel", "tx_power_dbm": "power", "carrier_sense_dbm": "threshold"}
 
 
-def charts(steps: pd.DataFrame, networks: Sequence[str]) -> list[Chart]:
+def charts(steps: pd.DataFrame, scenario: Scenario) -> list[Chart]:
     """Of several networks that learn, the first is shown."""
-    for whose in ["", *(f"[{name}]" for name in networks)]:
-        actions = {
-            name: name.removesuffix(whose)[2:-1]
-            for name in steps.select_dtypes("number").columns
-            if name.startswith("q[") and name.endswith(f"]{whose}") and "][" not in name.removesuffix(whose)
-        }
+    numbers = steps.select_dtypes("number")
+    for network in steps.attrs["dcfsim"].get("agent_networks", scenario.network_names):
+        # An agent's columns end in its network's name only if there are other agents.
+        whose = "" if "explored" in steps else f"[{network}]"
+        matches = (re.fullmatch(rf"q\[([^][]*)\]{re.escape(whose)}", name) for name in numbers.columns)
+        actions = {match[0]: match[1] for match in matches if match}
         if actions and f"explored{whose}" in steps:
             note = "A row is one action's Q after each step, and is blank until that action has earned."
-            note += f" This is the agent of {whose[1:-1]}." * bool(whose)
-            return [
-                Chart("What the agent learned", _draw(steps, actions, whose, networks), note, name="learning")
-            ]
+            if len(scenario.network_names) > 1:
+                note += f" This is the agent of {network}."
+            fig = _draw(steps, actions, whose, network, _settings(numbers, scenario, network))
+            return [Chart("What the agent learned", fig, note, name="learning")]
     return []
 
 
-def _draw(steps: pd.DataFrame, actions: dict[str, str], whose: str, networks: Sequence[str]) -> Figure:
+def _settings(steps: pd.DataFrame, scenario: Scenario, network: str) -> dict[str, pd.Series]:
+    """By its word, each setting that an agent may choose for this network, as it was played."""
+    settings = {}
+    if scenario.agent.windows or not radio_lists(scenario):
+        groups = scenario.network_groups[scenario.network_names.index(network)]
+        followers = [scenario.group_names[n] for n in groups if not scenario.stations[n].has_window]
+        settings["window"] = steps.get(f"cw[{followers[0] if followers else network}]", steps["cw"])
+    for key in radio_lists(scenario):
+        settings[_WORDS[key]] = steps[key if len(scenario.network_names) == 1 else f"{key}[{network}]"]
+    return settings
+
+
+def _draw(
+    steps: pd.DataFrame, actions: dict[str, str], whose: str, network: str, settings: dict[str, pd.Series]
+) -> Figure:
     table_in = 1.2 + 0.14 * len(actions)
     fig, (table_axes, sum_axes) = figure(
         2, height_in=2.6 + table_in, sharex=True, height_ratios=(table_in, 1.6)
@@ -53,33 +69,28 @@ def _draw(steps: pd.DataFrame, actions: dict[str, str], whose: str, networks: Se
     table_axes.grid(False)
 
     ends_s = np.append(steps["time_s"].to_numpy()[1:], edges_s[-1])
-    quantity, played = _played(
-        steps, list(actions.values()), [whose] if whose else [f"[{n}]" for n in networks]
-    )
+    quantity, played = _played(settings, list(actions.values()), len(steps))
     table_axes.set_ylabel(quantity.capitalize())
     _mark(table_axes, (steps["time_s"] + ends_s).to_numpy() / 2, played, steps[f"explored{whose}"].eq(True))
     legend(table_axes)
 
-    rewards = steps.get(f"reward{whose}", steps["reward"])
-    sum_axes.plot([0, *ends_s], [0, *rewards.cumsum()], color=BLUE)
+    earned = steps.get(f"reward[{network}]", steps["reward"]).cumsum()
+    earned = steps.select_dtypes("number").get(f"accumulated_reward{whose}", earned)  # it may be paid for all
+    sum_axes.plot([0, *ends_s], [0, *earned], color=BLUE)
     sum_axes.set(xlabel="Time (s)", ylabel="Accumulated reward", xlim=(0, edges_s[-1]))
     fig.align_ylabels([table_axes, sum_axes])
     return fig
 
 
-def _played(steps: pd.DataFrame, actions: list[str], suffixes: list[str]) -> tuple[str, Floats]:
+def _played(settings: dict[str, pd.Series], actions: list[str], steps: int) -> tuple[str, Floats]:
     """What the actions set, and each step's row among them: found from the settings that the log holds."""
-    steps = steps.select_dtypes("number")
     rows = {action: row for row, action in enumerate(actions)}
-    for suffix in [*suffixes, ""]:
-        columns = {word: steps.get(key + suffix, steps.get(key)) for key, word in _SETTINGS.items()}
-        logged = {word: column for word, column in columns.items() if column is not None}
-        for words in combinations(logged, actions[0].count(",") + 1):
-            values = zip(*(logged[word] for word in words), strict=True)
-            played = np.array([rows.get(", ".join(f"{each:g}" for each in step), np.nan) for step in values])
-            if not np.isnan(played).any():
-                return ", ".join(words), played
-    return "action", np.full(len(steps), np.nan)
+    for words in combinations(settings, actions[0].count(",") + 1):
+        values = zip(*(settings[word] for word in words), strict=True)
+        played = np.array([rows.get(", ".join(f"{each:g}" for each in step), np.nan) for step in values])
+        if not np.isnan(played).any():
+            return ", ".join(words), played
+    return "action", np.full(steps, np.nan)
 
 
 def _mark(axes: Axes, times_s: Floats, played: Floats, explored: pd.Series) -> None:

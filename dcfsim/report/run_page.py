@@ -9,6 +9,7 @@ import pandas as pd
 from dcfsim.report import compare_plans, curves, learning, map, over_time, service
 from dcfsim.report.page import Block, Chart, Listing, Table
 from dcfsim.report.summary import summary_table, who_table
+from dcfsim.scenario.schema import Scenario
 from dcfsim_trees.data.satisfaction import THRESHOLD
 
 MOST_OPEN_ROWS = 12
@@ -22,7 +23,11 @@ STATION_COLUMNS = (
 
 
 def blocks(
-    summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame], scenario_toml: str, explores: bool
+    scenario: Scenario,
+    summary: Mapping[str, Any],
+    tables: Mapping[str, pd.DataFrame],
+    scenario_toml: str,
+    explores: bool,
 ) -> list[Block]:
     """`tables` has the run's steps, stations, groups, flows and networks.
 
@@ -33,7 +38,7 @@ def blocks(
     shown: list[Block] = list(_who_got_what(tables["groups"], flows, networks))
     shown.append(over_time.chart(steps, rates_vary))
     shown += _choices(steps, list(networks["network"]))
-    shown += learning.charts(steps, list(networks["network"]))
+    shown += learning.charts(steps, scenario)
     shown += service.charts(flows, networks)
     if explores and curves.fixed_windows(steps)["cw"].nunique() > 1:
         shown.append(Chart("Throughput against window", curves.draw(steps), name="curves"))

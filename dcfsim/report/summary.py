@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from dcfsim.core import Category
+from dcfsim_trees.text import counted, rounded
 
 MOST_NAMED = 3  # in the verdict
 
@@ -27,8 +28,7 @@ _LINES = {
     "Delay percentiles": "{p50_delay_ms:.3f} (50th), {p95_delay_ms:.3f} (95th), {p99_delay_ms:.3f} (99th) ms",
     "Mean access delay": "{mean_access_delay_ms:.3f} ms",
     "Airtime": "{success_share:.1%} successes, {collision_share:.1%} collisions, "
-    "{error_share:.1%} errors, {idle_share:.1%} idle",
-    "Other networks sensed": "{neighbour_share:.1%} of the time",
+    "{error_share:.1%} errors, {unused}",
     "Rounds": "{successes:,.0f} successes, {collisions:,.0f} collisions, {frame_errors:,.0f} frame errors",
     "Lost to hidden stations": "{hidden_losses:,.0f} attempts",
     "Dropped packets": "{retry_drops:,.0f} at the retry limit, {queue_drops:,.0f} by a full queue, "
@@ -78,10 +78,14 @@ class _Estimate(NamedTuple):
 def summary_table(summary: Mapping[str, Any]) -> pd.DataFrame:
     """Lines that do not apply to the run are left out."""
     known = {name: _Estimate.of(summary, name) for name, value in summary.items() if _tells(name, value)}
+    # Among neighbours, `idle_share` is all the time that the network itself did not use.
+    unused = "{neighbour_share:.1%} other networks, {free_share:.1%} idle"
+    if "free_share" not in known:
+        unused = "{idle_share:.1%} idle"
     rows = []
     for measure, template in _LINES.items():
         try:
-            rows.append((measure, template.format_map(known)))
+            rows.append((measure, template.replace("{unused}", unused).format_map(known)))
         except KeyError:
             continue
     return pd.DataFrame(rows, columns=["measure", "value"])
@@ -119,23 +123,39 @@ def names(table: pd.DataFrame) -> list[str]:
     return [", ".join(words) for words in zip(*parts, strict=True)]
 
 
-def verdict(flows: pd.DataFrame) -> str:
-    """A sentence on who is not satisfied, from a run's flows. Without a load there is none."""
+def verdict(flows: pd.DataFrame, stations: pd.DataFrame) -> str:
+    """Who is not satisfied, and who waits longest. Without a load there is nothing to say."""
     loaded = flows.assign(name=names(flows))[flows["served_share"].notna()]
+    if loaded.empty:
+        return ""
     short = loaded[loaded["unsatisfied_stations"] > 0].sort_values("served_share", kind="stable")
     if short.empty:
-        return (
-            ""
-            if loaded.empty
-            else f"Every station{' with a load' * (len(loaded) < len(flows))} is satisfied."
-        )
+        who = "Every station" if len(loaded) == len(flows) else "Every station with a load"
+        return f"{who} is satisfied. {_worst_delay(loaded, stations)}"
     named = [
-        f"{row['name']} ({round(row['unsatisfied_stations'], 1):g} of {row['stations']:g} "
-        f"station{'s' * (row['stations'] > 1)}, {row['served_share']:.0%} of the load served)"
+        f"{row['name']} ({round(row['unsatisfied_stations'], 1):g} of "
+        f"{counted(int(row['stations']), 'station')}, {row['served_share']:.0%} of the load served)"
         for row in short.head(MOST_NAMED).to_dict("records")
     ]
-    more = [f"and {len(short) - MOST_NAMED} more"] * (len(short) > MOST_NAMED)
-    return f"Not satisfied: {'; '.join(named + more)}."
+    if len(short) > MOST_NAMED:
+        named.append(f"and {len(short) - MOST_NAMED} more")
+    return f"Not satisfied: {'; '.join(named)}. {_worst_delay(loaded, stations)}"
+
+
+def _worst_delay(flows: pd.DataFrame, stations: pd.DataFrame) -> str:
+    """Of a flow or of one station: a flow can hide its slow station, and a station its slow direction."""
+    column, kind = "p95_delay_ms", "at the 95th percentile"
+    if flows[column].isna().all():
+        column, kind = "mean_delay_ms", "on average"  # the model has no percentiles
+    if flows[column].isna().all():
+        return "No delay is known."
+    by_station = stations.groupby(["station", "group"])[column].mean().reset_index()  # over the seeds
+    by_station["name"] = "station " + by_station["station"].astype(str) + " of " + by_station["group"]
+    both = pd.concat([flows[["name", column]], by_station[["name", column]]], ignore_index=True)
+    worst = both.iloc[int(both[column].round(3).argmax())]
+    is_partial = (flows[column].isna() & (flows["throughput_mbps"] > 0)).any()
+    which = "worst known" if is_partial else "worst"
+    return f"The {which} delay is {rounded(worst[column])} ms {kind}, for {worst['name']}."
 
 
 def _tells(name: str, value: float) -> bool:

@@ -103,6 +103,7 @@ EXPECTED = {
     "error_share": (0.1, 0.05),
     "idle_share": (0.2, 0.6),
     "neighbour_share": (0, 0.2),
+    "free_share": (0.2, 0.4),
     "idle_slots": (10, 30),
     "collisions": (2, 2),
     "frame_errors": (1, 1),

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,12 +8,13 @@ import dcfsim
 from dcfsim.report.summary import summary_table, verdict, who_table
 from dcfsim_agents import Agent
 
+EXPLORER = "epsilon-greedy:epsilon=1"
 CONSTANT = {"traffic": "constant", "load_mbps": 1.2}
 NEAR = {"name": "near", "positions_m": [[3, 0]], "downlink_mbps": 1.2, **CONSTANT}
 FAR = {"name": "far", "positions_m": [[500, 0], [0, 500]], **CONSTANT}
 
 
-def run(scenario, agent=None, **overrides):
+def run(scenario, agent=None, /, **overrides):
     return dcfsim.run(dcfsim.load(scenario, {"duration_s": 0.2, **overrides}), agent)
 
 
@@ -66,9 +69,9 @@ def test_the_page_leads_with_who_is_not_satisfied():
         ["near, downlink", "0", "1.20", "0.0%"],
         ["far, uplink", "2", "2.40", "100.0%"],
     ]
-    assert verdict(result.flows) == "Not satisfied: far, uplink (2 of 2 stations, 0% of the load served)."
-    assert verdict(result.flows[:2]) == "Every station is satisfied."
-    assert verdict(run({"stations": [{"count": 1}]}).flows) == ""
+    assert "Not satisfied: far, uplink (2 of 2 stations, 0% of the load served). The worst" in result.answer
+    assert verdict(result.flows[:2], result.stations).startswith("Every station is satisfied. The worst")
+    assert run({"stations": [{"count": 1}]}).answer.endswith("of attempts failed.")
     lines = list(summary_table(result.summary)["measure"])
     assert lines.index("Fairness of load served") + 1 == lines.index("Jain fairness")
 
@@ -106,3 +109,61 @@ def test_no_column_of_an_agents_own_breaks_the_page():
         "CW of a",
         "CW of c",
     ]
+
+
+@pytest.mark.parametrize(
+    ("engine", "kind"), [("packet", "at the 95th percentile"), ("analytic", "on average")]
+)
+def test_a_headline_that_says_all_is_well_gives_the_worst_delay_and_whose_it_is(engine, kind):
+    # 1,536 B at 6 Mb/s take 2.07 ms, and with DIFS, SIFS and the ACK 2.17.
+    groups = [{"name": "fast", "load_mbps": 0.01}, {"name": "slow", "rate_mbps": 6, "load_mbps": 0.05}]
+    answer = dcfsim.run({"duration_s": 5, "stations": groups}, engine=engine).answer
+    assert re.search(rf"Every station is satisfied. The worst delay is 2.1\d+ ms {kind}, for slow.$", answer)
+
+
+def test_one_slow_station_does_not_hide_in_its_group():
+    places = [[1, 0]] * 30 + [[24, 0]]
+    group = {"positions_m": places, "load_mbps": 0.03, "traffic": "constant"}
+    result = run({"mac": {"rate_control": "sensitivity"}, "stations": [group]}, duration_s=2)
+    assert result.answer.endswith("for station 30 of group1.")
+
+
+def test_a_warm_up_that_is_too_short_is_noted():
+    crowd = {"phy": {"standard": "ax"}, "stations": [{"count": 50}]}
+    assert "needs about 1.1 s to settle" in run(crowd, warmup_s=0.1).notes[0]
+    assert not run(crowd).notes
+
+
+def test_the_neighbours_time_is_not_called_idle():
+    # Two saturated networks that hear each other leave little but DIFS and backoff.
+    pair = {"networks": [{}, {}], "stations": [{"network": "network1"}, {"network": "network2"}]}
+    airtime = dict(summary_table(run(pair).summary).values)["Airtime"]
+    shares = {name: float(share) for share, name in re.findall(r"([\d.]+)% ([a-z ]+)", airtime)}
+    assert shares["idle"] < 30 < shares["other networks"]
+    assert sum(shares.values()) == pytest.approx(100, abs=0.3)
+
+
+@pytest.mark.parametrize(
+    ("agent", "changes", "column"),
+    [
+        (EXPLORER, {"agent.networks": ["net4"]}, "channel[net4]"),
+        (EXPLORER, {"agent.networks": ["net4", "net5"], "agent.shared_reward": True}, "channel[net4]"),
+        ({"net4": EXPLORER}, {}, "channel[net4]"),
+        (None, {"networks.net4.agent": EXPLORER}, "channel[net4]"),
+        ({"net4": EXPLORER}, {"agent": {"tx_powers_dbm": [5, 15]}}, "tx_power_dbm[net4]"),
+        (
+            {"net4": EXPLORER},
+            {"agent": {"windows": [15, 63]}, "access_point.cw": 63, "stations.load_mbps": 1},
+            "cw[group5]",
+        ),
+    ],
+)
+def test_each_step_is_drawn_on_what_the_learning_network_played(agent, changes, column):
+    result = run("apartments", agent, step_s=0.01, **changes)
+    chart, learner = blocks(result)["What the agent learned"], result.agent["net4"]
+    table, accumulated, _ = chart.figure.axes
+    labels = [float(label.get_text()) for label in table.get_yticklabels()]
+    drawn = [labels[int(row)] for row in table.lines[1].get_ydata()]
+    assert drawn == result.steps[column].tolist() and len(set(drawn)) > 1
+    assert accumulated.lines[0].get_ydata()[-1] == pytest.approx(learner.accumulated_reward)
+    assert chart.note.endswith("of net4.")

@@ -1,3 +1,5 @@
+import cProfile
+import pstats
 import re
 import tomllib
 from pathlib import Path
@@ -265,13 +267,23 @@ anything = st.sampled_from(ODD) | st.lists(st.sampled_from(ODD), max_size=2) | s
 @settings(max_examples=400)
 @given(scenarios(), st.dictionaries(st.sampled_from(KEYS), anything, min_size=1, max_size=2))
 def test_any_scenario_runs_or_is_refused_clearly(source, overrides):
-    from dcfsim_agents import AgentError
-
     try:
         summary = dcfsim.run(dcfsim.load(source | {"duration_s": 0.006}, overrides)).summary
-    except (dcfsim.InputError, AgentError) as error:
+    except dcfsim.InputError as error:
         assert 10 < len(str(error)) < 700
         assert "\n" not in str(error)
     else:
         assert 0 <= summary["collision_probability"] <= 1
         assert 0 <= summary["idle_share"] <= 1
+
+
+@pytest.mark.parametrize("tables", [{}, {"area": {"radius_m": 9}, "radio": {"hidden_by_position": False}}])
+def test_the_work_grows_with_the_groups_and_not_with_their_square(tables):
+    def calls(groups):
+        with cProfile.Profile() as profile:
+            dcfsim.run({"duration_s": 0.001, "warmup_s": 0, "stations": [{}] * groups, **tables})
+        return pstats.Stats(profile).total_calls
+
+    calls(1)  # pays for the imports
+    few, more, most = map(calls, (100, 200, 300))
+    assert most - more < 1.05 * (more - few)

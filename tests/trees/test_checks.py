@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -85,3 +86,18 @@ def test_a_step_is_held_with_its_own_stations_and_load_and_hostapd_s_settings():
 def test_a_walker_is_held_where_it_was_and_its_rate_control_has_time_to_learn():
     held = wmm.held_at(dcfsim.load("rate-control", {"warmup_s": 3}), {100})[100]
     assert (held.stations[0].positions_m, held.moves, held.warmup_s) == (((13, 0),), False, 3)
+
+
+@pytest.mark.parametrize(("crowded_mbps", "is_safe"), [(30, True), (15, False)])
+def test_a_collapse_in_one_case_is_enough_to_keep_the_defaults(crowded_mbps, is_safe):
+    cases = [dcfsim.load({"stations": [{"count": count}]}) for count in (2, 40)]
+
+    def play(scenario, window, measure):
+        if window != (3, 3):
+            return np.full(4, 25.0)
+        return np.full(
+            4, crowded_mbps if (measure, scenario.station_count) == ("throughput_mbps", 40) else 30.0
+        )
+
+    passed, reason = checks._judge((3, 3), cases, "reward", play)
+    assert passed is is_safe and f"{crowded_mbps / 25:.0%} of the defaults'" in reason

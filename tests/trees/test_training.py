@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dcfsim_trees import Label, TreeError, train
+import dcfsim
+from dcfsim_trees import Label, TreeError, rules, train
 
 
 def noisy_sine(rows, seed):
@@ -176,3 +177,13 @@ def test_standards_are_categories():
 def test_what_cannot_be_honoured_is_refused(noisy, settings, cause):
     with pytest.raises(TreeError, match=cause):
         train(**{"frame": noisy, "target": "y"} | settings)
+
+
+@pytest.mark.parametrize("offset", [0, 20, 1e9])
+def test_a_tree_that_fits_every_row_has_no_error_and_prints_as_its_rules(offset):
+    x = np.arange(60) % 20
+    frame = pd.DataFrame({"x": x, "y": offset + np.random.default_rng(1).normal(0, 9, 20)[x]})
+    result = dcfsim.train_tree(frame, "y", max_splits=None, test_share=0)
+    assert result.summary["train_rmse"] == 0 < result.training.curve["training"].iloc[-2]
+    assert not result.tree.nodes.measure[result.tree.splits.by_node() < 0].any()
+    assert repr(result) == repr(result.training) == repr(result.tree) == rules(result.tree)

@@ -15,6 +15,7 @@ from dcfsim_trees.data.derived import Floats, sources
 from dcfsim_trees.data.targets import Kind
 
 MEASURES = {"regression": "variance", "classification": "entropy", "policy": "mean reward"}
+MOST_SPLITS_IN_REPR = 31
 
 
 class Splits(NamedTuple):
@@ -89,7 +90,9 @@ class Tree:
     scale: str | None = None  # a derived input: values are shares of it
 
     def __repr__(self) -> str:
-        return f"<{self.kind} tree for {self.target!r}, {self.size} splits>"
+        from dcfsim_trees.text import rules  # which imports this module
+
+        return rules(self, MOST_SPLITS_IN_REPR)
 
     @property
     def size(self) -> int:

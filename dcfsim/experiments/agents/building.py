@@ -11,6 +11,7 @@ from dcfsim.experiments.agents.names import EXTERNAL, AgentLike, is_file, label,
 from dcfsim.experiments.agents.user_files import load_class
 from dcfsim.experiments.best_plan import BestPlan
 from dcfsim.experiments.oracle import Oracle
+from dcfsim.refusals import as_input_error
 from dcfsim.scenario.agent import AgentTable
 from dcfsim.scenario.schema import Scenario
 from dcfsim_agents import AGENTS, Agent, AgentError, Team
@@ -36,6 +37,7 @@ def oracle_of(scenario: Scenario) -> Agent:
     return BestPlan() if chooses_plan(scenario) else Oracle()
 
 
+@as_input_error()
 def build_agents(scenario: Scenario, agents: Sequence[AgentLike]) -> list[Agent]:
     """The parameters in [agent] are for the agent that it names; if it names none, for each that has them."""
     allowed_windows(scenario)

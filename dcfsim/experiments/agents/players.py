@@ -10,6 +10,7 @@ from dcfsim.experiments.agents.building import build_agents, own_agents
 from dcfsim.experiments.agents.names import AgentLike
 from dcfsim.experiments.best_plan import BestPlan
 from dcfsim.experiments.oracle import Oracle
+from dcfsim.refusals import as_input_error
 from dcfsim.scenario.schema import Scenario
 from dcfsim.scenario.streams import Stream, generator
 from dcfsim_agents import Agent, Controller, Team
@@ -22,6 +23,7 @@ def make_agent(scenario: Scenario, agent: AgentLike | None, seed: int, engine: s
     return reset_agent(agents[0] if agents else None, scenario, seed, engine)
 
 
+@as_input_error()
 def reset_agent(agent: Agent | None, scenario: Scenario, seed: int, engine: str) -> Agent | None:
     """Reset, and ready for `Episode.rows`. None if no network has an agent."""
     own = own_agents(scenario)

@@ -31,6 +31,7 @@ from dcfsim.experiments.inputs import Inputs, agent_text
 from dcfsim.experiments.parallel.executor import check_workers, run_tasks
 from dcfsim.experiments.sweeps.sweep import Sweep, describe, refusal
 from dcfsim.metrics.rewards import SIGNED
+from dcfsim.refusals import as_input_error
 from dcfsim.scenario.loading import Source, load
 from dcfsim.scenario.saving import to_saved
 from dcfsim.scenario.schema import Scenario
@@ -40,6 +41,7 @@ CPU_PER_SIMULATED_S = 0.005  # a rough guess, which only decides whether to star
 SINR_COST = 20  # times that
 
 
+@as_input_error()
 def compare(
     scenario: Source,
     agents: Sequence[AgentLike] | AgentLike | None = None,

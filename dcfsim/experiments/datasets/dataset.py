@@ -23,6 +23,7 @@ from dcfsim.experiments.inputs import stamp
 from dcfsim.experiments.parallel.executor import check_workers, run_tasks
 from dcfsim.experiments.sweeps.sweep import describe
 from dcfsim.files import FOLDER_CLAIM, RESULTS, fresh_folder, output_file, result_file, slug
+from dcfsim.refusals import as_input_error
 from dcfsim.report.page import Page, ShownFrame
 from dcfsim.scenario.loading import Source, load_seeded
 from dcfsim.tables import TableWriter, is_parquet, read_table, sidecar
@@ -42,6 +43,7 @@ class DatasetFiles(NamedTuple):
     summary: dict[str, Any]
 
 
+@as_input_error()
 def dataset(
     scenario: Source,
     rows: int | None = None,

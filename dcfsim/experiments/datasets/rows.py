@@ -23,6 +23,7 @@ OUTCOMES = (
     *("success_share", "collision_share", "error_share", "idle_share"),
     *("retry_drops", "queue_drops", "satisfied"),
 )
+AMONG_NEIGHBOURS = ("neighbour_share", "free_share")
 # Given for each network and each access category too, if there are several.
 OF_PARTS = ("throughput_mbps", "offered_mbps", "mean_delay_ms", "p95_delay_ms", "satisfied")
 
@@ -37,6 +38,7 @@ def outcome_names(scenario: Scenario) -> list[str]:
     }
     names = [*OUTCOMES, *(name for name, applies in optional.items() if applies)]
     if len(networks := scenario.network_names) > 1:
+        names += AMONG_NEIGHBOURS
         names += [f"{name}[{network}]" for network in networks for name in OF_PARTS]
     if len(categories := _categories(scenario)) > 1:
         names += [f"{category.key}_{name}" for category in categories for name in OF_PARTS]
@@ -117,10 +119,10 @@ def _outcomes(metrics: Metrics, total: Measurement, active_share: Any, columns: 
         p95_ms = nan if total.delays is None else metrics.percentiles(total, flows)["p95_delay_ms"]
         return {name: p95_ms if name == "p95_delay_ms" else measures[name] for name in names}
 
-    values = pick(
-        (*OUTCOMES, "packets_per_frame", "lifetime_drops", "mean_rate_mbps"),
-        Measures(metrics.overall, total, active_share),
-    )
+    overall = Measures(metrics.overall, total, active_share)
+    values = pick((*OUTCOMES, "packets_per_frame", "lifetime_drops", "mean_rate_mbps"), overall)
+    if len(metrics.network_names) > 1:
+        values |= {name: overall[name] for name in AMONG_NEIGHBOURS}
     parts = [(f"{{}}[{name}]", "network", number) for number, name in enumerate(metrics.network_names)]
     parts += [(f"{category.key}_{{}}", "category", category) for category in Category]
     for pattern, by, number in parts:

@@ -9,6 +9,7 @@ import pandas as pd
 from dcfsim.errors import InputError
 from dcfsim.experiments.runs.result import Result, log_attrs
 from dcfsim.metrics.intervals import ci95
+from dcfsim.scenario.limits import MAX_STEP_ENTRIES
 from dcfsim.scenario.schema import Scenario
 
 MAX_SEEDS = 10_000
@@ -22,6 +23,10 @@ def check_seeds(scenario: Scenario, seeds: Any) -> None:
         raise InputError(f"seeds must be a whole number from 1 to {MAX_SEEDS:,}, not {seeds!r}.")
     if (rows := seeds * max(scenario.step_count, scenario.station_count)) > MAX_LOG_ROWS:
         raise InputError(f"seeds: the logs would have {rows:,} rows; the limit is {MAX_LOG_ROWS:,}.")
+    if (entries := seeds * scenario.step_count * len(scenario.network_tables)) > MAX_STEP_ENTRIES:
+        raise InputError(
+            f"seeds: this makes {entries:,} steps times networks; the limit is {MAX_STEP_ENTRIES:,}."
+        )
 
 
 def combine(results: Sequence[Result]) -> Result:

@@ -16,19 +16,23 @@ from dcfsim.files import Out, atomic, result_folder, table_files, write_text
 from dcfsim.report.page import Page, Shown
 from dcfsim.report.summary import verdict
 from dcfsim.scenario.schema import QOS_STANDARDS, Scenario
-from dcfsim_agents import Agent
+from dcfsim.scenario.warmup import LEAST_S, default_warmup_s
+from dcfsim_agents import Agent, Controller
 
 LOG_FORMAT = 1
 TABLES = ("steps", "stations", "attempts", "groups", "flows", "networks", "runs")
 FILES = table_files(*TABLES)
 TABLE_FORMATS = ("parquet", "csv")
+UNSETTLED_SHARE = 0.2  # of the measured time: a note says so if the warm-up lacks more
 
 
 def log_attrs(kind: str, scenario: Scenario) -> dict[Any, Any]:
     return {"dcfsim": {"format": LOG_FORMAT, "kind": kind, "seed": scenario.seed}}
 
 
-def step_attrs(scenario: Scenario, steps: pd.DataFrame, recipe: Recipe) -> dict[Any, Any]:
+def step_attrs(
+    scenario: Scenario, steps: pd.DataFrame, recipe: Recipe, agent: Agent | None
+) -> dict[Any, Any]:
     inputs = ["stations", "cw"]
     about = {
         "inputs": inputs,
@@ -39,6 +43,8 @@ def step_attrs(scenario: Scenario, steps: pd.DataFrame, recipe: Recipe) -> dict[
         "duration_s": scenario.duration_s,
         "scenario": recipe.absolute_toml,
     }
+    if isinstance(agent, Controller):
+        about["agent_networks"] = list(agent.networks)
     return {"dcfsim": log_attrs("steps", scenario)["dcfsim"] | about}
 
 
@@ -107,7 +113,8 @@ class Result(Shown):
         offered = "" if math.isnan(summary["offered_mbps"]) else f" of {summary['offered_mbps']:.2f} offered"
         return (
             f"{who} delivered {amount} Mb/s{offered}{self._setting()}, "
-            f"and {summary['collision_probability']:.1%} of attempts failed. {verdict(self.flows)}"
+            f"and {summary['collision_probability']:.1%} of attempts failed. "
+            f"{verdict(self.flows, self.stations)}"
         ).rstrip()
 
     @property
@@ -131,6 +138,15 @@ class Result(Shown):
                 f"The model is unreliable in {doubtful} of {len(self.steps)} steps, as the step log marks. "
                 "The packet engine covers them."
             )
+        needed_s = default_warmup_s(scenario)
+        if (
+            scenario.warmup_s
+            and needed_s - max(scenario.warmup_s, LEAST_S) > UNSETTLED_SHARE * scenario.duration_s
+        ):
+            notes.append(
+                f"This scenario needs about {needed_s:g} s to settle, and warmup_s is {scenario.warmup_s:g}: "
+                "the figures include some of its start."
+            )
         if scenario.sweep:
             notes.append("This ran at the scenario's own values; `dcfsim dataset` runs its [sweep].")
         return notes
@@ -146,7 +162,9 @@ class Result(Shown):
             notes.append(
                 f"± is a 95% interval. The steps and stations that are shown are those of seed {seed}."
             )
-        shown = blocks(self.summary, tables, self.recipe.inputs.toml, self.agent_name == "random")
+        shown = blocks(
+            self.scenario, self.summary, tables, self.recipe.inputs.toml, self.agent_name == "random"
+        )
         return Page(self.scenario.description or "A dcfsim run", self.answer, shown, self.command, notes)
 
     def save(self, out: Out | None = None, format: str = "parquet", force: bool = False) -> Path:

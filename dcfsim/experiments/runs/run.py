@@ -20,6 +20,7 @@ from dcfsim.experiments.runs.replications import check_seeds, combine
 from dcfsim.experiments.runs.result import Result, log_attrs, step_attrs
 from dcfsim.mac.rate_control.base import RateControl
 from dcfsim.packet.engine import PacketEngine
+from dcfsim.refusals import as_input_error
 from dcfsim.scenario.loading import Source, load, load_seeded
 from dcfsim.scenario.schema import Scenario
 from dcfsim_agents import Agent
@@ -31,6 +32,7 @@ AttemptSink = Callable[[pd.DataFrame], None]
 Progress = Callable[[float], None]
 
 
+@as_input_error()
 def run(
     scenario: Source,
     agent: AgentLike | None = None,
@@ -156,5 +158,5 @@ def _simulate(
         tables["attempts"] = pd.concat(kept, ignore_index=True)
     for kind, frame in tables.items():
         frame.attrs = log_attrs(kind, scenario)
-    steps.attrs = step_attrs(scenario, steps, recipe)
+    steps.attrs = step_attrs(scenario, steps, recipe, agent)
     return Result(summary, steps, scenario=scenario, recipe=recipe, agent=agent, **tables)

@@ -16,6 +16,7 @@ from dcfsim.mac.exchange import Framer
 from dcfsim.metrics.columns import Metrics
 from dcfsim.packet.engine import PacketEngine
 from dcfsim.packet.tracer import Span, Tracer
+from dcfsim.refusals import as_input_error
 from dcfsim.report.page import Chart, Page, ShownFrame
 from dcfsim.scenario.loading import Source, load_seeded
 from dcfsim.scenario.schema import Scenario
@@ -73,6 +74,7 @@ class _Stretch:
         return max((link.exchange(size, link.window, rts=True).success_ns for size in payloads), default=0)
 
 
+@as_input_error()
 def timeline(
     scenario: Source,
     from_ms: float = 0,

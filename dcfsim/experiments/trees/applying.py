@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from dcfsim.errors import InputError
 from dcfsim.experiments.trees.sources import Opened, Source, explained_by, named, open_all
+from dcfsim.refusals import as_input_error
 from dcfsim.tables import MISSING, TableFile
 from dcfsim_trees import Tree, load
 from dcfsim_trees.data.columns import is_numeric, match
@@ -23,6 +24,7 @@ class Predictions(NamedTuple):
     numbers: list[str]  # the columns that it read as numbers
 
 
+@as_input_error()
 def apply_tree(
     tree: Tree | str | Path, data: Source, *, columns: Sequence[str] | None = None, encoding: str = "utf-8"
 ) -> pd.DataFrame:
@@ -40,7 +42,7 @@ def apply_tree(
     (source,) = open_all([data], columns, encoding)
     found = predict(tree if isinstance(tree, Tree) else load(tree), source)
     for note in source.notes:
-        warnings.warn(note, stacklevel=2)
+        warnings.warn(note, stacklevel=3)
     table = source.table
     frame = table.unchanged(found.numbers) if isinstance(table, TableFile) else table
     return frame.assign(**{found.name: found.values})

@@ -11,6 +11,7 @@ import pandas as pd
 from dcfsim.experiments.trees.sources import Opened, Source, explained_by, join, open_all
 from dcfsim.experiments.trees.training import write_result
 from dcfsim.files import Out, result_folder
+from dcfsim.refusals import as_input_error
 from dcfsim.report.page import Page, Shown
 from dcfsim_trees import (
     PolicyTraining,
@@ -38,6 +39,9 @@ class PolicyResult(Shown):
     fits_hostapd: bool
     check: Callable[[], dict[int, Verdict]] | None
     command: str = ""
+
+    def __repr__(self) -> str:
+        return repr(self.tree)
 
     @property
     def tree(self) -> Tree:
@@ -84,6 +88,7 @@ class PolicyResult(Shown):
         write_result(folder, {"policy.json": to_json(self.tree), **self.exports}, self.summary, self.page())
 
 
+@as_input_error()
 def train_policy(
     logs: Source | Sequence[Source],
     features: Sequence[str] = ("stations",),

@@ -10,6 +10,7 @@ import pandas as pd
 
 from dcfsim.experiments.trees.sources import Opened, Source, explained_by, join, named, open_all
 from dcfsim.files import Out, result_folder, write_text
+from dcfsim.refusals import as_input_error
 from dcfsim.report.page import Page, Shown
 from dcfsim.tables import TableFile
 from dcfsim_trees import Explanation, Label, Training, Tree, rules, to_json, train
@@ -27,6 +28,9 @@ class TreeResult(Shown):
     command: str = ""
     explained: list[Explanation] = field(default_factory=list)
 
+    def __repr__(self) -> str:
+        return repr(self.tree)
+
     @property
     def tree(self) -> Tree:
         return self.training.tree
@@ -40,6 +44,7 @@ class TreeResult(Shown):
         ]
         return self.training.summary | ({"explained": explained} if explained else {})
 
+    @as_input_error()
     def explain(self, node: int = 0) -> Explanation:
         """Also adds the explanation to the page and the summary."""
         self.explained.append(self.training.explain(node))
@@ -73,6 +78,7 @@ def write_result(folder: Path, files: dict[str, str], summary: dict[str, Any], p
     page.save_figures(folder / "figures", pdf=False)
 
 
+@as_input_error()
 def train_tree(
     data: Source | Sequence[Source],
     target: str,

@@ -26,6 +26,7 @@ from dcfsim.experiments.validations.points import built_in, is_seedless, ns3_bes
 from dcfsim.experiments.validations.result import MEASURES, SOURCES, Validation, judge
 from dcfsim.metrics.measures import Measures
 from dcfsim.metrics.totals import Totals
+from dcfsim.refusals import as_input_error
 from dcfsim.scenario.loading import Source, load_seeded
 from dcfsim.scenario.schema import Scenario
 from dcfsim.scenario.streams import Stream, generator
@@ -35,6 +36,7 @@ REPLICATIONS = 8
 MAX_REPLICATIONS = 1_000
 
 
+@as_input_error()
 def validate(
     scenario: Source | None = None,
     replications: int | None = None,

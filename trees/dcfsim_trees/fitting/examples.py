@@ -12,6 +12,9 @@ from dcfsim_trees.data.derived import Floats
 from dcfsim_trees.data.targets import Target
 from dcfsim_trees.tree import Tree, scales
 
+# Relative errors of floating point: of one number, and of a sum over many rows.
+LAST_BITS, SUM_ROUNDING = 1e-15, 1e-12
+
 
 @dataclass(frozen=True, eq=False)
 class Examples:
@@ -47,8 +50,8 @@ class Examples:
     @cached_property
     def centre(self) -> float:
         """A typical value, taken off before squaring so that a large mean does not drown the variance."""
-        middle = np.flatnonzero(self.scales)[:1001]
-        return float(np.median(self.truth[middle] / self.scales[middle]).round())
+        some = np.flatnonzero(self.scales)[:1001]
+        return float(np.median(self.truth[some] / self.scales[some]).round()) if len(some) else 0.0
 
     def best_values(self, sums: Floats) -> Floats:
         if self.target.classes:
@@ -60,7 +63,15 @@ class Examples:
         if self.target.classes:
             shares = _ratio(sums, rows[..., None])
             return np.asarray((shares * np.log2(1 / np.where(shares > 0, shares, 1))).sum(axis=-1))
-        return _ratio(sums[..., 2] - _ratio(sums[..., 1] ** 2, sums[..., 0]), rows).clip(0)
+        squares = sums[..., 2] - _ratio(sums[..., 1] ** 2, sums[..., 0])
+        return _ratio(np.where(squares > SUM_ROUNDING * sums[..., 2], squares, 0), rows)
+
+    def misses(self, predicted: Floats | float, rows: Ints | slice = slice(None)) -> Floats:
+        """Predicted minus true. What is only the rounding of a mean is 0."""
+        truth = self.truth[rows]
+        centred = truth - self.centre * self.scales[rows]
+        rounding = LAST_BITS * np.abs(truth) + SUM_ROUNDING * np.abs(centred)
+        return np.where(np.abs(predicted - truth) <= rounding, 0, predicted - truth)
 
     def losses(self, tree: Tree) -> Floats:
         """The summed squared error, or the number of wrong labels, after 0, 1, 2, ... splits."""
@@ -69,7 +80,7 @@ class Examples:
             predicted = tree.nodes.value[nodes]
             if self.scale:
                 predicted *= self.scales[rows]
-            miss = predicted - self.truth[rows]
+            miss = self.misses(predicted, rows)
             per_node += np.bincount(nodes, miss != 0 if tree.classes else miss**2, len(per_node))
         # Summed from the whole tree back to the root, so that the smallest errors are the most exact.
         whole = per_node[tree.splits.by_node() < 0].sum()

@@ -32,5 +32,5 @@ def score(tree: Tree, found: float, examples: Examples, training: Examples) -> S
         actual = pd.Index(tree.classes, name="actual")
         confusion = pd.DataFrame(cells, actual, actual.rename("predicted"))
     else:
-        loss = np.mean((truth - training.truth.mean()) ** 2)
+        loss = np.mean(examples.misses(training.truth.mean()) ** 2)
     return Score(len(truth), float(found), float(error(tree.kind, np.asarray(loss))), confusion)

@@ -40,6 +40,9 @@ class Training:
     examples: Examples  # the training rows
     test_rows: Ints  # places in the table; none with a separate test table
 
+    def __repr__(self) -> str:
+        return repr(self.tree)
+
     @property
     def summary(self) -> dict[str, Any]:
         tree, test = self.tree, self.test

@@ -36,6 +36,9 @@ class PolicyTraining:
     ranges: dict[str, tuple[float, float]]  # the least and greatest value of each feature in the logs
     notes: list[str]
 
+    def __repr__(self) -> str:
+        return repr(self.tree)
+
     @property
     def summary(self) -> dict[str, Any]:
         """Rewards are means per step, estimated from the logs that the policy learned from."""
