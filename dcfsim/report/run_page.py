@@ -34,7 +34,8 @@ def blocks(
     `explores` says that the windows were tried at random, so that throughput can be drawn against them.
     """
     steps, stations, flows, networks = (tables[name] for name in ("steps", "stations", "flows", "networks"))
-    rates_vary = _rates_vary(stations)
+    senders = stations[stations["mean_rate_mbps"] > 0]
+    rates_vary = not np.allclose(senders["rate_mbps"], senders["mean_rate_mbps"], rtol=STEADY_RATE_SHARE)
     shown: list[Block] = list(_who_got_what(tables["groups"], flows, networks))
     shown.append(over_time.chart(steps, rates_vary))
     shown += _choices(steps, list(networks["network"]))
@@ -52,11 +53,6 @@ def blocks(
             columns = columns.drop(columns="mean_rate_mbps", errors="ignore")
         shown.append(Table("Stations", columns, folded=len(stations) > MOST_OPEN_ROWS))
     return [*shown, Listing("scenario.toml", scenario_toml, folded=True)]
-
-
-def _rates_vary(stations: pd.DataFrame) -> bool:
-    senders = stations[stations["mean_rate_mbps"] > 0]
-    return not np.allclose(senders["rate_mbps"], senders["mean_rate_mbps"], rtol=STEADY_RATE_SHARE)
 
 
 def _choices(steps: pd.DataFrame, networks: list[str]) -> list[Block]:

@@ -98,7 +98,6 @@ def draw(spans: pd.DataFrame) -> Figure:
         _draw_slots(axes, bars[backoffs], slot_ns)
     if lane_pt >= 3 * _LABEL_PT:
         _label(axes, bars if slots_show else bars[~backoffs], from_ns, to_ns)
-        _label_rates(axes, bars[bars.kind == "DATA"], from_ns, to_ns)
     if keys:
         fig.legend(
             handles=keys,
@@ -178,7 +177,8 @@ def _draw_slots(axes: Axes, backoffs: pd.DataFrame, slot_ns: int) -> None:
 
 
 def _label(axes: Axes, bars: pd.DataFrame, from_ns: int, to_ns: int) -> None:
-    """Names each frame that is wide enough, and writes the counter above the start of each backoff."""
+    """Names each frame that is wide enough. Above it stands its rate, and above a backoff its counter."""
+    rates_differ = bars.rate_mbps[bars.kind == "DATA"].nunique() > 1
     pt_per_ns = _PLOT_WIDTH_PT / (to_ns - from_ns)
     legible = (bars.kind == "backoff") | ((bars.end_ns - bars.start_ns) * pt_per_ns >= _LETTER_PT)
     for bar in bars[legible].to_dict("records"):
@@ -190,6 +190,10 @@ def _label(axes: Axes, bars: pd.DataFrame, from_ns: int, to_ns: int) -> None:
                 align = "right" if (end_ns - start_ns) * pt_per_ns < 2 * _LETTER_PT else "left"
                 axes.text(*place, str(int(bar["slots"])), ha=align, va="bottom", size=_LABEL_PT, color=INK)
             continue
+        if rates_differ and kind == "DATA" and (end_ns - start_ns) * pt_per_ns >= _RATE_WIDTH_PT:
+            place = (start_ns + end_ns) / 2e6, bar["floor"] - look.height - 0.02
+            rate = f"{round(bar['rate_mbps'], 1):g} Mb/s"
+            axes.text(*place, rate, ha="center", va="bottom", size=_RATE_PT, color=INK)
         texts = [f"{kind} ×{bar['packets']}", f"×{bar['packets']}"] if bar["packets"] > 1 else [kind]
         if fitting := [text for text in texts if len(text) * _LETTER_PT <= (end_ns - start_ns) * pt_per_ns]:
             place = (start_ns + end_ns) / 2e6, bar["floor"] - look.height / 2
@@ -203,15 +207,3 @@ def _label(axes: Axes, bars: pd.DataFrame, from_ns: int, to_ns: int) -> None:
                 color=look.text,
                 bbox=plate,
             )
-
-
-def _label_rates(axes: Axes, frames: pd.DataFrame, from_ns: int, to_ns: int) -> None:
-    """Above each frame that is wide enough, unless all have the same."""
-    if frames.rate_mbps.nunique() < 2:
-        return
-    for frame in frames.to_dict("records"):
-        start_ns, end_ns = max(frame["start_ns"], from_ns), min(frame["end_ns"], to_ns)
-        if (end_ns - start_ns) / (to_ns - from_ns) * _PLOT_WIDTH_PT >= _RATE_WIDTH_PT:
-            place = (start_ns + end_ns) / 2e6, frame["floor"] - _LOOKS["DATA"].height - 0.02
-            text = f"{round(frame['rate_mbps'], 1):g} Mb/s"
-            axes.text(*place, text, ha="center", va="bottom", size=_RATE_PT, color=INK)

@@ -93,7 +93,7 @@ def test_two_streams_fare_like_one_for_the_same_time():
 @pytest.mark.parametrize(("standard", "span_ns"), [("ax", (16_000, 20_000)), ("b", (144_000, 192_000))])
 def test_the_header_goes_at_the_lowest_rate(standard, span_ns):
     slowest = make_phy("b" if standard == "b" else "a").modes[0]
-    assert header(make_phy(standard).mode(), "nist") == (*span_ns, error_curve(slowest, "nist"))
+    assert header(make_phy(standard).mode(), "nist", 9) == (*span_ns, error_curve(slowest, "nist", 9))
 
 
 def test_a_custom_rate_has_the_modulation_of_the_802_11a_rate_below_it():

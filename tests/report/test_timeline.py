@@ -94,5 +94,5 @@ def test_rates_are_written_only_where_they_differ():
     ]
     assert texts(drawn(rows).axes[0].texts) == ["DATA", "DATA", "BlockAckReq"]
     fig = drawn(rows, rates_mbps=[8.603, 54, 6])
-    assert texts(fig.axes[0].texts) == ["DATA", "DATA", "BlockAckReq", "8.6 Mb/s", "54 Mb/s"]
+    assert texts(fig.axes[0].texts) == ["8.6 Mb/s", "DATA", "54 Mb/s", "DATA", "BlockAckReq"]
     assert texts(fig.legends[0].texts) == ["DATA", "BlockAckReq"]

@@ -38,9 +38,10 @@ def held_at(logged: Scenario, steps: Collection[int]) -> dict[int, Scenario]:
 
 def _as_wmm(logged: Scenario, counts: list[int], time_s: float) -> Scenario:
     data = _without(to_dict(logged), "edca", "sweep", "description", "seed")
+    warmup_s = max(WARMUP_S, logged.warmup_s) if any(logged.adapts) else WARMUP_S  # to learn the rates
     # A trace has no steady state to measure, so it is played from its start.
     duration_s = min(logged.duration_s, LONGEST_TRACE_S) if logged.has_trace else DURATION_S
-    data |= {"warmup_s": logged.warmup_s if logged.has_trace else _warmup_s(logged), "duration_s": duration_s}
+    data |= {"warmup_s": logged.warmup_s if logged.has_trace else warmup_s, "duration_s": duration_s}
     data["mac"] = _without(data["mac"], *_WINDOW_KEYS, "after_collision") | {"qos": True}
     data["agent"] = {key: value for key, value in data["agent"].items() if key in ("reward", "deadline_ms")}
     if "networks" in data:
@@ -54,11 +55,6 @@ def _as_wmm(logged: Scenario, counts: list[int], time_s: float) -> Scenario:
         return scenario
     cw_min, cw_max = ACCESS_POINT_DEFAULT
     return load(data | {"access_point": scheduler | {"cw_min": cw_min, "cw_max": cw_max}})
-
-
-def _warmup_s(logged: Scenario) -> float:
-    """A crowd's rate controls take seconds to learn."""
-    return max(WARMUP_S, logged.warmup_s) if any(logged.adapts) else WARMUP_S
 
 
 def _held(group: dict[str, Any], count: int, time_s: float) -> dict[str, Any]:
@@ -85,7 +81,7 @@ def saturated(scenario: Scenario) -> Scenario:
     if all(kind.saturated for kind in kinds) and not scenario.has_downlink:
         return scenario
     data: dict[str, Any] = to_dict(scenario) | {"agent": {}, "duration_s": DURATION_S}
-    data["warmup_s"] = _warmup_s(scenario)
+    data["warmup_s"] = max(WARMUP_S, scenario.warmup_s)
     data["stations"] = groups = list(data["stations"])
     for number, group in enumerate(groups):
         own = [kind for kind in kinds if kind.group == number]
