@@ -3,14 +3,13 @@
 from dcfsim.tables.cells import MISSING, is_number
 from dcfsim.tables.formats import FORMAT, is_parquet, sidecar
 from dcfsim.tables.layout import place_name
-from dcfsim.tables.reading import EncodingError, open_table, read_table
+from dcfsim.tables.reading import open_table, read_table
 from dcfsim.tables.table_file import TableFile
 from dcfsim.tables.writing import TableWriter, write_table
 
 __all__ = [
     "FORMAT",
     "MISSING",
-    "EncodingError",
     "TableFile",
     "TableWriter",
     "is_number",

@@ -9,6 +9,8 @@ FORMAT = 1
 ATTRS_KEY = b"PANDAS_ATTRS"
 # A spreadsheet runs a cell that starts like this as a formula, unless an apostrophe comes first.
 FORMULA_START = r"'*[=+\-@\t\r]"
+# A workbook is read as text with this separator, since numbers typed as text may have either decimal mark.
+SHEET_SEPARATOR = ";"
 
 
 def is_parquet(path: Path) -> bool:

@@ -8,6 +8,7 @@ import warnings
 import zipfile
 import zlib
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,9 +17,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dcfsim.errors import InputError
-from dcfsim.tables.delimited import read_delimited
-from dcfsim.tables.formats import ATTRS_KEY, FORMAT, sidecar
-from dcfsim.tables.table_file import TableFile, from_grid
+from dcfsim.tables.delimited import read_cells
+from dcfsim.tables.formats import ATTRS_KEY, FORMAT, SHEET_SEPARATOR, sidecar
+from dcfsim.tables.layout import BLANKS, find_layout, find_separator, single_spaced
+from dcfsim.tables.table_file import TableFile
+from dcfsim.tables.tidying import tidied
 
 MAX_BYTES = 4 * 2**30
 PARQUET = (".parquet", ".pq")
@@ -26,20 +29,10 @@ TEXT = (".csv", ".tsv", ".txt", ".dat")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
-class EncodingError(InputError):
-    """A file is not text in the encoding that was named."""
-
-
 def read_table(
     path: str | Path, columns: Sequence[str] | None = None, encoding: str = "utf-8"
 ) -> pd.DataFrame:
-    """Read a table with the attrs stored with it, and warn of any line that is left out.
-
-    Args:
-        path: Parquet, a workbook, or text with any separator, which may be compressed.
-        columns: The names for a table without a header.
-        encoding: That of a text file, as Python names it.
-    """
+    """The table with the attrs stored with it. A warning names any line that is left out."""
     table = open_table(path, columns, encoding)
     for note in table.notes:
         warnings.warn(f"{path}: {note}", stacklevel=2)
@@ -49,20 +42,21 @@ def read_table(
 def open_table(
     path: str | Path, columns: Sequence[str] | None = None, encoding: str = "utf-8", by_place: bool = False
 ) -> TableFile:
-    """As `read_table`, for a caller that needs the cells' text or passes the notes on itself.
+    """Opens Parquet, a workbook, or text in `encoding`. `columns` are the names for a table without a header.
 
-    One that picks its columns `by_place` gets them all, even if their names repeat or there is no header.
+    A caller that picks its columns `by_place` gets them all, even if their names repeat or are missing.
     """
     path = Path(path)
     try:
         _check_size(path.stat().st_size)
         if path.suffix.lower() in PARQUET:
             return _parquet(path, columns)
-        if path.suffix.lower() in WORKBOOKS:
-            return _workbook(path, columns, by_place)
-        return _text(path, columns, encoding, by_place)
-    except EncodingError:
-        raise
+        return _delimited(path, columns, encoding, by_place)
+    except UnicodeError as error:
+        raise InputError(
+            f"Cannot read {path}: it is not {encoding.upper()} text ({error}). Name its encoding, "
+            "as in --encoding cp1252 or --encoding utf-16, or save it as CSV UTF-8."
+        ) from error
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
     except (InputError, pa.ArrowException, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile) as error:
@@ -76,42 +70,34 @@ def _parquet(path: Path, columns: Sequence[str] | None) -> TableFile:
         return TableFile(file.read(), notes=notes, attrs=attrs)
 
 
-def _workbook(path: Path, columns: Sequence[str] | None, by_place: bool) -> TableFile:
-    from dcfsim.tables.workbook import read_sheet
+def _delimited(path: Path, columns: Sequence[str] | None, encoding: str, by_place: bool) -> TableFile:
+    suffix, attrs = path.suffix.lower(), {}
+    if suffix in WORKBOOKS:
+        from dcfsim.tables.workbook import read_sheet
 
-    sheet = read_sheet(path)
-    # Numbers that were typed as text may have either decimal mark, as between semicolons.
-    table = from_grid(
-        read_delimited(sheet.content, columns, by_place, ",")._replace(separator=";"),
-        by_place,
-        sheet.fractions,
-    )
-    table.notes += sheet.notes
-    return table
+        content, pointed, sheet_notes = read_sheet(path)
+        separator = SHEET_SEPARATOR
+    elif suffix in TEXT or suffix in _UNPACKERS or by_place:
+        beside = sidecar(path.with_suffix("") if suffix in _UNPACKERS else path)
+        attrs = _attrs(beside.read_bytes(), beside.name) if beside.exists() else {}
+        content, pointed, sheet_notes = _utf8(path, encoding), set(), []
+        if (separator := find_separator(content, len(columns or ()))) == BLANKS:
+            content, separator = single_spaced(content), " "
+    else:
+        kinds, packed = ", ".join([".parquet", ".xlsx", *TEXT]), ", ".join(_UNPACKERS)
+        raise InputError(f"a table is {kinds}, or text packed as {packed}. Save it as one of those.")
+    raw, notes = read_cells(content, separator, find_layout(content, separator, columns, by_place))
+    table = tidied(raw, separator, pointed, by_place)
+    return replace(table, notes=notes + table.notes + sheet_notes, attrs=attrs)
 
 
-def _text(path: Path, columns: Sequence[str] | None, encoding: str, by_place: bool) -> TableFile:
+def _utf8(path: Path, encoding: str) -> bytes:
     unpack = _UNPACKERS.get(path.suffix.lower())
-    if not unpack and not by_place and path.suffix.lower() not in TEXT:
-        raise InputError(
-            f"a table is a .parquet, .xlsx, {', '.join(TEXT)} file, and text may be compressed "
-            f"({', '.join(_UNPACKERS)}). Save it as one of those."
-        )
-    beside = sidecar(path.with_suffix("") if unpack else path)
-    attrs = _attrs(beside.read_bytes(), beside.name) if beside.exists() else {}
     content = _unpacked(unpack(path)) if unpack else path.read_bytes()
     try:
-        content = content.decode(encoding).removeprefix("\ufeff").encode()
-    except UnicodeError as error:
-        raise EncodingError(
-            f"Cannot read {path}: it is not {encoding.upper()} text ({error}). Name its encoding, "
-            "as in --encoding cp1252 or --encoding utf-16, or save it as CSV UTF-8."
-        ) from error
+        return content.decode(encoding).removeprefix("\ufeff").encode()
     except LookupError:
         raise InputError(f"--encoding {encoding} is no encoding that Python knows.") from None
-    table = from_grid(read_delimited(content, columns, by_place), by_place)
-    table.attrs = attrs
-    return table
 
 
 def _only_member(path: Path) -> IO[bytes]:
@@ -132,13 +118,13 @@ _UNPACKERS: dict[str, Callable[[Path], Any]] = {
 }
 
 
-def _unpacked(file: IO[bytes]) -> bytes:
-    blocks, size = [], 0
+def _unpacked(file: IO[bytes]) -> bytearray:
+    content = bytearray()
     with file:
         while block := file.read(2**24):
-            blocks.append(block)
-            _check_size(size := size + len(block))
-    return b"".join(blocks)
+            content += block
+            _check_size(len(content))
+    return content
 
 
 def _check_size(size_bytes: int) -> None:

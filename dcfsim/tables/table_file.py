@@ -1,10 +1,7 @@
 """A table as it was read: its values, and the text that they were read from."""
 
-import re
-from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +9,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dcfsim.errors import InputError
-from dcfsim.tables import cells, remarks
-from dcfsim.tables.delimited import Grid
-from dcfsim.tables.formats import FORMULA_START, is_parquet
+from dcfsim.tables import cells
+from dcfsim.tables.formats import is_parquet
 from dcfsim.tables.writing import TableWriter
+
+_SCIENTIFIC = r"^-?\d(\.\d+)?e[-+]\d+$|^-?(?i:inf|nan)$"  # as MATLAB and NumPy write, and no name is written
+_PLAIN = r"^-?(0|[1-9]\d{0,14})(\.(0|\d*[1-9]))?$|" + _SCIENTIFIC  # unlike 007, 1.10 and +34
 
 
 @dataclass(eq=False)
@@ -52,16 +50,17 @@ class TableFile:
         for place, name in enumerate(self.names):
             if self.verbatim is not None and name in text and table[place].type != pa.string():
                 column = cells.as_text(cells.trimmed(self.verbatim[place]))
-                if not cells.all_match(column, cells.SCIENTIFIC):
+                if not cells.all_match(column, _SCIENTIFIC):
                     table = table.set_column(place, name, column)
         return self._to_pandas(table)
 
     def is_plain(self, name: str) -> bool:
         """Whether a column's values, where it has any, say all that their text does."""
-        place = self.names.index(name)
-        if self.verbatim is None:
+        values = self.values[name]
+        if self.verbatim is None or values.type in (pa.string(), pa.bool_()):
             return True
-        return cells.is_plain(cells.trimmed(self.verbatim[place]), self.values[place])
+        text = cells.trimmed(self.verbatim[self.names.index(name)]).filter(values.is_valid())
+        return cells.all_match(text, r"^(0|-?[1-9]\d*)$" if pa.types.is_integer(values.type) else _PLAIN)
 
     def unchanged(self, numbers: Collection[str]) -> pd.DataFrame:
         """Numbers only where nothing is lost by that, or in the columns named. All else keeps its text."""
@@ -74,9 +73,10 @@ class TableFile:
 
     def write_with(self, name: str, added: Any, path: Path, numbers: Collection[str]) -> None:
         """Writes the table with one more column. In CSV each cell has its old text; else as `unchanged`."""
-        as_read = self.verbatim is not None and not is_parquet(path)
-        table: pa.Table = self.verbatim if as_read else self._unchanged(numbers)
-        with TableWriter(path, self.attrs, verbatim=table.num_columns * as_read) as writer:
+        table, verbatim_columns = self.verbatim, len(self.names)
+        if table is None or is_parquet(path):
+            table, verbatim_columns = self._unchanged(numbers), 0
+        with TableWriter(path, self.attrs, verbatim_columns) as writer:
             writer.append(table.append_column(name, pa.array(added, from_pandas=True)))
 
     def _unchanged(self, numbers: Collection[str]) -> pa.Table:
@@ -84,12 +84,10 @@ class TableFile:
         for place, (name, values) in enumerate(zip(self.names, table.columns, strict=True)):
             if self.verbatim is not None and name not in numbers:
                 raw = self.verbatim[place]
-                text = cells.trimmed(raw)
-                lost = text.null_count < values.null_count or not cells.is_plain(text, values)
-                if lost or values.type == pa.string():
-                    table = table.set_column(
-                        place, name, cells.as_text(cells.null_where(pc.equal(raw, ""), raw))
-                    )
+                has_markers = cells.trimmed(raw).null_count < values.null_count  # such as NA
+                if has_markers or values.type == pa.string() or not self.is_plain(name):
+                    text = cells.as_text(cells.null_where(pc.equal(raw, ""), raw))
+                    table = table.set_column(place, name, text)
         return table
 
     def _to_pandas(self, table: pa.Table) -> pd.DataFrame:
@@ -98,44 +96,3 @@ class TableFile:
             frame = frame.reset_index(allow_duplicates=True)
         frame.attrs = self.attrs
         return frame
-
-
-def from_grid(grid: Grid, by_place: bool, with_point: Collection[int] = ()) -> TableFile:
-    """Leaves out empty rows and columns, and rows of units or totals. Types the rest.
-
-    `with_point` are the places of columns whose decimal mark is known to be the point.
-    """
-    raw = pa.table(grid.columns, names=grid.names)
-    text = pa.table(list(map(cells.trimmed, grid.columns)), names=grid.names)
-    notes = list(grid.notes)
-    if all(column.null_count for column in text.columns):
-        filled = reduce(pc.or_, (column.is_valid() for column in text.columns))
-        raw, text = raw.filter(filled), text.filter(filled)
-        if empty := len(filled) - len(text):
-            notes.append(f"Empty rows left out: {empty}.")
-    kept = [
-        place
-        for place, name in enumerate(grid.names)
-        if by_place or name or text[place].null_count < len(text)
-    ]
-    names = [re.sub(f"^'({FORMULA_START})", r"\1", grid.names[i]) or f"Unnamed: {i}" for i in kept]
-    repeated = [name for name, count in Counter(names).items() if count > 1]
-    if repeated and not by_place:
-        raise InputError(f"two columns are named {repeated[0]!r}. Rename one.")
-    raw, text = raw.select(kept), text.select(kept)
-
-    def leave_out(row: int, what: str) -> None:
-        shown = ", ".join(column[row].as_py() or "" for column in text.columns)
-        notes.append(f"The {'last' if row else 'first'} row holds {what}, and was left out: {shown[:60]!r}.")
-
-    units = []
-    if remarks.starts_with_units(text.columns):
-        units = [column[0].as_py() or "" for column in text.columns]
-        leave_out(0, "units")
-        raw, text = raw[1:], text[1:]
-    if remarks.ends_with_label(text.columns):
-        leave_out(-1, "totals")
-        raw, text = raw[:-1], text[:-1]
-    pointed = [place in with_point for place in kept]
-    values = pa.table(cells.typed_columns(text.columns, grid.separator, pointed), names=names)
-    return TableFile(values, raw, notes, units=units)

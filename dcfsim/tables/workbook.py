@@ -1,34 +1,24 @@
-"""A spreadsheet as comma-separated text, so that one reader finds the table in both."""
+"""A spreadsheet as delimited text, so that one reader finds the table in both."""
 
 import csv
 import io
 import re
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from dcfsim.errors import InputError
 from dcfsim.tables.cells import SAMPLE_ROWS, is_number
-from dcfsim.tables.formats import FORMULA_START
-
-_FORMULA = re.compile(FORMULA_START)
+from dcfsim.tables.formats import FORMULA_START, SHEET_SEPARATOR
 
 
-class Sheet(NamedTuple):
-    content: bytes
-    fractions: set[int]  # the columns with true numbers that have decimals, whose point is beyond doubt
-    notes: list[str]
-
-
-def read_sheet(path: Path) -> Sheet:
-    """The first visible sheet that holds numbers: one before it is a cover."""
+def read_sheet(path: Path) -> tuple[bytes, set[int], list[str]]:
+    """The first visible sheet that holds numbers, the places of its columns of true decimals, and notes."""
     merges = path.suffix.lower() != ".ods"
     try:
         with CalamineWorkbook.from_path(path) as book:
-            names = [
-                sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible
-            ]
+            names = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
             sheets = [book.get_sheet_by_name(name, load_merged_cells=merges) for name in names]
     except CalamineError as error:
         raise InputError(f"it is not a workbook that can be opened ({error}).") from error
@@ -42,12 +32,12 @@ def read_sheet(path: Path) -> Sheet:
             if left < len(row):
                 row[left] = rows[top][left]
     text = io.StringIO()
-    csv.writer(text).writerows(map(_text, row) for row in rows)
+    csv.writer(text, delimiter=SHEET_SEPARATOR).writerows(map(_text, row) for row in rows)
     columns = enumerate(zip(*rows, strict=True))
     fractions = {place for place, cells in columns if any(type(c) is float and c % 1 for c in cells)}
     others = ", ".join(repr(other.name) for other in sheets if other is not sheet)
     notes = [f"Sheet {sheet.name!r} was read, and not {others}."] if others else []
-    return Sheet(text.getvalue().encode(), fractions, notes)
+    return text.getvalue().encode(), fractions, notes
 
 
 def _has_numbers(rows: list[list[Any]]) -> bool:
@@ -57,5 +47,5 @@ def _has_numbers(rows: list[list[Any]]) -> bool:
 def _text(cell: object) -> str:
     if isinstance(cell, str):
         # Text that the workbook kept as text must not turn into a formula in a CSV file.
-        return f"'{cell}" if _FORMULA.match(cell) and len(cell) > 1 and not is_number(cell) else cell
+        return f"'{cell}" if re.match(f"(?s){FORMULA_START}.", cell) and not is_number(cell) else cell
     return str(cell).removesuffix(".0")

@@ -4,7 +4,6 @@ import json
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from types import TracebackType
 from typing import Any, Self
 
 import pandas as pd
@@ -56,11 +55,9 @@ class TableWriter:
             for batch in table.to_batches(BATCH_ROWS):
                 self._write_rows(batch.columns)
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
-        if kind is not None:
-            self._stack.__exit__(kind, error, trace)
+    def __exit__(self, *failure: Any) -> None:
+        if any(failure):
+            self._stack.__exit__(*failure)
             return
         with self._stack:
             if self._schema is None:
@@ -82,9 +79,8 @@ class TableWriter:
 
     def _open(self) -> None:
         if self._parquet:
-            schema = self._schema.with_metadata(
-                {**(self._schema.metadata or {}), ATTRS_KEY: json.dumps(self._attrs)}
-            )
+            metadata = {**(self._schema.metadata or {}), ATTRS_KEY: json.dumps(self._attrs)}
+            schema = self._schema.with_metadata(metadata)
             self._sink = self._stack.enter_context(pq.ParquetWriter(self._temporary, schema))
         else:
             self._sink = self._stack.enter_context(self._temporary.open("wb"))
@@ -121,8 +117,7 @@ def _spelled(value: Any) -> str:
 def _text(column: pa.Array, guard: bool) -> pa.Array:
     """A column's cells as they stand in a CSV file. `guard` keeps a spreadsheet from running them."""
     if pa.types.is_dictionary(column.type):
-        levels = _text(column.dictionary, guard)
-        return levels.take(column.indices).fill_null("")
+        return _text(column.dictionary, guard).take(column.indices).fill_null("")
     text = column.cast(pa.string())
     if pa.types.is_floating(column.type):
         # Readers that go by the first rows would take 0 and 1 for a column of integers, and fail at 0.5.

@@ -62,6 +62,8 @@ def test_data_is_never_taken_for_the_header(file, text):
 
 
 def test_names_that_are_numbers_can_be_confirmed(file):
+    with pytest.raises(dcfsim.InputError, match="If that line does hold the names"):
+        read_table(file("site,2023,load\nA,1,2\n"))
     table = read_table(file("site,2023,2024\nA,1,2\n"), ["site", "2023", "2024"])
     assert table.to_dict("list") == {"site": ["A"], "2023": [1], "2024": [2]}
     with pytest.raises(dcfsim.InputError, match="gives 2 names, but its rows have 3"):

@@ -12,7 +12,7 @@ from dcfsim.scenario.limits import MAX_TIME_S, MAX_TRACE_PACKETS
 from dcfsim.scenario.recordings.columns import TraceColumn, choose, columns_of, with_stems
 from dcfsim.scenario.recordings.recording import Recording
 from dcfsim.scenario.traffic import SIZE_KEYS, TIME_KEYS, TraceTable
-from dcfsim.tables import EncodingError, open_table
+from dcfsim.tables import open_table
 
 # The names that need no key, the best first: Wireshark's, tshark's, and what people type.
 KNOWN_TIMES = ("frame_time_relative", "frame_time_epoch", "seconds")  # beyond doubt in seconds
@@ -38,9 +38,9 @@ _IP_ADDRESS = r"\d+(\.\d+){3}|[0-9a-f:]*::[0-9a-f:]*|([0-9a-f]+:){7}[0-9a-f]+"
 def read_rows(path: Path, keys: TraceTable) -> Recording:
     try:
         table = open_table(path, by_place=True)
-    except EncodingError:
-        raise InputError("is not UTF-8 text; save it as UTF-8") from None
     except InputError as error:
+        if isinstance(error.__cause__, UnicodeError):  # the reader's advice is an option of the tree commands
+            raise InputError("is not UTF-8 text; save it as UTF-8") from None
         raise InputError(f"cannot be read: {error.__cause__}") from None
     columns = columns_of(table)
     time, size = _time_and_size(columns, keys)
