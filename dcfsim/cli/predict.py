@@ -142,8 +142,10 @@ def _make_grid(tables: list[dict[str, Any]]) -> None:
     for table in reversed(tables):
         for key, values in reversed(table.items()):
             if key != "name":
-                table[key] = np.array(values, object).reshape(-1, *[1] * axes * (len(values) > 1))
-                axes += len(values) > 1
+                table[key] = np.array(values, object)
+                if len(values) > 1:
+                    table[key] = table[key].reshape(-1, *[1] * axes)
+                    axes += 1
 
 
 def _show(table: "pd.DataFrame") -> None:

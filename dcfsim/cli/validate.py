@@ -58,7 +58,7 @@ def validate(
     if as_json:
         print_json(table.summary)
     else:
-        worst = f" The worst {MOST_ROWS} of {len(table)} points:" * (len(table) > MOST_ROWS)
+        worst = f" The worst {MOST_ROWS} of {len(table)} points:" if len(table) > MOST_ROWS else ""
         say(f"{table.answer}\n\n{table.key}{worst}")
         print_table(table.readable().loc[table.worst(MOST_ROWS).sort_values()])
         say()

@@ -44,7 +44,7 @@ class Metrics:
 
     def percentiles(self, measurement: Measurement, flows: Bools | None = None) -> dict[str, float]:
         """Of all flows, or of those of a mask."""
-        rows = (self._chosen(self.flows.network) if flows is None else flows) - 1
+        rows = np.where(self._chosen(self.flows.network) if flows is None else flows, 0, -1)
         return {
             name: values.item() for name, values in delay_percentiles(measurement.delays, rows, 1).items()
         }
@@ -170,7 +170,7 @@ def radio_columns(topology: Topology, stations: Bools | None = None) -> dict[str
     present = topology.present if stations is None else topology.present & stations
     powers_dbm = topology.rx_power_dbm[present].tolist()
     mean_dbm = sum(powers_dbm) / len(powers_dbm) if powers_dbm else nan
-    out_of_range = int(np.count_nonzero(present > topology.active))
+    out_of_range = int(np.count_nonzero(present & ~topology.active))
     values = out_of_range, min(powers_dbm, default=nan), mean_dbm, max(powers_dbm, default=nan)
     return dict(zip(RADIO, values, strict=True))
 

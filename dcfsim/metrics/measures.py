@@ -161,7 +161,7 @@ def _jain_fairness(m: Measures) -> Value:
     counted = m.stations.add(np.ones(len(m.loaded))) * m.active_share > 0
     bits = m.stations.add(m.measurement.flows[Tally.DELIVERED_BITS]) * counted
     # A station that was there for half of the time is not owed half of the throughput.
-    return _jain(m, bits / (m.active_share + ~counted), counted)
+    return _jain(m, bits / np.where(counted, m.active_share, 1), counted)
 
 
 def _demand_fairness(m: Measures) -> Value:

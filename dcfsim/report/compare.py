@@ -20,6 +20,7 @@ MAX_RANKED = 40
 
 Styles = Mapping[str, Mapping[str, Any]]
 Traces = Mapping[str, pd.DataFrame]
+LOG_SPAN, LOG_SKEW = 30, 4  # an axis is logarithmic if its top is so many times its least and its median
 
 
 class _Measure(NamedTuple):
@@ -98,7 +99,7 @@ def _standing_note(table: pd.DataFrame, swept: list[str]) -> str:
         return note
     if swept:
         note += f" Each row is named by {', '.join(swept)} and the agent."
-    return note + f" Only the first {MAX_RANKED} rows are drawn." * (len(table) > MAX_RANKED)
+    return f"{note} Only the first {MAX_RANKED} rows are drawn." if len(table) > MAX_RANKED else note
 
 
 def _standing(table: pd.DataFrame, swept: list[str], measure: _Measure, styles: Styles) -> Figure:
@@ -129,7 +130,11 @@ def _against_key(table: pd.DataFrame, swept: list[str], key: str, title: str, st
             axes.errorbar(rows[key], rows["value"], rows["error"], label=agent, **look)
         axes.set_title(fill(str(others), 60), loc="left", fontsize=10)
     values = table[key].unique()
-    if values.min() > 0 and values.max() >= 30 * values.min() and np.median(values) < values.max() / 4:
+    if (
+        values.min() > 0
+        and values.max() >= LOG_SPAN * values.min()
+        and np.median(values) < values.max() / LOG_SKEW
+    ):
         panels[-1].set_xscale("log")
     panels[-1].set_xlabel(key)
     fig.supylabel(title, fontsize=10)

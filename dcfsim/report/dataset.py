@@ -16,6 +16,8 @@ from dcfsim.report.style import BLUE, COLOURS, MARKERS, VERMILION, figure, legen
 
 MAX_PANELS = MAX_BANDS = 10
 _FLOOR = "A throughput below a tenth of the least load is drawn at that level."
+FEW_VALUES, MANY_MEANS, MOST_VECTOR_DOTS = 5, 30, 1_000
+LOG_SKEW = 6  # an axis is logarithmic if its top is so many times its median
 
 
 def answer(frame: pd.DataFrame, summary: Mapping[str, Any]) -> str:
@@ -95,15 +97,15 @@ def _plot_means(axes: Axes, samples: Any, marker: str, label: str | None = None)
     means = samples.mean()
     errors = ci95(samples.std(), samples.count())
     x = means.index if _is_numeric(means.index) else means.index.map(cell)
-    few = len(means) < 30
+    few = len(means) < MANY_MEANS
     axes.errorbar(x, means, errors.fillna(0), marker=marker * few, markersize=4, elinewidth=1, label=label)
 
 
 def _label_axis(axes: Axes, values: pd.Series) -> None:
     axes.set_xlabel(str(values.name))
-    if _is_numeric(values) and values.min() > 0 and np.median(values.unique()) < values.max() / 6:
+    if _is_numeric(values) and values.min() > 0 and np.median(values.unique()) < values.max() / LOG_SKEW:
         axes.set_xscale("log")
-        if values.nunique() <= 5:
+        if values.nunique() <= FEW_VALUES:
             axes.set_xticks(values.unique(), map(cell, values.unique()))
             axes.minorticks_off()
 
@@ -122,7 +124,9 @@ def _delivered(frame: pd.DataFrame) -> Figure:
         part = frame[frame["satisfied"] == satisfied]
         x, y = part["offered_mbps"], part["throughput_mbps"].clip(lower=floor_mbps)
         style: dict[str, Any] = {"color": colour, "marker": marker, "markersize": 3.5, "markeredgewidth": 0.9}
-        axes.plot(x, y, linestyle="", alpha=0.6, label=label, rasterized=len(frame) > 1000, **style)
+        axes.plot(
+            x, y, linestyle="", alpha=0.6, label=label, rasterized=len(frame) > MOST_VECTOR_DOTS, **style
+        )
     axes.set(xscale="log", yscale="log", xlabel="Offered in all (Mb/s)", ylabel="Throughput (Mb/s)")
     legend(axes)
     return fig

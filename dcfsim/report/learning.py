@@ -20,6 +20,7 @@ from dcfsim.report.style import BLUE, COLOUR_MAP, INK, VERMILION, figure, legend
 from dcfsim.scenario.schema import Scenario
 
 MOST_MARKS = 1_000
+MANY_ACTIONS = 12
 _WORDS = {"channel": "channel", "tx_power_dbm": "power", "carrier_sense_dbm": "threshold"}
 
 
@@ -65,7 +66,9 @@ def _draw(
         edges_s, np.arange(len(actions) + 1) - 0.5, q.where((q != 0).cummax()).T.to_numpy(), cmap=COLOUR_MAP
     )
     fig.colorbar(image, ax=table_axes, label="Q", pad=0.02)
-    table_axes.set_yticks(range(len(actions)), actions.values(), fontsize=10 if len(actions) < 12 else 8)
+    table_axes.set_yticks(
+        range(len(actions)), actions.values(), fontsize=10 if len(actions) < MANY_ACTIONS else 8
+    )
     table_axes.grid(False)
 
     ends_s = np.append(steps["time_s"].to_numpy()[1:], edges_s[-1])
@@ -100,6 +103,7 @@ def _mark(axes: Axes, times_s: Floats, played: Floats, explored: pd.Series) -> N
     }
     for (label, look), chosen in zip(looks.items(), (~explored, explored), strict=True):
         stride = max(1, -(-int(chosen.sum()) // MOST_MARKS))
-        label += f" (1 in {stride} shown)" * (stride > 1)
+        if stride > 1:
+            label += f" (1 in {stride} shown)"
         look |= {"markeredgecolor": "white", "markeredgewidth": 0.3}
         axes.plot(times_s[chosen][::stride], played[chosen][::stride], linestyle="", label=label, **look)

@@ -48,7 +48,7 @@ def thinned(steps: pd.DataFrame) -> tuple[pd.DataFrame, Floats, str]:
     numbers = steps.select_dtypes(["number", "bool"])
     points = numbers.groupby(np.arange(len(steps)) // stride).mean() if stride > 1 else numbers
     edges_s = np.append(steps["time_s"].to_numpy()[::stride], steps.attrs["dcfsim"]["duration_s"])
-    return points, edges_s, f"Each point is the mean of {stride:,} steps. " * (stride > 1)
+    return points, edges_s, f"Each point is the mean of {stride:,} steps. " if stride > 1 else ""
 
 
 def _windows(points: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -93,7 +93,9 @@ def _draw_windows(axes: Axes, points: pd.DataFrame, edges_s: Floats) -> None:
             if (high > low).any() and len(own) <= MOST_NAMED_WINDOWS:
                 axes.stairs(high, edges_s, baseline=low, fill=True, color=line.get_color(), alpha=0.15)
     least, most = int(np.nanmin(lows)), int(np.ceil(np.nanmax(highs)))
-    ticks = range(max(least - (least == most), 0), most + 1 + (least == most), 1 + (most - least) // 6)
+    if least == most:
+        least, most = max(least - 1, 0), most + 1
+    ticks = range(least, most + 1, 1 + (most - least) // 6)
     axes.set_yticks(ticks, [str(2**tick - 1) for tick in ticks])
     axes.set(ylabel="Window (slots)")
     if 0 < len(own) <= MOST_NAMED_WINDOWS:

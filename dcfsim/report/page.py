@@ -19,6 +19,7 @@ import pandas as pd
 
 from dcfsim.errors import InputError
 from dcfsim.files import slug, write_text
+from dcfsim_trees.text import rounded
 
 if TYPE_CHECKING:
     from jinja2 import Template
@@ -108,10 +109,11 @@ class Page:
         paths: list[Path] = []
         for number, chart in enumerate(self.charts):
             name = prefix + (chart.name or slug(chart.title).lower())
-            name += f"-{number}" * (folder / f"{name}.png" in paths)
+            if folder / f"{name}.png" in paths:
+                name += f"-{number}"
             paths.append(folder / f"{name}.svg")
             write_text(paths[-1], chart.svg.decode())
-            for suffix in ["png", "pdf"][: 1 + pdf]:
+            for suffix in ["png", "pdf"] if pdf else ["png"]:
                 paths.append(folder / f"{name}.{suffix}")
                 save_picture(chart.figure, paths[-1])
         return paths
@@ -191,7 +193,7 @@ def cell(value: Any) -> str:
     if value is None or value is pd.NA or (isinstance(value, float) and math.isnan(value)):
         return "–"
     if isinstance(value, float | np.floating):
-        return f"{value:.0f}" if 1e3 <= abs(float(value)) < 1e15 else f"{value:.4g}"
+        return rounded(float(value))
     return str(value)
 
 

@@ -20,6 +20,10 @@ STATION_COLUMNS = (
     *("served_share", "drop_rate", "collision_probability", "mean_delay_ms", "p95_delay_ms"),
     "mean_access_delay_ms",
 )
+_LOADED_NOTE = (
+    f"A station is satisfied if {THRESHOLD:.1%} of its load is delivered. "
+    "Delay runs from a packet's arrival to its ACK. "
+)
 
 
 def blocks(
@@ -68,11 +72,9 @@ def _choices(steps: pd.DataFrame, networks: list[str]) -> list[Block]:
 def _who_got_what(groups: pd.DataFrame, flows: pd.DataFrame, networks: pd.DataFrame) -> Iterator[Table]:
     """A table that would only repeat the one above it is left out."""
     loaded = flows["served_share"].notna()
-    note = (
-        f"A station is satisfied if {THRESHOLD:.1%} of its load is delivered. "
-        "Delay runs from a packet's arrival to its ACK. "
-    ) * bool(loaded.any())
-    note += "Access is the mean time from the head of the queue to the ACK." * (not loaded.all())
+    note = _LOADED_NOTE if loaded.any() else ""
+    if not loaded.all():
+        note += "Access is the mean time from the head of the queue to the ACK."
     above = len(networks) if len(networks) > 1 else 0
     for title, table in (("Networks", networks), ("Groups", groups), ("Flows", flows)):
         if len(table) > 1 if table is networks else len(table) and len(table) != above:

@@ -12,6 +12,8 @@ from dcfsim.report.style import BLUE, INK, VERMILION, abridged, figure, legend
 from dcfsim.report.summary import names
 
 MOST_BARS = 30
+LOG_SPAN = 20  # delays that differ by more than this factor get a logarithmic axis
+_DELAY_NOTE = "Delay runs from the median to the 99th percentile, and a dot is its mean."
 
 
 def charts(flows: pd.DataFrame, networks: pd.DataFrame) -> list[Chart]:
@@ -21,9 +23,7 @@ def charts(flows: pd.DataFrame, networks: pd.DataFrame) -> list[Chart]:
         if len(table) < 2 or (table is flows and len(flows) == len(networks)):
             continue
         table = table.assign(name=names(table))
-        note = "Delay runs from the median to the 99th percentile, and a dot is its mean." * bool(
-            table["p50_delay_ms"].notna().any()
-        )
+        note = _DELAY_NOTE if table["p50_delay_ms"].notna().any() else ""
         if len(table) > MOST_BARS:
             note = f"The {MOST_BARS} of {len(table)} that fared worst. {note}"
             table = table.sort_values(["served_share", "throughput_mbps"]).head(MOST_BARS)
@@ -33,7 +33,7 @@ def charts(flows: pd.DataFrame, networks: pd.DataFrame) -> list[Chart]:
 
 def _draw(table: pd.DataFrame) -> Figure:
     delayed = bool(table["mean_delay_ms"].notna().any())
-    fig, panels = figure(1, 1 + delayed, height_in=1.2 + 0.24 * len(table), sharey=True)
+    fig, panels = figure(1, 2 if delayed else 1, height_in=1.2 + 0.24 * len(table), sharey=True)
     rows, short = np.arange(len(table)), (table["unsatisfied_stations"] > 0).to_numpy()
     for chosen, label, colour in ((~short, "delivered", BLUE), (short, "not all satisfied", VERMILION)):
         if chosen.any():
@@ -57,7 +57,7 @@ def _draw_delays(axes: Axes, table: pd.DataFrame) -> None:
     axes.hlines(rows, table["p50_delay_ms"], table["p99_delay_ms"], color=BLUE, linewidth=3, alpha=0.5)
     axes.plot(table["mean_delay_ms"], rows, "o", color=INK, markersize=4)
     axes.set_xlabel("Delay (ms)")
-    if axes.dataLim.xmax > 20 * axes.dataLim.xmin:
+    if axes.dataLim.xmax > LOG_SPAN * axes.dataLim.xmin:
         axes.set_xscale("log")
     else:
         axes.set_xlim(0, 1.08 * axes.dataLim.xmax)

@@ -72,7 +72,8 @@ class _Estimate(NamedTuple):
             return "–"
         form = ".1f" if form == "g" and self.error > 0 else form
         error = format(self.error, form)
-        return format(self.value, form) + f" ± {error}" * any(digit in error for digit in "123456789")
+        is_visible = any(digit in error for digit in "123456789")
+        return f"{self.value:{form}} ± {error}" if is_visible else f"{self.value:{form}}"
 
 
 def summary_table(summary: Mapping[str, Any]) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from dcfsim_trees import PolicyTraining, Training, Tree
 MOST_BARS = 20
 MOST_POINTS = 1000
 CURVE_NAMES = {"training": "training rows", "test": "test rows", "cross_validation": "cross-validation"}
+MANY_SIZES, MOST_NAMED_LEAVES, SHALLOW_DEPTH = 30, 12, 4
 
 
 def importances(tree: Tree) -> Figure:
@@ -31,11 +32,11 @@ def error_by_size(training: Training) -> Figure:
     fig, (axes,) = figure()
     for name, label in CURVE_NAMES.items():
         if name in shown:
-            marker = "o" if len(shown) < 30 else ""
+            marker = "o" if len(shown) < MANY_SIZES else ""
             dashes = "--" if name == "cross_validation" else "-"
             axes.plot(shown["splits"], shown[name], marker=marker, markersize=4, ls=dashes, label=label)
     axes.axvline(tree.size, color=GREY, linestyle=":", label="this tree")
-    if len(curve) > 30:
+    if len(curve) > MANY_SIZES:
         axes.set_xscale("symlog", linthresh=1, linscale=0.3)
     else:
         axes.locator_params(axis="x", integer=True)
@@ -62,7 +63,7 @@ def fit_by_depth(training: Training) -> Figure:
         reach = 0.4 if categories else 0
         grid = np.linspace(known.min() - reach, known.max() + reach, 2 * MOST_POINTS)
         deepest = len(tree.splits.levels())
-        shallow = [depth for depth in ((1, 2) if deepest <= 4 else (2, 4)) if depth < deepest]
+        shallow = [depth for depth in ((1, 2) if deepest <= SHALLOW_DEPTH else (2, 4)) if depth < deepest]
         # The shallower fits lie on top, so that a deep tree's noise does not hide them.
         axes.plot(
             grid, tree.evaluate(grid[None]), "-", c=VERMILION, lw=1.1, label=f"depth {deepest}: this tree"
@@ -85,12 +86,18 @@ def leaf_rewards(policy: PolicyTraining, leaves: list[int]) -> Figure:
     shades = colormaps[COLOUR_MAP](np.linspace(0, 0.9, len(leaves)))
     for leaf, shade in zip(leaves, shades, strict=True):
         means = rewards.to_numpy()[leaf]
-        axes.plot(places, means, "-", color=shade, label=f"node {leaf}" if len(leaves) <= 12 else None)
+        axes.plot(
+            places,
+            means,
+            "-",
+            color=shade,
+            label=f"node {leaf}" if len(leaves) <= MOST_NAMED_LEAVES else None,
+        )
         picked = rewards.columns.searchsorted(policy.tree.nodes.value[leaf])
         axes.plot(picked, means[picked], "o", color=shade)
     every = 1 + len(places) // 13
     axes.set_xticks(places[::every], [str(cw) for cw in rewards.columns[::every]])
     axes.set(xlabel="Contention window (slots)", ylabel="Mean reward per step")
-    if len(leaves) <= 12:
+    if len(leaves) <= MOST_NAMED_LEAVES:
         legend(axes, columns=4)
     return fig

@@ -24,7 +24,7 @@ def labelled(tree: Tree, whole: Tree) -> Figure:
     split_of, in_whole = tree.splits.by_node().tolist(), whole.splits.by_node()
     labels = [_label(tree, node, split) for node, split in enumerate(split_of)]
     details = [
-        f"node {node}" + f"\n{counted(tree.nodes.rows[node], 'row')}" * (split < 0)
+        f"node {node}\n{counted(tree.nodes.rows[node], 'row')}" if split < 0 else f"node {node}"
         for node, split in enumerate(split_of)
     ]
     widths = [

@@ -12,6 +12,7 @@ from dcfsim_trees.text import leaves, rules
 
 MOST_RULES = 63
 FIRST_SPLITS = 7
+MOST_SHRINKING = 1.15  # a diagram that is wider than the page by more scrolls sideways
 
 
 def tree_page(training: Training, explained: Sequence[Explanation], command: str) -> Page:
@@ -70,17 +71,10 @@ def _diagrams(tree: Tree) -> list[Chart]:
     """The whole tree. If that leaves no room for words, its first splits follow with them."""
     is_small = tree.size <= tree_diagram.MOST_LABELLED_SPLITS
     worded = tree_diagram.labelled(tree if is_small else tree.first(FIRST_SPLITS), tree)
-    wide = worded.get_figwidth() > 1.15 * WIDTH_IN
+    wide = worded.get_figwidth() > MOST_SHRINKING * WIDTH_IN
     if is_small:
-        return [
-            Chart(
-                "The tree",
-                worded,
-                f"Each leaf predicts {tree.target}." * (tree.kind != "policy"),
-                wide,
-                name="tree",
-            )
-        ]
+        note = "" if tree.kind == "policy" else f"Each leaf predicts {tree.target}."
+        return [Chart("The tree", worded, note, wide, name="tree")]
     colours = "A leaf's colour is its class." if tree.classes else "A darker leaf predicts more."
     has_dots = tree.size <= tree_diagram.MOST_DOTS
     return [

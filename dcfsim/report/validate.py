@@ -20,6 +20,7 @@ _LOOKS: dict[str, dict[str, Any]] = {
     "bianchi": {"label": "Bianchi", "color": VERMILION, "marker": "^", "linestyle": "--"},
     "ns3": {"label": "ns-3", "color": GREEN, "marker": "o", "markersize": 8, "fillstyle": "none"},
 }
+LOG_SKEW = 8  # an axis is logarithmic if its top is so many times its median
 
 
 def blocks(frame: pd.DataFrame, about: Mapping[str, Any], table: Table) -> list[Block]:
@@ -71,7 +72,7 @@ def _curves(frame: pd.DataFrame, along: str, split: str | None) -> Figure:
                 axes.plot(x, part[f"{source}_{THROUGHPUT}"], **look | own)
         y, spread = part[f"packet_{THROUGHPUT}"], part[f"packet_{THROUGHPUT}_ci99"]
         axes.errorbar(x, y, spread, linestyle="", marker="o", markersize=3, color=INK, label="packet engine")
-        if frame[along].min() > 0 and frame[along].median() < frame[along].max() / 8:
+        if frame[along].min() > 0 and frame[along].median() < frame[along].max() / LOG_SKEW:
             axes.set_xscale("log")
         if split:
             axes.set_title(f"{split} = {cell(value)}", fontsize=10)

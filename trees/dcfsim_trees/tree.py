@@ -43,7 +43,7 @@ class Splits(NamedTuple):
             left = value <= self.threshold[split]
             if any_missing:
                 left |= np.isnan(value) & self.missing_left[split]
-            nodes = 2 * split + 2 - left
+            nodes = 2 * split + np.where(left, 1, 2)
 
     def leaves(self, values: Floats, depth: int | None = None) -> Ints:
         """The node at which each row ends, if it passes no more than `depth` splits."""

@@ -16,6 +16,7 @@ FORMAT = 1
 FRAME_ROWS = 4096
 LABELS = ("row", "network", "replication", "seed")
 _COUNTED = ("networks", "stations", "cw", "cw_max", "payload_bytes", "width_mhz", "out_of_range")
+_DROPS = ("retry_drops", "queue_drops", "lifetime_drops")
 # Swept keys that an input column repeats, as long as there is one group. A learner needs only one of them.
 _REPEATED = {
     *("mac.cw", "mac.cw_min", "mac.cw_max", "phy.width_mhz", "phy.slot_us", "area.radius_m"),
@@ -33,7 +34,7 @@ class Columns:
             empty &= np.isnan(rows).all(axis=0)
             backs_off |= bool((rows[:, names.index("cw")] < rows[:, names.index("cw_max")]).any())
         # A mean over groups or over time need not be whole, and the model's counts never are.
-        counted = _COUNTED + ("retry_drops", "queue_drops", "lifetime_drops") * (plan.engine == "packet")
+        counted = _COUNTED + _DROPS if plan.engine == "packet" else _COUNTED
         self._types: dict[str, type] = {}
         for name, is_whole in zip(names, whole, strict=False):
             if (measure := name.partition("[")[0]).endswith("satisfied"):

@@ -91,7 +91,8 @@ def dataset(
 
 def command_for(source: str, plan: Plan, settings: Iterable[str] = ()) -> str:
     words = ["dcfsim", "dataset", source, *(word for setting in settings for word in ("--set", setting))]
-    words += ["--rows", str(plan.sweep.size)] * plan.sweep.sampled
+    if plan.sweep.sampled:
+        words += ["--rows", str(plan.sweep.size)]
     return shlex.join([*words, "--seed", str(plan.scenario.seed), "--engine", plan.engine])
 
 

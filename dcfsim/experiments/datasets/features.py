@@ -18,7 +18,9 @@ WINDOW = ("cw", "cw_max")
 
 
 def feature_names(scenario: Scenario) -> list[str]:
-    names = [*FEATURES, *["ampdu_packets"] * scenario.aggregates, *OF_POSITIONS * scenario.has_positions]
+    names = [*FEATURES, "ampdu_packets"] if scenario.aggregates else [*FEATURES]
+    if scenario.has_positions:
+        names += OF_POSITIONS
     if len(networks := scenario.network_names) > 1:
         names += ["networks", *(f"stations[{name}]" for name in networks)]
     return names

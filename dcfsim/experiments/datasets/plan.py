@@ -30,6 +30,7 @@ CPU_PER_SIMULATED_S = 0.01
 MODEL_ROW_CPU_S = 0.0008
 BATCH_CPU_S = 0.2  # the most that an interruption loses per worker
 MODEL_BATCH_ROWS = 500
+MOST_REMEMBERED_AGENTS = 1_000
 
 # By row: its numbers, the reason why it failed, or None if the model leaves it to be simulated.
 Batch = dict[int, Floats | str | None]
@@ -74,7 +75,9 @@ class Plan:
                 if scenario.agent.reward != "throughput":
                     Reward(scenario, Metrics(scenario))
                 if (agents := repr([dict(scenario.agent), scenario.networks])) not in agents_seen:
-                    agents_seen = {agents} if len(agents_seen) > 1000 else agents_seen | {agents}
+                    agents_seen = (
+                        {agents} if len(agents_seen) > MOST_REMEMBERED_AGENTS else agents_seen | {agents}
+                    )
                     self.has_agent |= make_agent(scenario, None, scenario.seed, "packet") is not None
             except (InputError, AgentError) as error:
                 raise refusal(row.values, str(error)) from None

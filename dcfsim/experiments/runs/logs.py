@@ -162,8 +162,8 @@ class _Presence:
     def book(self) -> None:
         last = self._topology
         assert last is not None
-        self.active_ns += last.active * self._unbooked_ns
-        self.out_of_range_ns += (last.present > last.active) * self._unbooked_ns
+        self.active_ns[last.active] += self._unbooked_ns
+        self.out_of_range_ns[last.present & ~last.active] += self._unbooked_ns
         self._unbooked_ns = 0
         state = np.column_stack([last.position_m, last.rx_power_dbm, last.rate_mbps])
         self.last_seen[last.present] = state[last.present]

@@ -52,8 +52,10 @@ class Recipe:
             return shlex.join(["dcfsim", "run", "scenario.toml", *words])
         # Only Python can give an object or a script.
         arguments = [f"{name}={value!r}" for name, value in options.items()]
-        arguments += [f"agent={self._object}"] * bool(self._object)
-        arguments += ['script=json.load(open("run.json"))["script"]'] * (self.script is not None)
+        if self._object:
+            arguments.append(f"agent={self._object}")
+        if self.script is not None:
+            arguments.append('script=json.load(open("run.json"))["script"]')
         if self.rate_control:
             arguments.append(f"rate_control={self.rate_control.__name__}")
         return f'dcfsim.run("scenario.toml", {", ".join(arguments)})'

@@ -18,6 +18,7 @@ from dcfsim.report.summary import verdict
 from dcfsim.scenario.schema import QOS_STANDARDS, Scenario
 from dcfsim.scenario.warmup import LEAST_S, default_warmup_s
 from dcfsim_agents import Agent, Controller
+from dcfsim_trees.text import counted
 
 LOG_FORMAT = 1
 TABLES = ("steps", "stations", "attempts", "groups", "flows", "networks", "runs")
@@ -103,11 +104,11 @@ class Result(Shown):
         """The result in a sentence or two."""
         summary, counts = self.summary, self.steps["stations"] + self.steps.get("out_of_range", 0)
         least, most = int(counts.min()), int(counts.max())
-        who = f"{least} to {most} stations" if least < most else f"{most} station{'s' * (most != 1)}"
+        who = f"{least} to {most} stations" if least < most else counted(most, "station")
         if (networks := len(self.scenario.network_tables)) > 1:
             who += f" in {networks} networks"
         if self.runs is not None:
-            who = f"Over {len(self.runs)} seed{'s' * (len(self.runs) > 1)}, {who}"
+            who = f"Over {counted(len(self.runs), 'seed')}, {who}"
         error = summary.get("throughput_mbps_ci95", math.nan)
         amount = f"{summary['throughput_mbps']:.2f}" + ("" if math.isnan(error) else f" ± {error:.2f}")
         offered = "" if math.isnan(summary["offered_mbps"]) else f" of {summary['offered_mbps']:.2f} offered"
@@ -205,4 +206,4 @@ class Result(Shown):
         if len(windows) > 1 or any(kind.category != Category.BEST_EFFORT for kind in scenario.flow_kinds):
             return ""
         ((cw_min, cw_max),) = windows
-        return f" at CW {cw_min}" + f"..{cw_max}" * (cw_max > cw_min)
+        return f" at CW {cw_min}..{cw_max}" if cw_max > cw_min else f" at CW {cw_min}"

@@ -24,13 +24,14 @@ from dcfsim.scenario.schema import Scenario
 MAX_STRETCH_MS = 1_000
 MAX_STATIONS = 100
 STRETCH_MS, AGGREGATED_STRETCH_MS = 3, 12  # about ten exchanges, and two of the longest A-MPDUs
+ROUNDING_MS = 1e-9
 
 
 class _FarEnoughError(Exception):
     pass
 
 
-class _Stretch:
+class _Viewer:
     """An engine that stops the run soon after the stretch, and notes who was there during it."""
 
     def __init__(self, scenario: Scenario, tracer: Tracer, shown: Bools) -> None:
@@ -47,7 +48,7 @@ class _Stretch:
         if start_ns < to_ns and self._now_ns > from_ns:
             self.stations.update((topology.active & self._shown).nonzero()[0].tolist())
         if len(self.stations) > MAX_STATIONS:
-            hint = " Choose some networks." * (len(configs) > 1)
+            hint = " Choose some networks." if len(configs) > 1 else ""
             raise InputError(
                 f"A timeline has room for {MAX_STATIONS} stations, not {len(self.stations):,}.{hint}"
             )
@@ -106,7 +107,7 @@ def timeline(
     network = np.array(names)[np.append(Metrics(scenario).station_network, np.arange(len(names)))]
     shown = np.isin(network, chosen)
 
-    stretch = _Stretch(scenario, tracer, shown[:count])
+    stretch = _Viewer(scenario, tracer, shown[:count])
     with suppress(_FarEnoughError):
         for _ in Episode(scenario, stretch, scenario.seed).rows(
             make_agent(scenario, agent, scenario.seed, "packet")
@@ -134,7 +135,7 @@ def _stretch_ns(scenario: Scenario, from_ms: float, to_ms: float | None) -> tupl
     end_ms = 1e3 * (scenario.warmup_s + scenario.duration_s)
     if to_ms is None:
         to_ms = min(from_ms + (AGGREGATED_STRETCH_MS if scenario.aggregates else STRETCH_MS), end_ms)
-    if not 0 <= from_ms < to_ms <= end_ms + 1e-9:
+    if not 0 <= from_ms < to_ms <= end_ms + ROUNDING_MS:
         raise InputError(
             f"A timeline needs 0 ≤ from < to ≤ {end_ms:g} ms, the run's end; got {from_ms:g} and {to_ms:g}."
         )

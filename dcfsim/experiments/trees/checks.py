@@ -129,7 +129,7 @@ def _judge(window: tuple[int, int], cases: list[Scenario], reward: str, play: Pl
     gain, margin = _interval((ours - theirs).mean(axis=0))
     counts = " and ".join(map(str, sorted({case.station_count for case in cases})))
     found = (
-        f"With {counts} station{'s' * (counts != '1')} at the logged load, its {reward} is "
+        f"With {counts} {'station' if counts == '1' else 'stations'} at the logged load, its {reward} is "
         f"{rounded(ours.mean())} against {rounded(theirs.mean())} ({gain:+.3g} +/- {margin:.2g})"
     )
     if not gain > max(margin, LEAST_GAIN * abs(theirs.mean())):

@@ -135,8 +135,10 @@ def train_policy(
 def _scenario_text(source: Opened, steps: pd.DataFrame) -> str:
     """The scenario that a step log carries, or else that of the run in whose folder it lies."""
     about = description(steps)
-    if "scenario" in about or about.get("kind") != "steps" or isinstance(source.table, pd.DataFrame):
-        return str(about.get("scenario", "")) * (about.get("kind") == "steps")
+    if about.get("kind") != "steps":
+        return ""
+    if "scenario" in about or isinstance(source.table, pd.DataFrame):
+        return str(about.get("scenario", ""))
     beside = Path(source.name).with_name("scenario.toml")
     is_in_run = (
         Path(source.name).stem == "steps" and beside.with_name("run.json").exists() and beside.exists()

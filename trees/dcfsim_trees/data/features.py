@@ -21,6 +21,7 @@ _DATE_OR_TIME = re.compile(
     r"\d{4}[-/]\d\d?[-/]\d|\d\d?[./]\d\d?[./]\d{4}|\d:\d\d|(\d[ -][^\W\d]{3}|[^\W\d]{3} \d\d?,)[ -]\d{4}"
 )
 _ROW_NUMBER = re.compile(r"unnamed:_\d+|index|row|id|seed|replication")
+FEW_CATEGORIES = 20  # so many are never taken for the names of rows
 
 
 def description(frame: pd.DataFrame) -> dict[str, Any]:
@@ -86,7 +87,9 @@ def _unfit(frame: pd.DataFrame, name: str) -> str | None:
         return "empty"
     if not is_numeric(series) and _DATE_OR_TIME.search(str(series.dropna().iloc[0])):
         return "dates or times"
-    if is_text(series) and series.nunique() > min(columns.MAX_CATEGORIES, max(20, len(frame) // 2)):
+    if is_text(series) and series.nunique() > min(
+        columns.MAX_CATEGORIES, max(FEW_CATEGORIES, len(frame) // 2)
+    ):
         return "too many categories"
     return None
 

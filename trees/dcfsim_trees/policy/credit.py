@@ -19,6 +19,7 @@ CARRIED_SHARE = 0.95
 # A queue of more than this share of a step's arrivals, and more than a packet per station, is a backlog.
 BACKLOG_SHARE = 0.1
 LEAST_KEPT_SHARE = 0.1
+NEARLY_ALL = 0.9  # of the steps
 
 
 class Credit(NamedTuple):
@@ -40,7 +41,7 @@ def credit(logs: pd.DataFrame, name: str, rewards: Floats, cw: Floats, notes: li
         return unchanged  # these logs' rewards count only what happened within the step
     throughput = _optional(logs, "throughput_mbps")
     named = plain(name) == "throughput_mbps" or (is_logged_reward and about.get("reward") == "throughput")
-    if not named and np.mean(np.isclose(rewards, throughput) | np.isclose(rewards, offered)) < 0.9:
+    if not named and np.mean(np.isclose(rewards, throughput) | np.isclose(rewards, offered)) < NEARLY_ALL:
         return unchanged._replace(own=_without_backlogs(logs, rewards, stations, notes))
 
     # Since the window last changed, no more counts as delivered than was offered.
@@ -52,7 +53,7 @@ def credit(logs: pd.DataFrame, name: str, rewards: Floats, cw: Floats, notes: li
     earned = rewards - (inherited - inherited.groupby(stretch).shift(fill_value=0)).to_numpy()
     with np.errstate(all="ignore"):
         shares = pd.Series(np.where(offered > 0, earned / offered, np.nan))
-    carried = shares.groupby(stations).transform("quantile", 0.9).to_numpy() >= CARRIED_SHARE
+    carried = shares.groupby(stations).transform("quantile", NEARLY_ALL).to_numpy() >= CARRIED_SHARE
     offered = np.where(carried & np.isfinite(offered), offered, 0)
     return Credit(earned - offered, offered)
 
