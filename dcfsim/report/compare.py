@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from dcfsim.report import compare_plans
 from dcfsim.report.curves import window_axis
-from dcfsim.report.page import Block, Chart, Table
+from dcfsim.report.page import Block, Chart, Sheet
 from dcfsim.report.style import GREY, INK, agent_styles, figure, legend
 
 MAX_PANELS = 12
@@ -34,7 +34,7 @@ def blocks(
     table: pd.DataFrame,
     trace: pd.DataFrame,
     about: dict[str, Any],
-    figures: Table,
+    figures: Sheet,
     unit: str,
     places: Mapping[str, Any],
 ) -> list[Block]:

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from dcfsim.metrics.intervals import ci95
-from dcfsim.report.page import Block, Chart, Listing, Table, cell
+from dcfsim.report.page import Block, Chart, Listing, Sheet, cell
 from dcfsim.report.style import BLUE, COLOURS, MARKERS, VERMILION, figure, legend
 
 MAX_PANELS = MAX_BANDS = 10
@@ -50,8 +50,8 @@ def blocks(frame: pd.DataFrame, rows: int) -> list[Block]:
         shown.append(Chart("Delivered against offered", _delivered(loaded), f"{_FLOOR} {note}"))
     shown.append(Chart("Spread of throughput", _spread(frame), note))
     if about["failed"]:
-        shown.append(Table("Rows that failed", pd.json_normalize(about["failed"])))
-    shown.append(Table("Columns", _columns(frame, about), note, folded=True))
+        shown.append(Sheet("Rows that failed", pd.json_normalize(about["failed"])))
+    shown.append(Sheet("Columns", _columns(frame, about), note, folded=True))
     return [*shown, Listing("scenario.toml", tomli_w.dumps(about["scenario"]), folded=True)]
 
 

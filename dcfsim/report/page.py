@@ -52,7 +52,7 @@ class Chart:
 
 
 @dataclass(frozen=True)
-class Table:
+class Sheet:
     title: str
     frame: pd.DataFrame  # shown without its index
     note: str = ""
@@ -84,7 +84,7 @@ class Listing:
     kind: ClassVar = "listing"
 
 
-Block = Chart | Table | Listing
+Block = Chart | Sheet | Listing
 
 
 @dataclass(frozen=True)

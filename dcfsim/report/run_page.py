@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dcfsim.report import compare_plans, curves, learning, map, over_time, service
-from dcfsim.report.page import Block, Chart, Listing, Table
+from dcfsim.report.page import Block, Chart, Listing, Sheet
 from dcfsim.report.summary import summary_table, who_table
 from dcfsim.scenario.schema import Scenario
 from dcfsim_trees.data.satisfaction import THRESHOLD
@@ -50,12 +50,12 @@ def blocks(
     if "x_m" in stations and stations["x_m"].notna().any():
         note = "Places, rates and channels are those at the end; throughput, in Mb/s, is over the whole run."
         shown.append(Chart("Map", map.draw(stations, networks), note))
-    shown.append(Table("Summary", summary_table(summary)))
+    shown.append(Sheet("Summary", summary_table(summary)))
     if len(stations):
         columns = stations.filter(items=STATION_COLUMNS).dropna(axis="columns", how="all")
         if not rates_vary:
             columns = columns.drop(columns="mean_rate_mbps", errors="ignore")
-        shown.append(Table("Stations", columns, folded=len(stations) > MOST_OPEN_ROWS))
+        shown.append(Sheet("Stations", columns, folded=len(stations) > MOST_OPEN_ROWS))
     return [*shown, Listing("scenario.toml", scenario_toml, folded=True)]
 
 
@@ -69,7 +69,7 @@ def _choices(steps: pd.DataFrame, networks: list[str]) -> list[Block]:
     return compare_plans.blocks({"": trace}, dict.fromkeys(networks), "")
 
 
-def _who_got_what(groups: pd.DataFrame, flows: pd.DataFrame, networks: pd.DataFrame) -> Iterator[Table]:
+def _who_got_what(groups: pd.DataFrame, flows: pd.DataFrame, networks: pd.DataFrame) -> Iterator[Sheet]:
     """A table that would only repeat the one above it is left out."""
     loaded = flows["served_share"].notna()
     note = _LOADED_NOTE if loaded.any() else ""
@@ -80,5 +80,5 @@ def _who_got_what(groups: pd.DataFrame, flows: pd.DataFrame, networks: pd.DataFr
         if len(table) > 1 if table is networks else len(table) and len(table) != above:
             marked = list(table["unsatisfied_stations"] > 0)
             folded = len(table) > MOST_OPEN_ROWS and table is not networks and bool(above)
-            yield Table(title, who_table(table, brief=False), note, folded, labels=1, marked=marked)
+            yield Sheet(title, who_table(table, brief=False), note, folded, labels=1, marked=marked)
             note, above = "", len(table)

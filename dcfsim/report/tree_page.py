@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from dcfsim.report import tree_charts, tree_diagram
-from dcfsim.report.page import Block, Chart, Listing, Page, Table
+from dcfsim.report.page import Block, Chart, Listing, Page, Sheet
 from dcfsim.report.style import WIDTH_IN
 from dcfsim_trees import Explanation, PolicyTraining, Training, Tree
 from dcfsim_trees.text import leaves, rules
@@ -21,11 +21,11 @@ def tree_page(training: Training, explained: Sequence[Explanation], command: str
     overfitting = "Where the training error falls and the other does not, the tree is learning noise."
     blocks: list[Block] = [
         *_diagrams(tree),
-        Table("Errors", training.errors(), " ".join([f"Features: {features}.", *training.notes])),
+        Sheet("Errors", training.errors(), " ".join([f"Features: {features}.", *training.notes])),
     ]
     if (confusion := training.confusion()) is not None:
         blocks.append(
-            Table(f"Confusion matrix of the {'test' if training.test else 'training'} rows", confusion)
+            Sheet(f"Confusion matrix of the {'test' if training.test else 'training'} rows", confusion)
         )
     if len(tree.features) == 1:
         cut = "A shallower fit is this tree, cut off at that depth."
@@ -33,7 +33,7 @@ def tree_page(training: Training, explained: Sequence[Explanation], command: str
     blocks += [
         Chart("Feature importance", tree_charts.importances(tree), name="importance"),
         Chart("Error against size", tree_charts.error_by_size(training), overfitting, name="error"),
-        *(Table(f"The choice at node {e.node}", e.candidates, e.headline()) for e in explained),
+        *(Sheet(f"The choice at node {e.node}", e.candidates, e.headline()) for e in explained),
         Listing("Rules", rules(tree, MOST_RULES)),
     ]
     return Page(f"A {tree.kind} tree for {tree.target}", training.answer(), blocks, command)
@@ -52,7 +52,7 @@ def policy_page(policy: PolicyTraining, checks: pd.DataFrame, exports: dict[str,
             untried,
             name="rewards",
         ),
-        Table("What the logs cover", ranges, " ".join(["Beyond this the policy is a guess.", *policy.notes])),
+        Sheet("What the logs cover", ranges, " ".join(["Beyond this the policy is a guess.", *policy.notes])),
         *(Listing(name, text, folded=name.startswith("policy.")) for name, text in exports.items()),
     ]
     if len(tree.features) > 1:
@@ -63,7 +63,7 @@ def policy_page(policy: PolicyTraining, checks: pd.DataFrame, exports: dict[str,
         played = "Each leaf was played under EDCA, on fresh seeds."
         outcomes = checks["exported"].map({True: "Exported. ", False: "Defaults kept. "})
         verdicts = checks[["node", "cw"]].assign(verdict=outcomes + checks["reason"])
-        blocks.insert(-len(exports), Table("Against hostapd's defaults", verdicts, played))
+        blocks.insert(-len(exports), Sheet("Against hostapd's defaults", verdicts, played))
     return Page("A contention window policy", policy.answer(), blocks, command)
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from dcfsim.report.page import Block, Chart, Listing, Table, cell
+from dcfsim.report.page import Block, Chart, Listing, Sheet, cell
 from dcfsim.report.style import BLUE, FAINT, GREEN, GREY, INK, VERMILION, figure, legend
 
 MOST_PANELS = 6
@@ -23,7 +23,7 @@ _LOOKS: dict[str, dict[str, Any]] = {
 LOG_SKEW = 8  # an axis is logarithmic if its top is so many times its median
 
 
-def blocks(frame: pd.DataFrame, about: Mapping[str, Any], table: Table) -> list[Block]:
+def blocks(frame: pd.DataFrame, about: Mapping[str, Any], table: Sheet) -> list[Block]:
     shown: list[Block] = []
     if not about["toml"]:
         for setting, rules, name in (("", "plain DCF", "dcf"), ("EDCA", "EDCA", "edca")):

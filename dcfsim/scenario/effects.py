@@ -12,7 +12,7 @@ from dcfsim.scenario.migration import FORMAT
 from dcfsim.scenario.schema import ACCESS_POINT, QOS_STANDARDS, Scenario
 
 
-class _Contender(NamedTuple):
+class _WindowUser(NamedTuple):
     """The stations of a group, or their access point, in one access category."""
 
     group: int
@@ -62,7 +62,7 @@ def _check_aggregation(scenario: Scenario) -> None:
             raise InputError(f"mac.{key}: has no effect without mac.qos = true")
 
 
-def _check_category(scenario: Scenario, category: Category, contenders: list[_Contender]) -> None:
+def _check_category(scenario: Scenario, category: Category, contenders: list[_WindowUser]) -> None:
     assert scenario.edca
     given, default, key = (
         scenario.edca.parameters(category),
@@ -86,7 +86,7 @@ class AgentReach:
         contenders, networks = _contenders(scenario, scenario.flow_kinds), scenario.group_networks
         self._is_exempt = scenario.format < FORMAT or not contenders
         self._names = scenario.network_names
-        self._best_effort: list[list[_Contender]] = [[] for _ in self._names]
+        self._best_effort: list[list[_WindowUser]] = [[] for _ in self._names]
         for each in contenders:
             if each.category is Category.BEST_EFFORT:
                 self._best_effort[networks[each.group]].append(each)
@@ -104,26 +104,26 @@ class AgentReach:
         raise InputError(f"agent: the window that it picks has no effect{where}, {_why(contenders)}")
 
 
-def _contenders(scenario: Scenario, kinds: list[Flow]) -> list[_Contender]:
+def _contenders(scenario: Scenario, kinds: list[Flow]) -> list[_WindowUser]:
     """A group without any traffic counts as sending, since a load may be swept to 0."""
     kinds = kinds + [kind.opposite() for kind in kinds if kind.is_tcp]
-    contenders = [_Contender(k.group, k.category, k.downlink, scenario.window_table_of(k)) for k in kinds]
+    contenders = [_WindowUser(k.group, k.category, k.downlink, scenario.window_table_of(k)) for k in kinds]
     heard = {kind.group for kind in kinds}
     for number, group in enumerate(scenario.stations):
         if number not in heard:
             for table in group.flows or (group,):
                 category = Category[(table.access_category or group.access_category).upper()]
-                contenders.append(_Contender(number, category, False, group))
+                contenders.append(_WindowUser(number, category, False, group))
     return contenders
 
 
-def _is_felt(window: Window, default: Window, contenders: Collection[_Contender]) -> bool:
+def _is_felt(window: Window, default: Window, contenders: Collection[_WindowUser]) -> bool:
     return window == default or any(
         each.own.window(window) != each.own.window(default) for each in contenders
     )
 
 
-def _why(contenders: Collection[_Contender]) -> str:
+def _why(contenders: Collection[_WindowUser]) -> str:
     if contenders:
         return "as all who would use it have a window of their own"
     return "as it is best effort's, and no flow is in best effort. The other windows belong under [edca]"

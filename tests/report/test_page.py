@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from dcfsim.errors import InputError
-from dcfsim.report.page import MAX_TABLE_ROWS, Chart, Listing, Page, ShownFrame, Table, cell
+from dcfsim.report.page import MAX_TABLE_ROWS, Chart, Listing, Page, Sheet, ShownFrame, cell
 from dcfsim.report.style import agent_styles, figure, legend, svg
 
 TEXT = "_<script>$\\frac{$ & \x1b日本"
@@ -26,7 +26,7 @@ def awkward_page():
     axes.bar([TEXT], [1], label=TEXT)
     axes.set_ylabel(TEXT)
     legend(axes)
-    table = Table(TEXT, pd.DataFrame({TEXT: [TEXT]}), TEXT)
+    table = Sheet(TEXT, pd.DataFrame({TEXT: [TEXT]}), TEXT)
     return Page(TEXT, TEXT, [Chart(TEXT, fig, TEXT), table, Listing(TEXT, TEXT)], TEXT)
 
 
@@ -47,7 +47,7 @@ def test_log_axes_have_plain_numbers_and_settings_are_left_alone():
 
 
 def test_a_tables_key_comes_before_its_rows():
-    html = Page("", "", [Table("", pd.DataFrame({"n": [1]}), "In Mb/s.")]).html()
+    html = Page("", "", [Sheet("", pd.DataFrame({"n": [1]}), "In Mb/s.")]).html()
     assert html.count("In Mb/s.") == 1
     assert html.index("In Mb/s.") < html.index("<table")
 
@@ -58,7 +58,7 @@ def test_the_page_says_where_its_command_finds_the_scenario():
 
 
 def test_a_long_table_is_cut_and_says_so():
-    html = Page("", "", [Table("", pd.DataFrame({"n": range(1000)}))]).html()
+    html = Page("", "", [Sheet("", pd.DataFrame({"n": range(1000)}))]).html()
     assert html.count("<td") == MAX_TABLE_ROWS
     assert f"The first {MAX_TABLE_ROWS} of 1000 rows" in html
 

@@ -12,7 +12,7 @@ from dcfsim.experiments.inputs import Inputs
 from dcfsim.experiments.runs.result import check_table_format
 from dcfsim.files import Out, result_folder, table_files
 from dcfsim.metrics.rewards import SIGNED
-from dcfsim.report.page import Listing, Page, ShownFrame, Table, cell
+from dcfsim.report.page import Listing, Page, Sheet, ShownFrame, cell
 from dcfsim.scenario.schema import Scenario
 
 FILES = table_files("summary", "runs", "trace")
@@ -86,7 +86,7 @@ class Comparison(ShownFrame):
             note += _PLAN_NOTES[self.about["oracle"]]
         if len(steered(self.scenario)) < len(self._places):
             note += " Share and regret count only the steered networks; the other columns count all."
-        figures = Table("Figures", self.readable(), note)
+        figures = Sheet("Figures", self.readable(), note)
         shown = blocks(pd.DataFrame(self), self.trace, self.about, figures, self._unit, self._places)
         shown.append(Listing("scenario.toml", self._inputs.toml, folded=True))
         title = f"Agents compared: {self.about['name']}".removesuffix(": ")

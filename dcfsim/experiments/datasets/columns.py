@@ -24,7 +24,7 @@ _REPEATED = {
 }
 
 
-class Columns:
+class DatasetLayout:
     def __init__(self, plan: Plan, checkpoint: Checkpoint) -> None:
         self._plan, self._checkpoint = plan, checkpoint
         names = plan.columns

@@ -17,7 +17,7 @@ import pandas as pd
 from dcfsim.engines import EngineName
 from dcfsim.errors import InputError
 from dcfsim.experiments.datasets.checkpoint import Checkpoint, open_checkpoint
-from dcfsim.experiments.datasets.columns import Columns
+from dcfsim.experiments.datasets.columns import DatasetLayout
 from dcfsim.experiments.datasets.plan import Batch, Plan
 from dcfsim.experiments.inputs import stamp
 from dcfsim.experiments.parallel.executor import check_workers, run_tasks
@@ -81,7 +81,7 @@ def dataset(
     else:
         with open_checkpoint(None, plan.fingerprint, force) as checkpoint:
             failed = _fill(plan, checkpoint, jobs, scheduler, progress)
-            columns = Columns(plan, checkpoint)
+            columns = DatasetLayout(plan, checkpoint)
             frame = pd.concat(columns.frames(), ignore_index=True)
             frame.attrs = columns.attrs(failed)
     if failed := frame.attrs["dcfsim"]["failed"]:
@@ -127,7 +127,7 @@ def write_dataset(
         force = force or (path.exists() and checkpoint.metadata("written") == stamp(path))
         output_file(path, force)
         failed = _fill(plan, checkpoint, jobs, scheduler, progress)
-        columns = Columns(plan, checkpoint)
+        columns = DatasetLayout(plan, checkpoint)
         attrs = columns.attrs(failed)
         old_figures = [
             f"figures/{old.name}" for old in path.parent.glob(f"figures/{glob.escape(path.name)}.*")

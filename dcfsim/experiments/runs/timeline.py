@@ -31,7 +31,7 @@ class _FarEnoughError(Exception):
     pass
 
 
-class _Viewer:
+class _StretchEngine:
     """An engine that stops the run soon after the stretch, and notes who was there during it."""
 
     def __init__(self, scenario: Scenario, tracer: Tracer, shown: Bools) -> None:
@@ -107,7 +107,7 @@ def timeline(
     network = np.array(names)[np.append(Metrics(scenario).station_network, np.arange(len(names)))]
     shown = np.isin(network, chosen)
 
-    stretch = _Viewer(scenario, tracer, shown[:count])
+    stretch = _StretchEngine(scenario, tracer, shown[:count])
     with suppress(_FarEnoughError):
         for _ in Episode(scenario, stretch, scenario.seed).rows(
             make_agent(scenario, agent, scenario.seed, "packet")

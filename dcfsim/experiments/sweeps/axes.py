@@ -19,7 +19,7 @@ MAX_VALUES = 1_000_000
 Bound = Annotated[Real, Field(ge=-1e15, le=1e15)]
 
 
-class Range(Table):
+class SweepRange(Table):
     min: Bound
     max: Bound
     log: Flag = False
@@ -47,7 +47,7 @@ class Range(Table):
 class Axis:
     key: str
     listed: tuple[Any, ...] | None  # None: any number in the span
-    span: Range | None = None
+    span: SweepRange | None = None
 
     @property
     def whole(self) -> bool:
@@ -106,7 +106,7 @@ def axes_of(table: Mapping[str, Any], prefix: str = "") -> Iterator[Axis]:
                 f"sweep.{key}: give a list such as [15, 63] or a range such as {{ min = 1, max = 50 }}, "
                 f"not {value!r:.40}. Only rows and replications are single numbers."
             )
-        elif value.keys().isdisjoint(Range.model_fields):
+        elif value.keys().isdisjoint(SweepRange.model_fields):
             yield from axes_of(value, f"{key}.")
         else:
             yield _range_axis(key, value)
@@ -114,9 +114,9 @@ def axes_of(table: Mapping[str, Any], prefix: str = "") -> Iterator[Axis]:
 
 def _range_axis(key: str, table: Mapping[str, Any]) -> Axis:
     try:
-        span = Range.model_validate(table)
+        span = SweepRange.model_validate(table)
     except ValidationError as error:
-        raise InputError(f"sweep.{key}: {explain(error, Range)}") from None
+        raise InputError(f"sweep.{key}: {explain(error, SweepRange)}") from None
     unlisted = Axis(key, None, span)
     if unlisted.whole and any(number % 1 for number in (span.min, span.max, span.step or 1)):
         raise InputError(f"sweep.{key}: min, max and step must be whole numbers")

@@ -20,7 +20,7 @@ BLOCK = 256
 SEED_LIMIT = 10**15  # a spreadsheet keeps 15 digits
 
 
-class Row(NamedTuple):
+class SweepRow(NamedTuple):
     number: int
     network: int
     replication: int
@@ -98,7 +98,7 @@ class Sweep:
         """The swept values of each network, once."""
         return [row.values for row in self.rows(range(0, self.size, self.replications))]
 
-    def rows(self, numbers: range | list[int]) -> Iterator[Row]:
+    def rows(self, numbers: range | list[int]) -> Iterator[SweepRow]:
         drawn: dict[int, list[tuple[Any, ...]]] = {}
         for block, members in groupby(numbers, lambda number: number // BLOCK):
             seeds = generator(self.seed, Stream.SWEEP, block).integers(SEED_LIMIT, size=BLOCK).tolist()
@@ -111,7 +111,9 @@ class Sweep:
                         drawn = {network // BLOCK: self._draw(network // BLOCK)}
                     chosen = drawn[network // BLOCK][network % BLOCK]
                 values = dict(zip(self.keys, chosen, strict=True))
-                yield Row(number, network, replication, values.get("seed", seeds[number % BLOCK]), values)
+                yield SweepRow(
+                    number, network, replication, values.get("seed", seeds[number % BLOCK]), values
+                )
 
     def _draw(self, block: int) -> list[tuple[Any, ...]]:
         # Each key has its own stream, so adding or moving one leaves the others' values alone.

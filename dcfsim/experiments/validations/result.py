@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 from dcfsim.core import Floats
 from dcfsim.experiments.inputs import Inputs
 from dcfsim.files import Out, result_folder
-from dcfsim.report.page import MAX_TABLE_ROWS, Page, ShownFrame, Table, cell
+from dcfsim.report.page import MAX_TABLE_ROWS, Page, Sheet, ShownFrame, cell
 
 FORMAT = 1
 FILES = ["scenario.toml"]  # that only some validations have
@@ -151,7 +151,7 @@ class Validation(ShownFrame):
         table = self.readable()
         if len(table) > MAX_TABLE_ROWS:
             table = table.loc[self.worst(len(table))]
-        shown = blocks(pd.DataFrame(self), self.about, Table("Point by point", table, note))
+        shown = blocks(pd.DataFrame(self), self.about, Sheet("Point by point", table, note))
         return Page("The model against the packet engine", self.answer, shown, self.about["command"])
 
     def save(self, out: Out | None = None, force: bool = False) -> Path:
