@@ -1,0 +1,19 @@
+# The public names. Type checkers read this file, and so does lazy_loader in __init__.py.
+from .data.derived import derived_inputs as derived_inputs
+from .data.satisfaction import satisfied as satisfied
+from .data.targets import Label as Label
+from .errors import TreeError as TreeError
+from .export.code import to_c as to_c
+from .export.code import to_python as to_python
+from .export.hostapd import to_hostapd as to_hostapd
+from .export.storage import from_json as from_json
+from .export.storage import load as load
+from .export.storage import to_json as to_json
+from .fitting.explanation import Explanation as Explanation
+from .fitting.training import Training as Training
+from .fitting.training import train as train
+from .policy.chooser import Chooser as Chooser
+from .policy.learning import PolicyTraining as PolicyTraining
+from .policy.learning import learn_policy as learn_policy
+from .text import rules as rules
+from .tree import Tree as Tree
