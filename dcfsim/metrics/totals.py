@@ -24,9 +24,9 @@ class Totals:
         else:
             flows = earlier.flows + later.flows
             flows[Tally.QUEUED] = later.flows[Tally.QUEUED]  # a level, not a count
-            networks, unreliable = earlier.networks + later.networks, earlier.unreliable or later.unreliable
+            duration_ns, networks = earlier.duration_ns + later.duration_ns, earlier.networks + later.networks
             self._sum = Measurement(
-                earlier.duration_ns + later.duration_ns, flows, networks, None, unreliable
+                duration_ns, flows, networks, None, earlier.unreliable or later.unreliable
             )
         if later.delays is not None and (len(later.delays.flow) or not self._recent):
             self._recent.append(later.delays)

@@ -41,29 +41,22 @@ def tree_page(training: Training, explained: Sequence[Explanation], command: str
 
 def policy_page(policy: PolicyTraining, checks: pd.DataFrame, exports: dict[str, str], command: str) -> Page:
     tree = policy.tree
-    ranges = pd.DataFrame([(name, *span) for name, span in policy.ranges.items()])
-    ranges.columns = pd.Index(["feature", "least", "greatest"])
+    spans = [(name, *span) for name, span in policy.ranges.items()]
+    ranges = pd.DataFrame(spans, columns=["feature", "least", "greatest"])
     untried = "A dot marks the window picked. Where a window was never tried, it is taken to do badly."
-    blocks: list[Block] = [
-        *_diagrams(tree),
-        Chart(
-            "What each window earns in each leaf",
-            tree_charts.leaf_rewards(policy, leaves(tree)),
-            untried,
-            name="rewards",
-        ),
-        Sheet("What the logs cover", ranges, " ".join(["Beyond this the policy is a guess.", *policy.notes])),
-        *(Listing(name, text, folded=name.startswith("policy.")) for name, text in exports.items()),
-    ]
+    rewards = tree_charts.leaf_rewards(policy, leaves(tree))
+    blocks: list[Block] = [*_diagrams(tree)]
+    blocks.append(Chart("What each window earns in each leaf", rewards, untried, name="rewards"))
     if len(tree.features) > 1:
-        blocks.insert(
-            -len(exports) - 1, Chart("Feature importance", tree_charts.importances(tree), name="importance")
-        )
+        blocks.append(Chart("Feature importance", tree_charts.importances(tree), name="importance"))
+    guess = " ".join(["Beyond this the policy is a guess.", *policy.notes])
+    blocks.append(Sheet("What the logs cover", ranges, guess))
     if len(checks):
         played = "Each leaf was played under EDCA, on fresh seeds."
         outcomes = checks["exported"].map({True: "Exported. ", False: "Defaults kept. "})
         verdicts = checks[["node", "cw"]].assign(verdict=outcomes + checks["reason"])
-        blocks.insert(-len(exports), Sheet("Against hostapd's defaults", verdicts, played))
+        blocks.append(Sheet("Against hostapd's defaults", verdicts, played))
+    blocks += [Listing(name, text, folded=name.startswith("policy.")) for name, text in exports.items()]
     return Page("A contention window policy", policy.answer(), blocks, command)
 
 
@@ -76,14 +69,7 @@ def _diagrams(tree: Tree) -> list[Chart]:
         note = "" if tree.kind == "policy" else f"Each leaf predicts {tree.target}."
         return [Chart("The tree", worded, note, wide, name="tree")]
     colours = "A leaf's colour is its class." if tree.classes else "A darker leaf predicts more."
-    has_dots = tree.size <= tree_diagram.MOST_DOTS
-    return [
-        Chart("The tree", tree_diagram.outline(tree), colours * has_dots, name="tree"),
-        Chart(
-            f"Its first {FIRST_SPLITS} splits",
-            worded,
-            "A dashed node splits again.",
-            wide,
-            name="first-splits",
-        ),
-    ]
+    note = colours if tree.size <= tree_diagram.MOST_DOTS else ""
+    dashed = "A dashed node splits again."
+    first = Chart(f"Its first {FIRST_SPLITS} splits", worded, dashed, wide, name="first-splits")
+    return [Chart("The tree", tree_diagram.outline(tree), note, name="tree"), first]
