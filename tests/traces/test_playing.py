@@ -108,6 +108,9 @@ def test_phases_cover_the_period_of_slow_bursts():
     played = playbacks(Trace(times_ns, times_ns, 0, 0, 0), 400, False, 30 * 10**9, np.random.default_rng(1))
     seconds = [playback.stretches[1].shift_ns // 10**9 % 4 for playback in played]
     assert np.bincount(seconds) == pytest.approx([100] * 4, abs=30)
+    # The loop has a whole period after its last burst, too.
+    wrapped, rest, _ = played[0].stretches
+    assert (rest.shift_ns - wrapped.shift_ns) / 1e9 == pytest.approx(20, abs=0.01)
 
 
 def test_a_folder_repeats_alone_with_its_keys(command, saved):
