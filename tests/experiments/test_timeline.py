@@ -29,5 +29,6 @@ def test_a_stretch_that_cannot_be_drawn_is_refused(from_ms, to_ms):
 def test_a_frame_far_slower_than_the_link_allows_is_shown_to_its_end():
     # ARF starts at 6 Mb/s, where 1536 B last 2072 µs. At 54 Mb/s two exchanges are over in 0.8 ms.
     scenario = {"mac": {"cw": 0, "rate_control": "arf"}, "stations": [{"positions_m": [[1, 0]]}]}
+    scenario["radio"] = {"fading": "rayleigh"}  # so that a frame is noted only when it ends
     (frame,) = dcfsim.timeline(scenario, 0, 0.1).query("kind == 'DATA'").to_dict("records")
     assert (frame["rate_mbps"], frame["end_ns"] - frame["start_ns"]) == (6, 2_072_000)
