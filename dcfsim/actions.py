@@ -1,5 +1,6 @@
 """What agents may choose, and their actions as the settings that an engine takes."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from math import nan
@@ -88,6 +89,7 @@ class Settler:
         self._scenario, self._own = scenario, scenario.configs()
         self._lists, self._names = radio_lists(scenario), scenario.network_names
         self._groups, self._group_names = scenario.network_groups, scenario.group_names
+        self._in_parts = {name for name, parts in Counter(self._group_names).items() if parts > 1}
         self._has_downlink = scenario.has_downlink
         self._shared: dict[Window, Configs] = {}
 
@@ -175,9 +177,9 @@ class Settler:
         own = {}
         for name, network in networks:
             *by_group, own[name] = configs[network].windows
-            windows |= {
-                self._group_names[g]: each for g, each in zip(self._groups[network], by_group, strict=True)
-            }
+            for group, each in zip(self._groups[network], by_group, strict=True):
+                part = self._group_names[group]
+                windows[f"{part}@{name}" if part in self._in_parts and len(networks) > 1 else part] = each
             windows |= {f"station{station}": each for station, each in configs[network].station_windows}
         distinct = set((windows or own).values())
         cw, cw_max = distinct.pop() if len(distinct) == 1 else (nan, nan)

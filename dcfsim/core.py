@@ -100,8 +100,8 @@ class Tally(IntEnum):
     SENT = 11  # MPDUs in all attempts
     OFFERED_BITS = 12
     DELIVERED_BITS = 13
-    # Under the on-time reward, each offered packet is counted in one of these two, once:
-    ON_TIME = 14  # delivered within agent.deadline_ms
+    # Where there are deadlines, each offered packet is counted in one of these two, once:
+    ON_TIME = 14  # delivered within its flow's deadline_ms, or else the agent's
     LATE = 15  # lost, or its deadline passed while it was queued
     WAITED_NS = 16  # under the delay reward: the time that packets spent in the queue during the step
     LIFETIME_DROPS = 17

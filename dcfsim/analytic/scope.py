@@ -37,6 +37,8 @@ def refusal(scenario: Scenario) -> str | None:
             )
         if flow.is_tcp:
             return _cannot(f"{group_key}.transport", "TCP")
+        if flow.deadline_ms:
+            return _cannot(f"{group_key}.deadline_ms", "deadlines, which need the distribution of delays")
         if flow.trace or flow.schedule:
             return _cannot(
                 f"{group_key}.{'trace' if flow.trace else 'load_schedule'}", "a load that changes with time"

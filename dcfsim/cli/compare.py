@@ -29,6 +29,12 @@ def compare(
     seeds: Seeds = None,
     seed: options.Seed = None,
     engine: options.EngineName = "packet",
+    oracle: Annotated[
+        bool,
+        typer.Option(
+            " /--no-oracle", help="Skip the oracle and its search for a best plan.", show_default=False
+        ),
+    ] = True,
     settings: options.Settings = None,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
@@ -50,7 +56,7 @@ def compare(
     with result_folder(out, f"compare-{Path(scenario).stem}", force, FILES) as claim:
         with progress_bar("Playing") as progress:
             table = experiment.compare(
-                loaded, named, seeds, engine, jobs=jobs, scheduler=scheduler, progress=progress
+                loaded, named, seeds, engine, oracle=oracle, jobs=jobs, scheduler=scheduler, progress=progress
             )
         table.write(claim.draft, table_format)
 

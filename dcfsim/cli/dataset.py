@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,7 +11,10 @@ FAILURES_SHOWN = 20
 
 def dataset(
     scenario: options.ScenarioName,
-    rows: Annotated[int | None, typer.Option(help="Sample this many rows, whatever [sweep] says.")] = None,
+    rows: Annotated[int | None, typer.Option(help="Sample this many runs, whatever [sweep] says.")] = None,
+    per: Annotated[
+        Any, typer.Option(parser=str, metavar="WHAT", help="A row for each run, network or station.")
+    ] = "run",
     out: Annotated[
         Path | None,
         typer.Option(help="FILE.parquet, FILE.csv or a folder. By default a new folder under results/."),
@@ -24,7 +27,7 @@ def dataset(
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
-    """Run a scenario's [sweep], one row per network. The same command resumes after an interruption."""
+    """Run a scenario's [sweep], and keep its rows. The same command resumes after an interruption."""
     loaded = options.load_sweep(scenario, settings, seed)
 
     from dcfsim.experiments.datasets.dataset import command_for, explain, write_dataset
@@ -32,10 +35,10 @@ def dataset(
     from dcfsim.experiments.parallel.executor import check_workers
 
     check_workers(jobs, scheduler)
-    plan = Plan(loaded, rows, engine)
+    plan = Plan(loaded, rows, engine, per)
     command = command_for(scenario, plan, settings or [])
     try:
-        with progress_bar(f"Making {plan.sweep.size:,} rows") as progress:
+        with progress_bar(f"Making {plan.sweep.size:,} runs") as progress:
             written = write_dataset(plan, out, force, command, jobs, scheduler, progress, Path(scenario).stem)
     except (KeyboardInterrupt, OSError):
         warn("Stopped. Finished rows are kept, and the same command makes the rest.")

@@ -11,6 +11,7 @@ import typer
 
 from dcfsim.cli import classroom
 from dcfsim.cli.apply import apply
+from dcfsim.cli.capacity import capacity
 from dcfsim.cli.compare import compare
 from dcfsim.cli.dataset import dataset
 from dcfsim.cli.policy import policy
@@ -31,7 +32,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (run, compare, predict, validate, dataset, tree, policy, apply, scenarios, timeline):
+for command in (run, compare, capacity, predict, validate, dataset, tree, policy, apply, scenarios, timeline):
     app.command()(command)
 app.add_typer(classroom.app, name="classroom")
 

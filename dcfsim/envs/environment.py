@@ -52,8 +52,8 @@ class ContentionWindowEnv(gymnasium.Env[Vector, Any], gymnasium.utils.EzPickle):
             self, scenario, engine, overrides, continuous=continuous, reward=reward, observation=observation
         )
         self._usual = self._simulation = simulation = Simulation(scenario, engine, overrides)
-        self.scenario, self.engine, self.networks = simulation.scenario, engine, simulation.networks
-        self._spaces, self._reward = Spaces(self.scenario, continuous, observation), reward
+        self.scenario, self.engine, self.networks = simulation.written, engine, simulation.networks
+        self._spaces, self._reward = Spaces(simulation.scenario, continuous, observation), reward
         self.windows, self.actions = self._spaces.windows, self._spaces.actions
         self.action_space = self._spaces.action_space(len(self.networks))
         self.observation_space = self._spaces.observation_space(simulation.observe_own(), len(self.networks))

@@ -9,6 +9,7 @@ from dcfsim.actions import radio_lists
 from dcfsim.core import Ints
 from dcfsim.errors import InputError, suggest
 from dcfsim.scenario.schema import Scenario
+from dcfsim.world.deployment import deployed
 from dcfsim_agents import Action, Config, Observation, as_config
 
 Per = Literal["network", "group", "station"]
@@ -33,7 +34,13 @@ class Learners:
         self.stations: dict[str, Ints] = {}
         self._keys: dict[str, Any] = {}
         if per != "network":
-            self._divide(scenario, networks, per)
+            if len(deployed(scenario).network_tables) > 1 and any(
+                g.network is None for g in scenario.stations
+            ):
+                raise InputError(
+                    f"per: each deployment gives a network other {per}s. Give every group a network."
+                )
+            self._divide(deployed(scenario), networks, per)
         self.names = list(self.stations) or networks
 
     def observations(self, whole: Observation, last_plan: Mapping[str, Action]) -> Mapping[str, Observation]:

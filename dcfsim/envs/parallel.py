@@ -48,14 +48,16 @@ class ParallelEnv(pettingzoo.ParallelEnv[str, Vector, Any], EzPickle):  # type: 
     ) -> None:
         EzPickle.__init__(self, scenario, engine, overrides, per, continuous, reward, observation)
         self._usual = self._simulation = simulation = Simulation(scenario, engine, overrides)
-        self.scenario, self._reward, self._rng = simulation.scenario, reward, np.random.default_rng()
-        self._per = per or ("network" if chooses_plan(self.scenario) else "group")
+        self.scenario, self._reward, self._rng = simulation.written, reward, np.random.default_rng()
+        self._per = per or ("network" if chooses_plan(simulation.scenario) else "group")
         if per == "station" and engine != "packet":
             raise InputError("per: only the packet engine gives each station a window of its own.")
-        self._learners = Learners(self.scenario, simulation.networks, self._per)
+        self._learners = Learners(simulation.written, simulation.networks, self._per)
         self.possible_agents = list(self._learners.names)
         self.agents: list[str] = []
-        self._spaces = {name: Spaces(self.scenario, continuous, observation) for name in self.possible_agents}
+        self._spaces = {
+            name: Spaces(simulation.scenario, continuous, observation) for name in self.possible_agents
+        }
         self.actions = self._spaces[self.possible_agents[0]].actions
         first = self._learners.observations(simulation.observe(), {})
         self.observation_spaces = {
@@ -83,7 +85,7 @@ class ParallelEnv(pettingzoo.ParallelEnv[str, Vector, Any], EzPickle):  # type: 
         """With a seed, the episode is that of `dcfsim.run`. `options["overrides"]` changes it alone."""
         simulation = self._usual.with_options(options)
         if simulation is not self._simulation:
-            learners = Learners(simulation.scenario, simulation.networks, self._per)
+            learners = Learners(simulation.written, simulation.networks, self._per)
             if learners.names != self.possible_agents:
                 raise InputError(f"overrides: reset cannot change the agents, which are one a {self._per}.")
             self._simulation, self._learners = simulation, learners

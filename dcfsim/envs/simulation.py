@@ -15,6 +15,7 @@ from dcfsim.experiments.agents import build_agents, reset_agent
 from dcfsim.experiments.sweeps.loading import load
 from dcfsim.metrics.rows import Row
 from dcfsim.scenario.loading import Source
+from dcfsim.world.deployment import deployed
 from dcfsim_agents import Action, Observation
 
 RewardFunction = Callable[[Observation], float]
@@ -24,12 +25,13 @@ BRIEF_STEP_S = 0.001
 
 
 class Simulation:
-    """`networks` are those that the learners steer."""
+    """`scenario` is `written` as its own seed deploys it. `networks` are those that the learners steer."""
 
     def __init__(self, source: Source, engine: str, overrides: Mapping[str, Any] | None) -> None:
-        self.scenario, self._engine = load(source, overrides), engine
+        self.written, self._engine = load(source, overrides), engine
+        self.scenario = deployed(self.written)
         self._source, self._overrides = source, dict(overrides or {})
-        if self.scenario.sweep:
+        if self.written.sweep:
             raise InputError(
                 "sweep: an environment plays one scenario. For this one's own values, give "
                 'overrides={"sweep": None}; for a point of the sweep, add its keys to that.'
@@ -65,8 +67,9 @@ class Simulation:
         return self.networks, self._alone, allowed_windows(self.scenario), allowed_configs(self.scenario)
 
     def reset(self, seed: int) -> None:
-        self.episode = Episode(self.scenario, self._engine, seed)
-        self._neighbours = reset_agent(None, self.scenario, seed, self._engine)
+        scenario = deployed(self.written, seed)
+        self.episode = Episode(scenario, self._engine, seed)
+        self._neighbours = reset_agent(None, scenario, seed, self._engine)
 
     def reset_briefly(self, steps: int) -> None:
         """Begins an episode that costs next to nothing, to see what columns its steps have."""

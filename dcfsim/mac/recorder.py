@@ -30,9 +30,9 @@ def _drain(values: list[int]) -> Ints:
 class Recorder:
     """Each event appends to a list, so a step costs next to nothing for a silent station."""
 
-    def __init__(self, flows: Flows, aggregates: bool, deadline_ns: int | None) -> None:
+    def __init__(self, flows: Flows, aggregates: bool, deadline_ns: Ints | None) -> None:
         self.aggregates = aggregates
-        self._deadline_ns = deadline_ns
+        self._deadline_ns = deadline_ns  # by flow
         self._flow_count = len(flows)
         self._shape = len(Tally), len(flows)
         self._has_queue = ~flows.saturated
@@ -107,6 +107,6 @@ class Recorder:
         queueing_ns = delay_ns - access_ns
         tallies[_QUEUEING_NS] = np.bincount(flow, queueing_ns, self._flow_count)
         if self._deadline_ns is not None:
-            on_time = flow[queued & (delay_ns <= self._deadline_ns)]
+            on_time = flow[queued & (delay_ns <= self._deadline_ns[flow])]
             tallies[Tally.ON_TIME] = np.bincount(on_time, minlength=self._flow_count)
         return Delays(flow, access_ns, np.where(queued, queueing_ns, _NO_ARRIVAL), packets)

@@ -1,5 +1,6 @@
 """Which measures a scenario has, and how its flows add up: in all, by station, group, kind or network."""
 
+from collections.abc import Hashable, Sequence
 from copy import copy
 from functools import cached_property, partial
 from math import nan
@@ -28,7 +29,11 @@ class Metrics:
         self.by_station = _Sum(flows.station, self.station_count)
         agreements = [scenario.aggregation_of(scenario.stations[kind.group]) for kind in flows.kinds]
         windows = [agreement.most_packets if agreement else 1 for agreement in agreements]
-        self._scenario, self._queues = scenario, Queues(~flows.saturated, flows.spread(windows, np.int64))
+        timed = flows.spread([kind.deadline_ms is not None for kind in flows.kinds], bool)
+        self._scenario, has_deadline = scenario, any(kind.deadline_ms for kind in flows.kinds)
+        self._queues = Queues(
+            ~flows.saturated, flows.spread(windows, np.int64), timed if has_deadline else None
+        )
 
     def of_network(self, number: int) -> "Metrics":
         """The same for one network alone. It takes the measurements of the whole scenario."""
@@ -60,8 +65,13 @@ class Metrics:
         return Measures(self.overall.stations, measurement)
 
     def tables(self, measurement: Measurement, active_share: Floats) -> dict[str, dict[str, NDArray[Any]]]:
-        """Every measure by "station", by "group", by "kind" of flow and by "network"."""
+        """Every measure by "station", by "group", by "kind" of flow and by "network".
+
+        The parts that a group has in several networks make one row.
+        """
         flows, queues, stations = self.flows, self._queues, self.overall.stations
+        group_row, kind_row = self.group_rows, self.kind_rows
+        row_of = {"station": flows.station, "group": group_row[flows.group], "kind": kind_row[flows.kind]}
         shared = {**self._of_flows, **measures.OF_STATIONS}
 
         def of_stations(by: Ints, station_by: Ints, count: int, definitions: Definitions) -> Measures:
@@ -70,14 +80,14 @@ class Metrics:
             return Measures(breakdown, measurement, active_share)
 
         # Each station has one flow of a kind, so there fairness is among the flows.
-        by_kind = _Sum(flows.kind, len(flows.kinds))
-        definitions = {**measures.OF_FLOWS, **self._of_tcp, **measures.OF_STATIONS}
+        by_kind = _Sum(row_of["kind"], len(set(kind_row)))
+        definitions = {**measures.OF_FLOWS, **self._optional, **measures.OF_STATIONS}
         kinds = Breakdown(
             definitions, queues, by_kind, np.asarray, by_kind, Breakdown({}, queues, np.asarray)
         )
         tables = {
             "station": self.stations(measurement),
-            "group": of_stations(flows.group, self.station_group, len(self._scenario.stations), shared),
+            "group": of_stations(row_of["group"], group_row[self.station_group], len(set(group_row)), shared),
             "kind": Measures(kinds, measurement, active_share[flows.station]),
             "network": of_stations(
                 flows.network, self.station_network, len(self.network_names), {**shared, **self._of_channel}
@@ -86,7 +96,7 @@ class Metrics:
         columns = {by: table.as_dict() for by, table in tables.items()}
         known: dict[tuple[bytes, int], dict[str, Floats]] = {}  # tables often have the same rows
         for by, table in columns.items():
-            rows, count = getattr(flows, by), len(table["throughput_mbps"])
+            rows, count = row_of.get(by, flows.network), len(table["throughput_mbps"])
             if (key := (rows.tobytes(), count)) not in known:
                 known[key] = delay_percentiles(measurement.delays, rows, count)
             table |= known[key]
@@ -120,6 +130,15 @@ class Metrics:
         )
 
     @cached_property
+    def group_rows(self) -> Ints:
+        """By group, its row in the table of groups."""
+        return _numbered(self._scenario.group_names)
+
+    @cached_property
+    def kind_rows(self) -> Ints:
+        return _numbered([(self.group_rows[k.group], k.category, k.downlink) for k in self.flows.kinds])
+
+    @cached_property
     def station_group(self) -> Ints:
         groups = self._scenario.stations
         return np.arange(len(groups)).repeat([group.max_count for group in groups])
@@ -144,12 +163,14 @@ class Metrics:
             "throughput_mbps": measures.OF_FLOWS["throughput_mbps"],
             **by_part,
             **measures.OF_FLOWS,
-            **self._of_tcp,
+            **self._optional,
         }
 
     @property
-    def _of_tcp(self) -> Definitions:
-        return measures.OF_TCP if any(kind.is_tcp for kind in self.flows.kinds) else {}
+    def _optional(self) -> Definitions:
+        """The measures of TCP and of deadlines, if some flow has those."""
+        of_tcp, timed = measures.OF_TCP if self._scenario.has_tcp else {}, self._queues.timed
+        return of_tcp if timed is None else {**of_tcp, "on_time_share": measures.on_time_share(timed)}
 
     @property
     def _of_channel(self) -> Definitions:
@@ -178,6 +199,12 @@ def radio_columns(topology: Topology, stations: Bools | None = None) -> dict[str
 def plain(value: Value) -> Any:
     """Python's own number in place of NumPy's."""
     return value.item() if isinstance(value, np.generic) else value
+
+
+def _numbered(keys: Sequence[Hashable]) -> Ints:
+    """Equal keys get one number, counted in the order in which they first come."""
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)
 
 
 def _total(weights: Floats, values: Floats) -> Value:

@@ -29,6 +29,7 @@ class Queues(NamedTuple):
 
     loaded: Bools  # it has a load, and so is not saturated
     frame_packets: Ints  # the most in one frame
+    timed: Bools | None = None  # it has a deadline of its own; None if no flow has
 
 
 class Breakdown(NamedTuple):
@@ -100,6 +101,15 @@ class Measures(Mapping[str, Value]):
         owed_bits = (due - packets) * packet_bits * self.loaded
         return self.add(bits), self.add(bits + owed_bits)
 
+    @cached_property
+    def kept_up(self) -> Value:
+        """Whether the loads are served in sum, and every flow that has a deadline meets it."""
+        served = satisfied(*self.served_and_due_bits)
+        if (timed := self.breakdown.queues.timed) is None:
+            return served
+        on_time, late = self.measurement.flows[Tally.ON_TIME], self.measurement.flows[Tally.LATE]
+        return served & (self.add(timed & ~satisfied(on_time, on_time + late)) == 0)
+
     def among(self, flows: Bools, tally: Tally) -> Value:
         return self.add(self.measurement.flows[tally] * flows)
 
@@ -169,6 +179,14 @@ def _demand_fairness(m: Measures) -> Value:
     return _jain(m, _at_most_1(ratio(served_bits, due_bits, 0.0)), due_bits > 0)
 
 
+def on_time_share(timed: Bools) -> Callable[[Measures], Value]:
+    def share(m: Measures) -> Value:
+        on_time = m.among(timed, Tally.ON_TIME)
+        return ratio(on_time, on_time + m.among(timed, Tally.LATE))
+
+    return share
+
+
 def _count(tally: Tally) -> Callable[[Measures], Value]:
     return lambda m: m.total[tally]
 
@@ -192,7 +210,7 @@ OF_FLOWS: Definitions = {
     "offered_mbps": lambda m: _demand_mbps(m, m.total[Tally.OFFERED_BITS]),
     "due_mbps": lambda m: _demand_mbps(m, m.served_and_due_bits[1]),
     "served_share": lambda m: _at_most_1(ratio(*m.served_and_due_bits)),
-    "satisfied": lambda m: satisfied(*m.served_and_due_bits) & np.logical_not(m.saturated),
+    "satisfied": lambda m: m.kept_up & np.logical_not(m.saturated),
     "drop_rate": lambda m: ratio(_dropped(m.total), _dropped(m.total) + m.total[Tally.DELIVERED], 0.0),
     "collision_probability": lambda m: ratio(m.total[Tally.FAILED], m["attempts"], 0.0),
     "mean_delay_ms": lambda m: _mean_ms(m, Tally.ACCESS_NS, Tally.QUEUEING_NS),
@@ -216,7 +234,7 @@ OF_TCP: Definitions = {
     "tcp_timeouts": _count(Tally.TCP_TIMEOUTS),
 }
 OF_STATIONS: Definitions = {
-    "unsatisfied_stations": lambda m: m.breakdown.add_stations(~satisfied(*m.stations.served_and_due_bits)),
+    "unsatisfied_stations": lambda m: m.breakdown.add_stations(~m.stations.kept_up),
     "demand_fairness": _demand_fairness,
     "jain_fairness": _jain_fairness,
 }

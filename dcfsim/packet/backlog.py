@@ -4,14 +4,14 @@ from bisect import bisect_left
 
 import numpy as np
 
-from dcfsim.core import Floats, Tally
+from dcfsim.core import Floats, Ints, Tally
 from dcfsim.mac.queue import Queue
 
 
 class Backlog:
-    """Two of them take a walk through every queue, so they are kept only for the reward that needs them."""
+    """Two of them take a walk through every queue, so they are kept only for what needs them."""
 
-    def __init__(self, queues: list[Queue], deadline_ns: int | None, keeps_waiting_time: bool) -> None:
+    def __init__(self, queues: list[Queue], deadline_ns: Ints | None, keeps_waiting_time: bool) -> None:
         self._queues = queues
         self._flows = np.array([queue.flow for queue in queues])
         self._arrivals_ns = [queue.offered_ns for queue in queues]
@@ -22,8 +22,8 @@ class Backlog:
         flows = self._flows
         tallies[Tally.QUEUED, flows] = list(map(len, self._arrivals_ns))
         if self._deadline_ns is not None:
-            due_ns, in_time_before = now_ns - self._deadline_ns, self._in_time
-            self._in_time = np.array([len(each) - bisect_left(each, due_ns) for each in self._arrivals_ns])
+            due_ns, in_time_before = (now_ns - self._deadline_ns[flows]).tolist(), self._in_time
+            self._in_time = tallies[Tally.QUEUED, flows] - list(map(bisect_left, self._arrivals_ns, due_ns))
             decided = tallies[Tally.OFFERED, flows] + in_time_before - self._in_time
             tallies[Tally.LATE, flows] = decided - tallies[Tally.ON_TIME, flows]
         if self._keeps_waiting_time:

@@ -51,8 +51,10 @@ class PacketEngine:
         tracer: Tracer | None = None,
         rate_control: type[RateControl] | None = None,
     ) -> None:
-        flows, deadline_ms = scenario.flows, scenario.agent.deadline_ms
-        deadline_ns = None if deadline_ms is None else round(min(1e6 * deadline_ms, NEVER_NS))
+        flows = scenario.flows
+        deadlines_ms = [kind.deadline_ms or scenario.agent.deadline_ms for kind in flows.kinds]
+        by_kind_ns = [round(min(1e6 * ms, NEVER_NS)) if ms else NEVER_NS for ms in deadlines_ms]
+        deadline_ns = flows.spread(by_kind_ns, np.int64) if any(deadlines_ms) else None
         categories = sorted({kind.category for kind in flows.kinds} or {Category.BEST_EFFORT})
         self._log = AttemptLog()
         self._recorder = Recorder(flows, scenario.aggregates, deadline_ns)

@@ -1,6 +1,6 @@
 """The page of a comparison of agents."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from textwrap import fill
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from dcfsim.report import compare_plans
 from dcfsim.report.curves import window_axis
 from dcfsim.report.page import Block, Chart, Sheet
 from dcfsim.report.style import GREY, INK, agent_styles, figure, legend
+from dcfsim.scenario.building import Building
 
 MAX_PANELS = 12
 MAX_RANKED = 40
@@ -33,10 +34,12 @@ class _Measure(NamedTuple):
 def blocks(
     table: pd.DataFrame,
     trace: pd.DataFrame,
+    stations: pd.DataFrame,
     about: dict[str, Any],
     figures: Sheet,
     unit: str,
     places: Mapping[str, Any],
+    building: Building | None,
 ) -> list[Block]:
     """`trace` has each agent's steps on the first seed, and its mean cumulative regret over all seeds.
 
@@ -50,35 +53,60 @@ def blocks(
     first = f"Seed {about['seeds'][0]}.{where}"
     agents = [name for name in dict.fromkeys(table["agent"]) if name != "oracle"] or ["oracle"]
     styles, shown = agent_styles([*table["agent"], "oracle"]), agents[:MAX_PANELS]
-    if table["share_of_oracle"].notna().any():
+    if not oracle:
+        standing = _Measure("mean_reward", f"Mean reward ({unit})")
+    elif table["share_of_oracle"].notna().any():
         standing = _Measure("share_of_oracle", f"Share of the {oracle} (%)", 100, 100)
     else:
         standing = _Measure("regret", f"Regret (summed {unit}; less is better)", 1, 0)
     note = _standing_note(table, swept)
+    title = f"The agents against the {oracle}" if oracle else "The agents"
     page: list[Block] = [
-        Chart(
-            f"The agents against the {oracle}",
-            _standing(table, swept, standing, styles),
-            note,
-            name="standing",
-        ),
+        Chart(title, _standing(table, swept, standing, styles), note, name="standing"),
         figures,
-        Chart(
-            "Cumulative regret",
-            _regret(traces, agents, unit, styles),
-            f"The oracle's reward less the agent's, summed over steps; the mean over the seeds.{where}",
-        ),
     ]
+    if oracle:
+        meaning = f"The oracle's reward less the agent's, summed over steps; the mean over the seeds.{where}"
+        page.append(Chart("Cumulative regret", _regret(traces, agents, unit, styles), meaning))
     if places:
-        page += compare_plans.blocks({name: traces[name] for name in [*shown, "oracle"]}, places, first)
+        page += compare_plans.blocks(
+            {name: traces[name] for name in [*shown, "oracle"] if name in traces}, places, first, building
+        )
     else:
         bands = " A band is exponential backoff; a gap, windows by group."
         page.append(Chart("Windows", _windows(traces, shown, styles), first + bands))
     page.append(Chart("Throughput", _throughput(traces, shown, styles), first))
+    if len(stations):
+        meaning = (
+            "Each station on each seed, while it was there. The delay of a saturated station is its access "
+            f"delay, and one that delivered nothing lies beyond the axis.{where}"
+        )
+        page.append(
+            Chart("Throughput and delay by station", _cdfs(stations, shown, styles), meaning, name="cdf")
+        )
     if swept:
         mbps = _standing(table, swept, _Measure("throughput_mbps", "Throughput (Mb/s)"), styles)
         page.append(Chart(f"Throughput by {', '.join(swept)}", mbps, note, name="sweep"))
     return page
+
+
+def _cdfs(stations: pd.DataFrame, agents: list[str], styles: Styles) -> Figure:
+    fig, (left, right) = figure(1, 2, sharey=True)
+    for agent in agents:
+        own = stations[stations["agent"] == agent]
+        shares = np.linspace(0, 1, len(own) + 1)
+        for axes, column in ((left, "throughput_mbps"), (right, "mean_delay_ms")):
+            values = np.sort(own[column])  # NaN comes last, and is not drawn
+            look = {"linestyle": "-", "markevery": (0.1, 0.3), "markersize": 4, **styles[agent]}
+            axes.step(np.append(values[:1], values), shares, where="post", label=agent, **look)
+    left.set(
+        xlabel="Throughput (Mb/s)", ylabel="Share of stations at or below", xlim=(0, None), ylim=(0, 1.02)
+    )
+    right.set_xlabel("Mean delay (ms)")
+    if (stations["mean_delay_ms"] > 0).any():
+        right.set_xscale("log")
+    legend(left)
+    return fig
 
 
 def _axis_key(table: pd.DataFrame, swept: list[str]) -> str | None:
@@ -155,36 +183,35 @@ def _regret(traces: Traces, agents: list[str], unit: str, styles: Styles) -> Fig
 
 def _windows(traces: Traces, agents: list[str], styles: Styles) -> Figure:
     fig, panels = _panels(len(agents) + 1, "Contention window (slots)")
-    oracle = traces["oracle"]
-    panels[0].step(oracle["time_s"], oracle["stations"], where="post", color=INK, linewidth=1.2)
-    panels[0].set_ylim(0, max(1, 1.1 * oracle["stations"].max()))
+    first = traces.get("oracle", traces[agents[0]])
+    panels[0].step(first["time_s"], first["stations"], where="post", color=INK, linewidth=1.2)
+    panels[0].set_ylim(0, max(1, 1.1 * first["stations"].max()))
     panels[0].yaxis.set_major_locator(MaxNLocator(3, integer=True))
     panels[0].set_title("Number of stations", loc="left", fontsize=10)
-    played = np.concatenate(
-        [traces[agent][["cw", "cw_max"]].to_numpy(float) for agent in [*agents, "oracle"]]
-    )
+    played = pd.concat([first, *map(traces.__getitem__, agents)])[["cw", "cw_max"]].to_numpy(float)
     windows = np.unique(played[np.isfinite(played)]).tolist() or [15]
     for agent, axes in zip(agents, panels[1:], strict=True):
         rows, colour = traces[agent], styles[agent]["color"]
-        _against(axes, agent, colour, rows["time_s"], rows["cw"] + 1, oracle["cw"] + 1)
+        _against(axes, agent, colour, traces, lambda trace: trace["cw"] + 1)
         band = rows["cw"] + 1, rows["cw_max"] + 1
         axes.fill_between(rows["time_s"], *band, step="post", color=colour, alpha=0.15, linewidth=0)
         window_axis(axes, "y", windows, most=5)
         axes.set_ylim((windows[0] + 1) / 1.4, (windows[-1] + 1) * 1.4)
-    legend(panels[1])
+    if "oracle" in traces:
+        legend(panels[1])
     return fig
 
 
 def _throughput(traces: Traces, agents: list[str], styles: Styles) -> Figure:
-    oracle, column, title = traces["oracle"], "throughput_mbps", "Throughput (Mb/s)"
-    if "geometric_mean_mbps" in oracle:
+    column, title = "throughput_mbps", "Throughput (Mb/s)"
+    if "geometric_mean_mbps" in traces[agents[0]]:
         column, title = "geometric_mean_mbps", "Geometric mean (Mb/s)"
     fig, panels = _panels(len(agents), title)
     for agent, axes in zip(agents, panels, strict=True):
-        rows, colour = traces[agent], styles[agent]["color"]
-        _against(axes, agent, colour, rows["time_s"], rows[column], oracle[column])
+        _against(axes, agent, styles[agent]["color"], traces, lambda trace: trace[column])
         axes.set_ylim(0, 1.1 * max(each[column].max() for each in traces.values()) or 1)
-    legend(panels[0])
+    if "oracle" in traces:
+        legend(panels[0])
     return fig
 
 
@@ -195,7 +222,12 @@ def _panels(count: int, quantity: str) -> tuple[Figure, list[Axes]]:
     return fig, panels
 
 
-def _against(axes: Axes, agent: str, colour: str, time_s: Any, own: Any, oracle: Any) -> None:
-    axes.step(time_s, oracle, where="post", color=GREY, alpha=0.5, linewidth=3, linestyle="-", label="oracle")
-    axes.step(time_s, own, where="post", color=colour, linewidth=1.1, linestyle="-")
+def _against(
+    axes: Axes, agent: str, colour: str, traces: Traces, value: Callable[[pd.DataFrame], Any]
+) -> None:
+    time_s = traces[agent]["time_s"]
+    if "oracle" in traces:
+        look: dict[str, Any] = {"color": GREY, "alpha": 0.5, "linewidth": 3, "linestyle": "-"}
+        axes.step(time_s, value(traces["oracle"]), where="post", label="oracle", **look)
+    axes.step(time_s, value(traces[agent]), where="post", color=colour, linewidth=1.1, linestyle="-")
     axes.set_title(fill(agent, 60), loc="left", fontsize=10)

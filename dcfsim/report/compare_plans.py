@@ -12,8 +12,10 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from dcfsim.report.map import draw_building, unfolded_y_m
 from dcfsim.report.page import Block, Chart
 from dcfsim.report.style import COLOUR_MAP, COLOURS, FAINT, INK, MARKERS, figure
+from dcfsim.scenario.building import STANDING_M, Building
 
 SETTINGS = {
     "channel": ("Channels", "channel {:g}"),
@@ -26,13 +28,17 @@ MAX_KEYS = 12  # in a legend
 LAST_SHARE = 0.25  # of the run, which the map shows
 
 
-def blocks(traces: Mapping[str, pd.DataFrame], places: Mapping[str, Any], note: str) -> list[Block]:
+def blocks(
+    traces: Mapping[str, pd.DataFrame], places: Mapping[str, Any], note: str, building: Building | None = None
+) -> list[Block]:
     """`traces` has each agent's steps, and a last row at the run's end; `places` each access point's."""
     columns = next(iter(traces.values())).columns
     charts: list[Block] = []
     if len(places) > 1 and all(places.values()):
         about = "The last quarter of the run: each network's usual channel, and its mean Mb/s."
-        charts.append(Chart("The networks by channel", _map(traces, places), f"{note} {about}", name="map"))
+        charts.append(
+            Chart("The networks by channel", _map(traces, places, building), f"{note} {about}", name="map")
+        )
     for setting, (title, form) in SETTINGS.items():
         rows = {name: f"{setting}[{name}]" if len(places) > 1 else setting for name in places}
         if all(column in columns for column in rows.values()):
@@ -91,7 +97,11 @@ def _choices(
     return fig
 
 
-def _map(traces: Mapping[str, pd.DataFrame], places: Mapping[str, Any]) -> Figure:
+def _map(traces: Mapping[str, pd.DataFrame], places: Mapping[str, Any], building: Building | None) -> Figure:
+    places = {
+        name: (x_m, unfolded_y_m(building, y_m, z_m[0] if z_m else STANDING_M) if building else y_m)
+        for name, (x_m, y_m, *z_m) in places.items()
+    }
     columns = [f"channel[{name}]" for name in places]
     levels = _distinct({agent: trace[columns].to_numpy(float) for agent, trace in traces.items()})
     colours = _colours("channel", len(levels))
@@ -112,11 +122,14 @@ def _map(traces: Mapping[str, pd.DataFrame], places: Mapping[str, Any]) -> Figur
                 text = f"{last[f'throughput_mbps[{name}]'].mean():.1f}"
                 axes.annotate(text, place, (0, 6), textcoords="offset points", ha="center", size=8, color=INK)
         axes.set(xlim=(x_m - reach_m, x_m + reach_m), ylim=(y_m - reach_m, y_m + reach_m), aspect="equal")
+        if building:
+            draw_building(axes, building)
         axes.set_title(fill(agent, 28), loc="left", fontsize=10)
     for axes in panels[len(traces) :]:
         axes.set_visible(False)
     fig.supxlabel("x (m)", fontsize=10)
-    fig.supylabel("y (m)", fontsize=10)
+    if not building or building.floors == 1:
+        fig.supylabel("y (m)", fontsize=10)
     _legend(fig, [keys[code] for code in sorted(keys)])
     return fig
 

@@ -22,8 +22,10 @@ LOG_SKEW = 6  # an axis is logarithmic if its top is so many times its median
 
 def answer(frame: pd.DataFrame, summary: Mapping[str, Any]) -> str:
     about = frame.attrs["dcfsim"]
+    each = "" if about.get("per", "run") == "run" else f", one for each {about['per']},"
     text = (
-        f"{summary['rows']:,} {'row' if summary['rows'] == 1 else 'rows'} from the {about['engine']} engine, "
+        f"{summary['rows']:,} {'row' if summary['rows'] == 1 else 'rows'}{each} "
+        f"from the {about['engine']} engine, "
         f"with a mean throughput of {summary['mean_throughput_mbps']:.2f} Mb/s"
     )
     if frame["offered_mbps"].notna().any():
@@ -74,7 +76,7 @@ def _curves(frame: pd.DataFrame, swept: list[str]) -> Figure:
 
 def _panels(frame: pd.DataFrame, swept: list[str]) -> Figure:
     """For sampled networks: a panel for each key. A key with many values is put in bands of equal count."""
-    networks = frame.groupby("network")
+    networks = frame.groupby("deployment" if "deployment" in frame else "network")
     throughputs = networks["throughput_mbps"].mean()
     columns = min(len(swept), 2)
     rows = -(-len(swept) // columns)

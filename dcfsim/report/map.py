@@ -1,8 +1,12 @@
-"""The stations seen from above. Area is throughput; colour is rate, or with several networks the channel."""
+"""The stations seen from above. Area is throughput; colour is rate, or with several networks the channel.
+
+The floors of a building are drawn one above the other.
+"""
 
 from itertools import cycle
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
@@ -10,16 +14,21 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from dcfsim.report.style import COLOUR_MAP, COLOURS, GREY, INK, VERMILION, abridged, figure
+from dcfsim.scenario.building import Building
+from dcfsim.world.rooms import floor_of
 
 _ASPECT = 1.15
 _MOST_NUMBERED = 20
 _MOST_NAMED = 25
+_FLOOR_PITCH = 1.15  # from one floor's plan to the next, in depths of the building
 _SMALLEST_PT2 = 8  # so that a station that delivered nothing still shows
 
 
-def draw(stations: pd.DataFrame, networks: pd.DataFrame) -> Figure:
+def draw(stations: pd.DataFrame, networks: pd.DataFrame, building: Building | None = None) -> Figure:
     """From a run's tables of these names."""
     placed = stations.dropna(subset=["x_m", "y_m"])
+    if building:
+        placed, networks = (t.assign(y_m=unfolded_y_m(building, t.y_m, t.z_m)) for t in (placed, networks))
     reached, beyond = placed[placed.rate_mbps > 0], placed[~(placed.rate_mbps > 0)]
     fig, (axes,) = figure(height_in=4.8)
     if len(networks) > 1:
@@ -37,17 +46,48 @@ def draw(stations: pd.DataFrame, networks: pd.DataFrame) -> Figure:
         keys += axes.plot(beyond.x_m, beyond.y_m, "x", color=VERMILION, label="out of range")
     if len(reached):
         keys += _draw_reached(fig, axes, reached, colours)
+    if "satisfied" in reached and len(short := reached[reached.offered_mbps.notna() & ~reached.satisfied]):
+        ring: dict[str, Any] = {"color": INK, "markersize": 15, "fillstyle": "none", "zorder": 2.5}
+        keys += axes.plot(short.x_m, short.y_m, "s", label="not satisfied", **ring)
     axes.set(xlabel="x (m)", ylabel="y (m)")
     places_m = pd.concat([placed, networks])[["x_m", "y_m"]]
     (x_m, y_m), spans_m = (places_m.min() + places_m.max()) / 2, places_m.max() - places_m.min()
     reach_m = 0.58 * (max(spans_m.x_m / _ASPECT, spans_m.y_m) or 10)
     axes.set(xlim=(x_m - _ASPECT * reach_m, x_m + _ASPECT * reach_m), ylim=(y_m - reach_m, y_m + reach_m))
     axes.set_aspect("equal")
+    if building:
+        draw_building(axes, building)
     columns = 4 if len(keys) == 4 else 3
     fig.legend(
         handles=keys, loc="outside upper center", ncols=columns, frameon=False, fontsize=9, columnspacing=1
     )
     return fig
+
+
+def unfolded_y_m(building: Building, y_m: Any, z_m: Any) -> Any:
+    return y_m + floor_of(building, np.asarray(z_m)) * _FLOOR_PITCH * building.depth_m
+
+
+def draw_building(axes: Axes, building: Building) -> None:
+    """Its walls, on every floor, and axes that fit them."""
+    width_m, depth_m = building.width_m, building.depth_m
+    walls = [
+        *(((x_m, 0), (x_m, depth_m)) for x_m in np.linspace(0, width_m, building.rooms[0] + 1)),
+        *(((0, y_m), (width_m, y_m)) for y_m in np.linspace(0, depth_m, building.rooms[1] + 1)),
+        *building.walls,
+    ]
+    starts_m = np.arange(building.floors) * _FLOOR_PITCH * depth_m
+    for start_m in starts_m:
+        axes.add_collection(
+            LineCollection(list(np.add(walls, (0, start_m))), colors=GREY, linewidths=1.4, zorder=0.8)
+        )
+    top_m = starts_m[-1] + depth_m
+    margin_m = 0.04 * max(width_m, top_m)
+    axes.set(xlim=(-margin_m, width_m + margin_m), ylim=(-margin_m, top_m + margin_m))
+    axes.grid(False)
+    if building.floors > 1:
+        axes.set_yticks(starts_m + depth_m / 2, [f"floor {floor + 1}" for floor in range(building.floors)])
+        axes.set_ylabel("")
 
 
 def _draw_networks(
@@ -58,9 +98,11 @@ def _draw_networks(
     links = zip(
         zip(homes.x_m, homes.y_m, strict=True), zip(stations.x_m, stations.y_m, strict=True), strict=True
     )
-    axes.add_collection(LineCollection(list(links), colors=GREY, linewidths=0.6, zorder=0.9))
+    axes.add_collection(LineCollection(list(links), colors=GREY, linewidths=0.6, alpha=0.6, zorder=0.9))
     if len(networks) <= _MOST_NAMED:
-        _name(axes, networks.network + networks.throughput_mbps.map(": {:.1f}".format), networks)
+        # From the stations, which over several seeds are those of one deployment.
+        mbps = networks.network.map(stations.groupby("network").throughput_mbps.sum()).fillna(0)
+        _name(axes, networks.network + mbps.map(": {:.1f}".format), networks)
     keys = []
     for channel, colour in channels.items():
         own = networks[networks.channel == channel]

@@ -21,7 +21,7 @@ STATION_COLUMNS = (
     "mean_access_delay_ms",
 )
 _LOADED_NOTE = (
-    f"A station is satisfied if {THRESHOLD:.1%} of its load is delivered. "
+    f"A station is satisfied if {THRESHOLD:.1%} of its load is delivered, within any deadline. "
     "Delay runs from a packet's arrival to its ACK. "
 )
 
@@ -49,7 +49,7 @@ def blocks(
         shown.append(Chart("Throughput against window", curves.draw(steps), name="curves"))
     if "x_m" in stations and stations["x_m"].notna().any():
         note = "Places, rates and channels are those at the end; throughput, in Mb/s, is over the whole run."
-        shown.append(Chart("Map", map.draw(stations, networks), note))
+        shown.append(Chart("Map", map.draw(stations, networks, scenario.building), note))
     shown.append(Sheet("Summary", summary_table(summary)))
     if len(stations):
         columns = stations.filter(items=STATION_COLUMNS).dropna(axis="columns", how="all")

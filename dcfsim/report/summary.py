@@ -20,6 +20,7 @@ _LINES = {
     },
     "Offered load": "{offered_mbps:.2f} Mb/s",
     "Load served": "{served_share:.1%}",
+    "Within the deadline": "{on_time_share:.1%}",
     "Fairness of load served": "{demand_fairness:.3f}",
     "Jain fairness": "{jain_fairness:.3f}",
     "Collision probability": "{collision_probability:.3f}",
@@ -48,13 +49,21 @@ _HEADINGS = {
     "p95_delay_ms": ("p95 ms", ".2f"),
     "p99_delay_ms": ("p99 ms", ".2f"),
     "mean_access_delay_ms": ("access ms", ".2f"),
+    "on_time_share": ("on time", ".1%"),
     "drop_rate": ("lost", ".1%"),
     "collision_probability": ("attempts failed", ".1%"),
     "mean_rate_mbps": ("mean rate", ".1f"),
     "packets_per_frame": ("packets a frame", ".1f"),
     "stations": ("stations", "g"),
 }
-_BRIEF = ("unsatisfied_stations", "throughput_mbps", "offered_mbps", "p95_delay_ms", "drop_rate")
+_BRIEF = (
+    "unsatisfied_stations",
+    "throughput_mbps",
+    "offered_mbps",
+    "p95_delay_ms",
+    "on_time_share",
+    "drop_rate",
+)
 
 
 class _Estimate(NamedTuple):
@@ -124,20 +133,29 @@ def names(table: pd.DataFrame) -> list[str]:
     return [", ".join(words) for words in zip(*parts, strict=True)]
 
 
+def shortfalls(flows: pd.DataFrame) -> list[tuple[str, str]]:
+    """The name of each kind of flow that is not satisfied, and by how much; the worst first."""
+    flows = flows.assign(name=names(flows), worst=flows.filter(["served_share", "on_time_share"]).min(axis=1))
+    short = flows[flows["worst"].notna() & (flows["unsatisfied_stations"] > 0)]
+    found = []
+    for row in short.sort_values("worst", kind="stable").to_dict("records"):
+        stations = counted(int(row["stations"]), "station")
+        share = f"{row['served_share']:.0%} of the load served"
+        if row["worst"] < row["served_share"]:
+            share = f"{row['worst']:.0%} of the packets on time"
+        found.append((row["name"], f"{round(row['unsatisfied_stations'], 1):g} of {stations}, {share}"))
+    return found
+
+
 def verdict(flows: pd.DataFrame, stations: pd.DataFrame) -> str:
     """Who is not satisfied, and who waits longest. Without a load there is nothing to say."""
     loaded = flows.assign(name=names(flows))[flows["served_share"].notna()]
     if loaded.empty:
         return ""
-    short = loaded[loaded["unsatisfied_stations"] > 0].sort_values("served_share", kind="stable")
-    if short.empty:
+    if not (short := shortfalls(flows)):
         who = "Every station" if len(loaded) == len(flows) else "Every station with a load"
         return f"{who} is satisfied. {_worst_delay(loaded, stations)}"
-    named = [
-        f"{row['name']} ({round(row['unsatisfied_stations'], 1):g} of "
-        f"{counted(int(row['stations']), 'station')}, {row['served_share']:.0%} of the load served)"
-        for row in short.head(MOST_NAMED).to_dict("records")
-    ]
+    named = [f"{name} ({details})" for name, details in short[:MOST_NAMED]]
     if len(short) > MOST_NAMED:
         named.append(f"and {len(short) - MOST_NAMED} more")
     return f"Not satisfied: {'; '.join(named)}. {_worst_delay(loaded, stations)}"

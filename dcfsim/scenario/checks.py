@@ -16,7 +16,7 @@ from dcfsim.scenario.group import Group
 from dcfsim.scenario.schema import ACCESS_POINT, Scenario
 from dcfsim.scenario.space import Radio
 
-_DEFAULT_RADIO = Radio()
+_DEFAULT_RADIO = Radio(path_loss="tmb")
 _NEED_POSITIONS = ("path_loss", "exponent", "reference_loss_db", "shadowing_db", "tx_power_dbm")
 _NEED_A_RADIO = ("carrier_sense_dbm", "error_model", "noise_figure_db")
 
@@ -34,7 +34,7 @@ def check(scenario: Scenario) -> None:
     """Raises InputError for the first thing that cannot be honoured."""
     _check_names(scenario)
     _check_qos(scenario)
-    needs_places = scenario.area is None and scenario.has_positions
+    needs_places = scenario.has_positions and not scenario.given("building", "area")
     for number, group in enumerate(scenario.stations):
         with _blaming(f"stations.{number}"):
             _check_group(scenario, group, list(flows_of(group, number, 1, scenario.duration_s)), needs_places)
@@ -54,15 +54,19 @@ def _blaming(key: str) -> Iterator[None]:
 
 def _check_names(scenario: Scenario) -> None:
     groups, networks = scenario.group_names, scenario.network_names
-    # Both kinds of name stand in the step log's `cw[NAME]`.
-    taken = {ACCESS_POINT}
-    for table, names in (("stations", groups), ("networks", networks * bool(scenario.networks))):
-        for number, name in enumerate(names):
-            if name in taken:
-                raise InputError(
-                    f"{table}.{number}.name: {name!r} is taken; each group and network needs its own"
-                )
-            taken.add(name)
+    # Both kinds of name stand in the step log's `cw[NAME]`. A group may have a part in each network.
+    taken = "is taken; each group and network needs its own"
+    parts: set[tuple[str, str | None]] = set()
+    for number, (name, group) in enumerate(zip(groups, scenario.stations, strict=True)):
+        part = name, group.network if len(networks) > 1 else None
+        if name == ACCESS_POINT or part in parts:
+            raise InputError(f"stations.{number}.name: {name!r} {taken}")
+        parts.add(part)
+    names = {ACCESS_POINT, *groups}
+    for number, name in enumerate(networks if scenario.networks else ()):
+        if name in names:
+            raise InputError(f"networks.{number}.name: {name!r} {taken}")
+        names.add(name)
     for number, group in enumerate(scenario.stations):
         _check_known(f"stations.{number}.hidden_from", group.hidden_from, "group", groups)
         if group.network is not None:
@@ -127,6 +131,7 @@ def check_sizes(scenario: Scenario) -> None:
     )
     stations, networks = scenario.station_count, len(scenario.network_tables)
     logged = networks + sum(group.has_window for group in scenario.stations)
+    crossings = len(scenario.building.walls) * (stations + networks) ** 2 if scenario.building else 0
     by_step = "entries in the step log: its steps, times the networks and the groups with their own window"
     by_sinr = "stations under the SINR rules (radio.hidden_by_position = false is the textbook channel)"
     for key, size, limit, what in (
@@ -135,6 +140,7 @@ def check_sizes(scenario: Scenario) -> None:
         ("duration_s", scenario.step_count * logged, limits.MAX_STEP_ENTRIES, by_step),
         ("stations.count", stations, limits.MAX_STATIONS, "stations in all"),
         ("stations.count", stations * scenario.uses_sinr, limits.MAX_RADIO_STATIONS, by_sinr),
+        ("building.walls", crossings, limits.MAX_WALL_CROSSINGS, "walls times pairs of nodes"),
         ("stations.flows", sum(counts), limits.MAX_FLOWS, "flows in all"),
         ("stations.load_mbps", scenario.peak_packets_per_s, limits.MAX_PACKETS_PER_S, "packets a second"),
         ("stations.queue_packets", queued, limits.MAX_QUEUED_PACKETS, "packets that may be queued at once"),
@@ -173,7 +179,7 @@ def _check_radio(scenario: Scenario) -> None:
         )
     if not scenario.has_positions:
         for key in _NEED_POSITIONS + _NEED_A_RADIO * (not scenario.uses_sinr):
-            if getattr(scenario.radio, key) != getattr(_DEFAULT_RADIO, key):
+            if getattr(scenario.radio, key) not in (None, getattr(_DEFAULT_RADIO, key)):
                 raise InputError(f"radio.{key}: has no effect without [area] or positions_m")
         for number, network in enumerate(scenario.network_tables):
             for key in network.given("position_m", "tx_power_dbm") if scenario.stations else ():

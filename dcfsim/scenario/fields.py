@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from dcfsim.scenario.limits import MAX_CW, MAX_DISTANCE_M, MAX_STATIONS, MAX_TIME_S
 
@@ -41,6 +41,12 @@ def _keyword(value: Any) -> Any:
     return value.strip().lower().replace("_", "-").replace(" ", "-") if isinstance(value, str) else value
 
 
+def _place(place: tuple[float, ...]) -> tuple[float, ...]:
+    if len(place) not in (2, 3):
+        raise ValueError(f"must be a list of 2 or 3, [x, y] or [x, y, z], not {list(place)!r:.60}")
+    return place
+
+
 Keyword = BeforeValidator(_keyword)
 Flag = Annotated[bool, BeforeValidator(_flag)]
 Whole = Annotated[int, BeforeValidator(_number)]
@@ -53,7 +59,7 @@ Seconds = Annotated[Real, Field(ge=0, le=MAX_TIME_S)]
 Span = Annotated[Real, Field(ge=1e-6, le=MAX_TIME_S)]
 Length = Annotated[Real, Field(gt=0, le=MAX_DISTANCE_M)]
 Coordinate = Annotated[Real, Field(ge=-MAX_DISTANCE_M, le=MAX_DISTANCE_M)]
-Place = tuple[Coordinate, Coordinate]
+Place = Annotated[tuple[Coordinate, ...], AfterValidator(_place)]
 Decibels = Annotated[Real, Field(ge=-200, le=200)]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 

@@ -38,6 +38,7 @@ class Flow(NamedTuple):
     transport: str
     rtt_ms: float
     tcp_buffer_bytes: int
+    deadline_ms: float | None  # a saturated flow has none, as its packets have no time of arrival
 
     @property
     def saturated(self) -> bool:
@@ -105,6 +106,7 @@ def flows_of(group: Group, number: int, queue_packets: int, duration_s: float) -
                 table.transport or group.transport or "none",
                 next(ms for ms in (table.rtt_ms, group.rtt_ms, RTT_MS) if ms is not None),
                 table.tcp_buffer_bytes or group.tcp_buffer_bytes or TCP_BUFFER_BYTES,
+                None if load_mbps == SATURATED else table.deadline_ms or group.deadline_ms,
             )
 
 
@@ -115,6 +117,10 @@ def check_traffic(group: Group, flows: Sequence[Flow]) -> None:
             table.refuse("on_s", "off_s", without='traffic = "on-off"')
         if table.traffic not in (None, "poisson", "saturated") and _is_unshaped(table, flows):
             table.refuse("traffic", without="load_mbps")
+        category = table.access_category or group.access_category
+        own = [flow for flow in flows if table is group or flow.category.key == category]
+        if own and all(flow.saturated for flow in own):
+            table.refuse("deadline_ms", without="a load in Mb/s")
         transports = {each.transport or group.transport for each in (group.flows or (group,))}
         if "tcp" not in (transports if table is group else {table.transport or group.transport}):
             table.refuse("rtt_ms", "tcp_buffer_bytes", without='transport = "tcp"')

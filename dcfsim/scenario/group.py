@@ -1,12 +1,23 @@
 """A [[stations]] table: how many stations, where they are, their radios and their traffic."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from dcfsim.scenario.channel import RateControlName, StandardName, WindowTable
-from dcfsim.scenario.fields import Count, Name, Place, Positive, Probability, Real, Seconds, Table, Whole
+from dcfsim.scenario.fields import (
+    Count,
+    Keyword,
+    Name,
+    Place,
+    Positive,
+    Probability,
+    Real,
+    Seconds,
+    Table,
+    Whole,
+)
 from dcfsim.scenario.traffic import SATURATED, CategoryName, Load, Payload, Traffic, check_rising
 
 Speed = Annotated[Real, Field(ge=-1_000, le=1_000)]
@@ -47,6 +58,7 @@ class Group(Traffic, WindowTable):
     churn: Churn | None = None
     positions_m: tuple[Place, ...] | None = None
     velocity_m_s: tuple[Speed, Speed] | None = None  # along x and y
+    moves_in: Annotated[Literal["room", "building"], Keyword] | None = None
     hidden_from: tuple[str, ...] = ()
     standard: StandardName | None = None
     width_mhz: Whole | None = None

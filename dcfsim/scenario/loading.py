@@ -13,11 +13,13 @@ from pydantic import ValidationError
 from dcfsim.errors import InputError, suggest
 from dcfsim.scenario.catalogue import built_in
 from dcfsim.scenario.checks import check, check_sizes, with_long_slot
+from dcfsim.scenario.expansion import Expansion, stand_in
 from dcfsim.scenario.limits import MAX_FILE_BYTES
 from dcfsim.scenario.messages import explain
 from dcfsim.scenario.migration import migrate
 from dcfsim.scenario.overrides import override
 from dcfsim.scenario.paths import map_paths
+from dcfsim.scenario.placing import check_places
 from dcfsim.scenario.saving import SAVED, split_saved, to_dict, to_saved
 from dcfsim.scenario.schema import Scenario
 from dcfsim.scenario.warmup import default_warmup_s
@@ -100,10 +102,11 @@ def _check(data: dict[str, Any]) -> Scenario:
 
 
 def _checked(scenario: Scenario) -> Scenario:
-    check(scenario := with_long_slot(scenario))
+    check_places(scenario := with_long_slot(scenario))
+    check(Expansion(scenario).stand_in(every_channel=True) if scenario.is_drawn else scenario)
     if "warmup_s" not in scenario.model_fields_set:
         # It stays out of the fields that are set, so that `to_dict` can tell it from one that was given.
-        values = dict(scenario, warmup_s=default_warmup_s(scenario))
+        values = dict(scenario, warmup_s=default_warmup_s(stand_in(scenario)))
         scenario = Scenario.model_construct(scenario.model_fields_set, **values)
-    check_sizes(scenario)
+    check_sizes(stand_in(scenario))
     return scenario

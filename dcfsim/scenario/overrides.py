@@ -29,6 +29,8 @@ _RIVALS = {
     "load_schedule": ("load_mbps",),
     "rate_mbps": ("mcs",),
     "mcs": ("rate_mbps",),
+    "position_m": ("placement",),
+    "placement": ("position_m",),
     "radius_m": ("width_m", "height_m"),
     "width_m": ("radius_m",),
     "height_m": ("radius_m",),
@@ -83,11 +85,14 @@ def _set(node: Any, path: list[str], value: Any, key: str) -> Any:
 
 def _set_in_list(items: list[Any], path: list[str], value: Any, key: str) -> list[Any]:
     head, *rest = path
-    names = [item.get("name") if isinstance(item, Mapping) else None for item in items]
-    picks = {str(name): index for index, name in enumerate(names) if name and rest}
-    picks |= {str(index): index for index in range(len(items))}
+    picks: dict[str, list[int]] = {}  # the parts of a group share its name
+    for index, item in enumerate(items):
+        if rest and isinstance(item, Mapping) and item.get("name"):
+            picks.setdefault(str(item["name"]), []).append(index)
+    picks |= {str(index): [index] for index in range(len(items))}
     if head in picks:
-        items[picks[head]] = _set(items[picks[head]], rest, value, key)
+        for index in picks[head]:
+            items[index] = _set(items[index], rest, value, key)
         return items
     if not items or head.isdecimal() or (rest and head not in ("churn", "schedule", "flows", *TRACE_KEYS)):
         raise InputError(f"{key}: there is no entry {head!r}. {suggest(head, picks)}")

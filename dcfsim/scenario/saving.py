@@ -82,7 +82,8 @@ def _following_defaults(scenario: Scenario) -> Iterator[tuple[str, Any]]:
                 yield f"{table}.cw_max", window.cw_max
             yield f"{table}.aifsn", aifsn
             yield f"{table}.txop_us", txop_us
-    if scenario.radio.path_loss == "log-distance":
+    yield "radio.path_loss", scenario.path_loss
+    if scenario.path_loss == "log-distance":
         yield "radio.exponent", LOG_DISTANCE.exponent
     poisson = {kind.group for kind in scenario.flow_kinds if kind.arrivals == "poisson"}
     tcp = {kind.group for kind in scenario.flow_kinds if kind.is_tcp}

@@ -7,7 +7,9 @@ from pydantic import Field
 from dcfsim.core import BssConfig, Category, Configs, Window
 from dcfsim.phy.channels import default_channel
 from dcfsim.phy.link import Phy
+from dcfsim.phy.pathloss import PathLossName
 from dcfsim.scenario.agent import AgentTable
+from dcfsim.scenario.building import Building
 from dcfsim.scenario.capabilities import Aggregation, aggregation_of, phy_of
 from dcfsim.scenario.channel import AccessPoint, Edca, EdcaParameters, Mac, PhyTable, WindowTable
 from dcfsim.scenario.fields import Seconds, Span, Table, Whole, to_ns
@@ -37,6 +39,7 @@ class Scenario(Table):
     mac: Mac = Mac()
     edca: Edca | None = None
     access_point: AccessPoint = AccessPoint()
+    building: Building | None = None
     area: Area | None = None
     radio: Radio = Radio()
     networks: Annotated[tuple[Network, ...], Field(min_length=1)] | None = None
@@ -120,6 +123,10 @@ class Scenario(Table):
         return any(kind.is_tcp for kind in self.flow_kinds)
 
     @property
+    def has_deadline(self) -> bool:
+        return any(kind.deadline_ms for kind in self.flow_kinds)
+
+    @property
     def has_trace(self) -> bool:
         return any(kind.trace for kind in self.flow_kinds)
 
@@ -130,7 +137,26 @@ class Scenario(Table):
 
     @property
     def has_positions(self) -> bool:
-        return self.area is not None or any(group.positions_m is not None for group in self.stations)
+        return bool(self.given("building", "area")) or any(g.positions_m is not None for g in self.stations)
+
+    @property
+    def has_numbered_networks(self) -> bool:
+        return any(network.count for network in self.network_tables)
+
+    @property
+    def is_drawn(self) -> bool:
+        """Whether it stands for many deployments, of which `dcfsim.deploy` must draw one before a run."""
+        networks = self.network_tables
+        if self.has_numbered_networks or any(isinstance(network.channel, tuple) for network in networks):
+            return True
+        return self.building is not None and (
+            any(network.position_m is None for network in networks)
+            or any(group.positions_m is None or group.network is None for group in self.stations)
+        )
+
+    @property
+    def path_loss(self) -> PathLossName:
+        return self.radio.path_loss or ("tgax-enterprise" if self.building else "tmb")
 
     @property
     def moves(self) -> bool:
@@ -211,6 +237,10 @@ class Scenario(Table):
         """Where no agent picks another."""
         return self.window_table_of(kind).window(self.edca_of(kind.category).window)
 
+    def channel_of(self, network: Network) -> int:
+        """Of a list to draw from, the first."""
+        return network.channels[0] if network.channels else default_channel(self.phy.standard)
+
     def phy_of(self, group: Group) -> Phy:
         """The PHY between the stations of `group` and their access point."""
         return phy_of(self.phy, group, self.qos)
@@ -229,11 +259,11 @@ class Scenario(Table):
             table.window(default) if table.has_window else shared or default
             for table in (*self.stations, self.access_point)
         ]
-        radio, channel = self.radio, default_channel(self.phy.standard)
+        radio = self.radio
         return tuple(
             BssConfig(
                 (*(windows[group] for group in groups), windows[-1]),
-                channel if network.channel is None else network.channel,
+                self.channel_of(network),
                 radio.tx_power_dbm if network.tx_power_dbm is None else network.tx_power_dbm,
                 radio.carrier_sense_dbm if network.carrier_sense_dbm is None else network.carrier_sense_dbm,
             )

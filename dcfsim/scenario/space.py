@@ -1,11 +1,11 @@
 """The tables that place nodes and turn distance into power: [[networks]], [area] and [radio]."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator, model_validator
 
 from dcfsim.phy.error_curves import NOISE_FIGURE_DB, ErrorModel
-from dcfsim.phy.pathloss import LOG_DISTANCE
+from dcfsim.phy.pathloss import LOG_DISTANCE, PathLossName
 from dcfsim.scenario.fields import (
     Decibels,
     Flag,
@@ -19,21 +19,49 @@ from dcfsim.scenario.fields import (
     Table,
     Whole,
 )
+from dcfsim.scenario.limits import MAX_NETWORKS
+
+
+def _channels(value: Any, check: ValidatorFunctionWrapHandler) -> Any:
+    """pydantic would blame each form in turn."""
+    try:
+        return check(value)
+    except ValidationError:
+        raise ValueError(
+            f"must be a whole number, or a list of them to draw from, not {value!r:.60}"
+        ) from None
+
+
+ChannelList = Annotated[tuple[Whole, ...], Field(min_length=1)]
 
 
 class Network(Table):
-    """One BSS. The power and the threshold hold for all its nodes; left out, they are [radio]'s."""
+    """One BSS, or `count` of them. The power and the threshold are by default those of [radio]."""
 
     name: Name | None = None
+    count: Annotated[Whole, Field(ge=1, le=MAX_NETWORKS)] | None = None
     position_m: Place | None = None  # of its access point
-    channel: Whole | None = None
+    placement: Annotated[Literal["per-room", "random", "grid"], Keyword] | None = None
+    channel: Annotated[Whole | ChannelList, WrapValidator(_channels)] | None = None
     tx_power_dbm: Decibels | None = None
     carrier_sense_dbm: Decibels | None = None
     agent: str | None = None
 
+    @property
+    def channels(self) -> tuple[int, ...]:
+        """Those that it may be on, if it names any."""
+        return (self.channel,) if isinstance(self.channel, int) else self.channel or ()
+
+    @model_validator(mode="after")
+    def _one_place_each(self) -> Self:
+        self.allow_one_of("position_m", "placement")
+        if self.position_m and (self.count or 1) > 1:
+            raise ValueError(f"{self.count} networks cannot share position_m: give placement instead")
+        return self
+
 
 class Area(Table):
-    """A disc or a rectangle with each group's access point at its centre."""
+    """A disc or a rectangle with each group's access point at its centre. A building needs neither."""
 
     radius_m: Length | None = None
     width_m: Length | None = None
@@ -42,6 +70,10 @@ class Area(Table):
     redraw_probability: Probability | None = None  # per step, for all stations together
     speed_m_s: Annotated[Real, Field(ge=0.001, le=1_000)] | None = None
     pause_s: Seconds | None = None
+
+    @property
+    def has_size(self) -> bool:
+        return bool(self.radius_m or self.width_m)
 
     @model_validator(mode="before")
     @classmethod
@@ -53,7 +85,7 @@ class Area(Table):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.given("radius_m", "width_m", "height_m") not in (["radius_m"], ["width_m", "height_m"]):
+        if self.given("radius_m", "width_m", "height_m") not in ([], ["radius_m"], ["width_m", "height_m"]):
             raise ValueError("give radius_m for a disc, or width_m and height_m for a rectangle")
         if self.movement != "redraw":
             self.refuse("redraw_probability", without='movement = "redraw"')
@@ -63,7 +95,7 @@ class Area(Table):
 
 
 class Radio(Table):
-    path_loss: Annotated[Literal["tmb", "log-distance"], Keyword] = "tmb"
+    path_loss: Annotated[PathLossName, Keyword] | None = None
     exponent: Annotated[Real, Field(gt=0, le=10)] | None = None
     reference_loss_db: Decibels | None = None  # at 1 m
     shadowing_db: Annotated[Real, Field(ge=0, le=50)] = 0.0  # standard deviation

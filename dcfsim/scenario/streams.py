@@ -18,6 +18,7 @@ class Stream(IntEnum):
     ORACLE = 7
     RATE_CONTROL = 8
     FADING = 9
+    DEPLOYMENT = 16
 
 
 def generator(seed: int, stream: Stream, *branch: int) -> np.random.Generator:

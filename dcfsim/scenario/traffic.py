@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from dcfsim.scenario.fields import Keyword, Name, Probability, Real, Seconds, Span, Table, Whole
-from dcfsim.scenario.limits import MAX_QUEUE_PACKETS, MAX_TCP_BUFFER_BYTES
+from dcfsim.scenario.limits import MAX_QUEUE_PACKETS, MAX_TCP_BUFFER_BYTES, MAX_TIME_S
 
 SATURATED = float("inf")  # a load; files spell it "saturated"
 LOAD_KEYS = ("load_mbps", "downlink_mbps")  # by direction
@@ -118,6 +118,7 @@ class Traffic(Table):
     on_s: Span | None = None
     off_s: Span | None = None
     queue_packets: Annotated[Whole, Field(ge=1, le=MAX_QUEUE_PACKETS)] | None = None
+    deadline_ms: Annotated[Real, Field(gt=0, le=1000 * MAX_TIME_S)] | None = None
     transport: Annotated[Literal["none", "udp", "tcp"], Keyword] | None = None
     rtt_ms: Annotated[Real, Field(ge=0, le=10_000)] | None = None  # of the wire behind the access point
     tcp_buffer_bytes: Annotated[Whole, Field(ge=1, le=MAX_TCP_BUFFER_BYTES)] | None = None

@@ -9,7 +9,6 @@ from math import ceil, inf, log2
 from typing import NamedTuple
 
 from dcfsim.core import Category, Window
-from dcfsim.phy.channels import default_channel
 from dcfsim.phy.link import ACK_BYTES
 from dcfsim.phy.timing import MAX_PPDU_NS
 from dcfsim.scenario.flows import Flow
@@ -132,7 +131,7 @@ def _crowds(scenario: Scenario) -> list[list[_Senders]]:
     for kind in kinds:
         number, flows = networks[kind.group], counts[kind.group]
         network = scenario.network_tables[number]
-        channel = network.channel or default_channel(scenario.phy.standard)
+        channel = scenario.channel_of(network)
         square = tuple(round(place_m / NEIGHBOURHOOD_M) for place_m in (network.position_m or (0, 0))[:2])
         turns = flows / downlinks[number] if kind.downlink else flows  # downlinks share their sender's turn
         crowds[channel, square].append(_senders(scenario, kind, flows, turns, controls[kind.group]))

@@ -6,25 +6,41 @@ from functools import cached_property
 import numpy as np
 
 from dcfsim.core import Bools, Configs, Floats, Ints
-from dcfsim.phy.channels import band_ghz, default_channel
+from dcfsim.phy.channels import band_ghz
 from dcfsim.phy.error_curves import FLOOR_DBM
-from dcfsim.phy.pathloss import BAND_GAIN_DB, LOG_DISTANCE, TMB, PathLoss
+from dcfsim.phy.pathloss import LOG_DISTANCE, PATH_LOSSES, PathLoss, floor_loss_db
 from dcfsim.scenario.schema import Scenario
-from dcfsim.world.movement import Places, access_point_places
+from dcfsim.world.movement import access_point_places, node_heights_m
+from dcfsim.world.rooms import Places, floor_of, walls_between
 
 EQUAL_POWER_DBM = -50.0  # between all nodes, where distance does not decide
 
 
 def path_loss(scenario: Scenario) -> PathLoss:
     """The model that [radio] names, in the scenario's band."""
-    radio = scenario.radio
-    model = TMB if radio.path_loss == "tmb" else LOG_DISTANCE
+    radio, model, building = scenario.radio, PATH_LOSSES[scenario.path_loss], scenario.building
     at_1m_db = radio.reference_loss_db
     if at_1m_db is None:
-        channel = scenario.network_tables[0].channel or default_channel(scenario.phy.standard)
-        at_1m_db = model.at_1m_db - BAND_GAIN_DB[band_ghz(channel)]
+        at_1m_db = model.at_1m_in_band_db(band_ghz(scenario.channel_of(scenario.network_tables[0])))
     exponent = radio.exponent if radio.exponent and model is LOG_DISTANCE else model.exponent
-    return PathLoss(at_1m_db, exponent, model.db_per_m)
+    wall_db = model.wall_db if building is None or building.wall_loss_db is None else building.wall_loss_db
+    return model._replace(at_1m_db=at_1m_db, exponent=exponent, wall_db=wall_db)
+
+
+class Propagation:
+    """The loss between any two places of a scenario, without shadowing."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self.model, self._building = path_loss(scenario), scenario.building
+
+    def loss_db(self, here: Places, here_z_m: Floats, there: Places, there_z_m: Floats) -> Floats:
+        """The arrays are broadcast."""
+        loss_db = self.model.loss_db(np.hypot(np.abs(here - there), here_z_m - there_z_m))
+        if building := self._building:
+            loss_db += self.model.wall_db * walls_between(building, here, there)
+            floors = np.abs(floor_of(building, here_z_m) - floor_of(building, there_z_m))
+            loss_db += floor_loss_db(np.arange(building.floors))[floors]
+        return loss_db
 
 
 class Nodes:
@@ -34,10 +50,12 @@ class Nodes:
         """`group` is by station."""
         self._scenario, self._group = scenario, group
         self.by_position = scenario.hears_by_position
-        self.path_loss = path_loss(scenario)
+        self.propagation = Propagation(scenario)
         self.access_points = access_point_places(scenario)
         self.station_network: Ints = np.array(scenario.group_networks, np.int64)[group]
         self.homes: Places = self.access_points[self.station_network]  # by station, its access point's place
+        self.z_m = node_heights_m(scenario)
+        self.home_z_m = self.z_m[len(group) + self.station_network]
 
     @cached_property
     def network(self) -> Ints:
@@ -57,10 +75,10 @@ class Nodes:
         groups = self._scenario.stations
         if not any(group.hidden_from for group in groups):
             return None
-        numbers = {name: number for number, name in enumerate(self._scenario.group_names)}
+        names = np.array(self._scenario.group_names)
         hidden = np.zeros((len(groups) + 1, len(groups) + 1), bool)
         for number, group in enumerate(groups):
-            hidden[number, [numbers[name] for name in group.hidden_from]] = True
+            hidden[number, :-1] = np.isin(names, group.hidden_from)
         return hidden | hidden.T
 
 
@@ -70,9 +88,9 @@ class PathGains:
     def __init__(self, nodes: Nodes, stations: Places, shadow_db: Floats | None) -> None:
         """`stations` are NaN without positions. `shadow_db` is by node."""
         self._nodes, self._stations, self._shadow_db = nodes, stations, shadow_db
-        self._from_home_m = np.abs(stations - nodes.homes)
         # By station: between it and its access point.
-        self.link_db: Floats = -nodes.path_loss.loss_db(self._from_home_m)
+        z_m = nodes.z_m[: len(stations)]
+        self.link_db = -nodes.propagation.loss_db(stations, z_m, nodes.homes, nodes.home_z_m)
         if shadow_db is not None:
             self.link_db -= shadow_db[: len(stations)]
 
@@ -104,7 +122,8 @@ class PathGains:
 
     def _gain_db(self, nodes: Ints) -> Floats:
         places = np.append(self._stations, self._nodes.access_points)[nodes]
-        gain_db = -self._nodes.path_loss.loss_db(np.abs(places[:, None] - places))
+        z_m = self._nodes.z_m[nodes]
+        gain_db = -self._nodes.propagation.loss_db(places[:, None], z_m[:, None], places, z_m)
         if self._shadow_db is None:
             return gain_db
         # A station's own link has that station's shadowing. Any other pair takes a share from each end,
@@ -121,11 +140,11 @@ class PathGains:
         """Network by network, a bound on the gain between their nodes, from the circles around them."""
         nodes = self._nodes
         radius_m, least_db = np.zeros((2, len(nodes.access_points)))
-        np.maximum.at(radius_m, nodes.station_network, self._from_home_m)
+        np.maximum.at(radius_m, nodes.station_network, np.abs(self._stations - nodes.homes))
         if self._shadow_db is not None:
             np.minimum.at(least_db, nodes.network, self._shadow_db / np.sqrt(2))
         gap_m = np.abs(nodes.access_points[:, None] - nodes.access_points) - np.add.outer(radius_m, radius_m)
-        best_db: Floats = -nodes.path_loss.loss_db(gap_m) - np.add.outer(least_db, least_db)
+        best_db: Floats = -nodes.propagation.model.loss_db(gap_m) - np.add.outer(least_db, least_db)
         return best_db
 
 

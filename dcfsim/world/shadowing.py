@@ -3,7 +3,7 @@
 import numpy as np
 
 from dcfsim.core import Floats
-from dcfsim.world.movement import Places
+from dcfsim.world.rooms import Places
 
 DECORRELATION_M = 5.0  # a move this long leaves a correlation of 1/e
 

@@ -12,8 +12,8 @@ from dcfsim.scenario.schema import Scenario
 from dcfsim.scenario.streams import Stream, generator
 from dcfsim.world import counts, movement
 from dcfsim.world.gains import Nodes, PathGains
-from dcfsim.world.movement import Places
 from dcfsim.world.rates import RateTable
+from dcfsim.world.rooms import Places
 from dcfsim.world.shadowing import Shadowing
 
 _Array = TypeVar("_Array", Bools, Floats)
@@ -35,6 +35,7 @@ class World:
     """
 
     def __init__(self, scenario: Scenario, seed: int) -> None:
+        assert not scenario.is_drawn, "a world needs a scenario that has been deployed"
         sizes = [group.max_count for group in scenario.stations]
         self._group = np.arange(len(sizes)).repeat(sizes)
         self._rank = np.arange(len(self._group)) - self._group.searchsorted(self._group)

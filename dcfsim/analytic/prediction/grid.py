@@ -17,6 +17,7 @@ from dcfsim.errors import InputError
 from dcfsim.scenario.loading import load
 from dcfsim.scenario.schema import Scenario
 from dcfsim.scenario.traffic import LOAD_KEYS, SATURATED
+from dcfsim.world.deployment import deployed
 from dcfsim.world.world import World
 
 MAX_ROWS = 10_000_000  # times groups
@@ -76,7 +77,7 @@ class KeyGrid:
         own = {key: values[row % len(values), None].tolist()[0] for key, values in self.values.items()}
         own |= {key: "saturated" for key in own if key.endswith(LOAD_KEYS) and own[key] == SATURATED}
         try:
-            check_steady(scenario := load(self._base, own | changes))
+            check_steady(scenario := deployed(load(self._base, own | changes)))
         except InputError as error:
             raise InputError(_short(str(error))) from None
         return scenario

@@ -12,6 +12,7 @@ from dcfsim.actions import allowed_configs
 from dcfsim.errors import InputError
 from dcfsim.experiments.agents import EXTERNAL, AgentLike, label
 from dcfsim.experiments.sweeps.sweep import Sweep
+from dcfsim.scenario.expansion import stand_in
 from dcfsim.scenario.schema import Scenario
 
 WINDOW_AGENTS = ("fixed", "random", "epsilon-greedy", "standard", "gp", "oracle")
@@ -21,18 +22,20 @@ MAX_RUNS = 1_000_000
 MAX_DEFAULT_ROWS = 100
 
 
-def agents_of(scenario: Scenario, agents: Any) -> list[AgentLike]:
+def agents_of(scenario: Scenario, agents: Any, oracle: bool) -> list[AgentLike]:
     if agents is None:
         table = scenario.agent
         surveys = ["least-busy"] if table.channels else []
         usual = [*surveys, *RADIO_AGENTS] if allowed_configs(scenario) else WINDOW_AGENTS
         own = [table.name] if table.name and not table.name.startswith(EXTERNAL) else []
-        return list(dict.fromkeys([*usual, *own]))
+        return [name for name in dict.fromkeys([*usual, *own]) if oracle or name != "oracle"]
     if isinstance(agents, str):
         agents = [name for name in agents.split(",") if name.strip()]
     listed = list(agents) if isinstance(agents, list | tuple | np.ndarray | pd.Series) else [agents]
     if not listed:
         raise InputError("There is no agent to compare. Name some, such as epsilon-greedy,gp.")
+    if not oracle and "oracle" in map(label, listed):
+        raise InputError("The oracle is among the agents, and so cannot be left out.")
     return listed
 
 
@@ -61,7 +64,7 @@ def labels_of(agents: list[AgentLike]) -> list[str]:
 
 def seeds_of(scenario: Scenario, seeds: Any) -> list[int]:
     if seeds is None:
-        seeds = SEEDS if len(scenario.network_tables) == 1 else SEEDS_OF_NETWORKS
+        seeds = SEEDS if len(stand_in(scenario).network_tables) == 1 else SEEDS_OF_NETWORKS
     if isinstance(seeds, Integral) and not isinstance(seeds, bool):
         seeds = range(scenario.seed, scenario.seed + int(seeds))
     listed = list(islice(seeds, MAX_RUNS + 1)) if isinstance(seeds, Iterable) else []

@@ -32,9 +32,11 @@ from dcfsim.experiments.parallel.executor import check_workers, run_tasks
 from dcfsim.experiments.sweeps.sweep import Sweep, describe, refusal
 from dcfsim.metrics.rewards import SIGNED
 from dcfsim.refusals import as_input_error
+from dcfsim.scenario.expansion import stand_in
 from dcfsim.scenario.loading import Source, load
 from dcfsim.scenario.saving import to_saved
 from dcfsim.scenario.schema import Scenario
+from dcfsim.world.deployment import deployed
 from dcfsim_agents import Agent, AgentError, Standard
 
 CPU_PER_SIMULATED_S = 0.005  # a rough guess, which only decides whether to start other processes
@@ -48,6 +50,7 @@ def compare(
     seeds: int | Iterable[int] | None = None,
     engine: EngineName = "packet",
     *,
+    oracle: bool = True,
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Callable[[float], None] | None = None,
@@ -59,6 +62,7 @@ def compare(
         agents: Names, or objects, which are copied for each run and themselves learn nothing.
         seeds: A list, or how many to take from the scenario's seed on: 8, or 3 with several networks.
         engine: "packet", "analytic" or "analytic-noise".
+        oracle: False skips the oracle and its search for a best plan, and so all shares and regrets.
         jobs: How many processes; by default one per core.
         scheduler: The address of a Dask scheduler, to use in place of `jobs`.
         progress: Is told the share of the runs that are done.
@@ -66,11 +70,11 @@ def compare(
     loaded, caveat = without_dataset(load(scenario)) if agents is None else (load(scenario), "")
     check_engine(engine)
     check_workers(jobs, scheduler)
-    listed, seeds = agents_of(loaded, agents), seeds_of(loaded, seeds)
+    listed, seeds = agents_of(loaded, agents, oracle), seeds_of(loaded, seeds)
     shown = labels_of(listed)
     # These play, listed or not. Where channels are picked, standard backoff is no rival.
     yardsticks = ["oracle"] if loaded.agent.channels else ["standard", "oracle"]
-    baselines = [name for name in yardsticks if name not in shown]
+    baselines = [name for name in yardsticks if name not in shown and (oracle or name != "oracle")]
     names = [*shown, *baselines]
     points = points_of(loaded, len(names) * len(seeds))
     built = [_checked_agents(*point, listed, baselines, engine) for point in points]
@@ -86,10 +90,13 @@ def compare(
     simulated_s = sum(variant.duration_s * (SINR_COST if variant.uses_sinr else 1) for variant, _ in points)
     cpu_s = CPU_PER_SIMULATED_S * len(seeds) * len(names) * simulated_s
     outcomes = run_tasks(play, planned, jobs=jobs, scheduler=scheduler, cpu_s=cpu_s)
-    totals, trace, exact = _gather(outcomes, (len(points), len(seeds), len(names)), names, progress)
+    totals, trace, stations, exact = _gather(outcomes, len(points), seeds, names, progress)
 
-    first, measures = points[0][0], ["accumulated_reward", "throughput_mbps"]
-    if any(len(variant.network_tables) > 1 for variant, _ in points):
+    first = deployed(points[0][0], seeds[0])
+    measures = ["accumulated_reward", "throughput_mbps", "p5_station_mbps"]
+    if not oracle:
+        measures.append("mean_reward")
+    if any(len(stand_in(variant).network_tables) > 1 for variant, _ in points):
         measures += ["geometric_mean_mbps", "worst_network_mbps", "switches"]
     if totals[..., RunScores._fields.index("unreliable_steps")].any():
         measures.append("unreliable_steps")
@@ -98,7 +105,7 @@ def compare(
     runs = pd.DataFrame(
         [{**values, "seed": seed, "agent": name} for (_, values), seed, name in product(points, seeds, names)]
     ).assign(**{name: values.ravel() for name, values in measured.items()})
-    runs["regret"] = (rewards[..., [names.index("oracle")]] - rewards).ravel()
+    runs["regret"] = (rewards[..., [names.index("oracle")]] - rewards).ravel() if oracle else math.nan
     shares = first.agent.reward not in SIGNED
     table = Comparison(
         {**values, **row}
@@ -115,12 +122,12 @@ def compare(
         "duration_s": first.duration_s,
         "swept": list(points[0][1]),
         "first_point": describe(points[0][1]),
-        "oracle": "oracle" if not chooses_plan(first) else "best plan" if exact else "best plan found",
+        "oracle": _oracle_name(first, exact) if oracle else None,
         "caveat": caveat,
-        "command": _command(inputs.agents, seeds, engine) if len(texts) == len(listed) else "",
+        "command": _command(inputs.agents, seeds, engine, oracle) if len(texts) == len(listed) else "",
     }
     table.runs, table.trace, table.scenario, table.about = runs, trace, loaded, about
-    table._inputs, table._places = inputs, _places(first)
+    table.stations, table._inputs, table._first = stations, inputs, first
     return table
 
 
@@ -129,7 +136,7 @@ def _checked_agents(
 ) -> list[Agent]:
     """Whatever a run would refuse is refused here, before any has begun."""
     try:
-        check_playable(scenario, engine)
+        check_playable(scenario := deployed(scenario), engine)
         added = {"standard": Standard(), "oracle": oracle_of(scenario)}
         return build_agents(scenario, agents) + [added[name] for name in baselines]
     except (InputError, AgentError) as error:
@@ -138,11 +145,13 @@ def _checked_agents(
 
 def _gather(
     outcomes: Iterable[tuple[int, PlayedRun]],
-    shape: tuple[int, int, int],
+    points: int,
+    seeds: list[int],
     names: list[str],
     progress: Callable[[float], None] | None,
-) -> tuple[Floats, pd.DataFrame, bool]:
-    """Scores by point, seed, agent and field; the first point's trace; and whether the oracle was exact."""
+) -> tuple[Floats, pd.DataFrame, pd.DataFrame, bool]:
+    """Scores by point, seed, agent and field; the first point's trace and stations; the oracle's `exact`."""
+    shape, stations = (points, len(seeds), len(names)), []
     totals = np.empty((*shape, len(RunScores._fields)))
     traces: dict[str, pd.DataFrame] = {}
     accumulated: dict[str, Any] = dict.fromkeys(names, 0.0)
@@ -157,6 +166,9 @@ def _gather(
             exact &= outcome.exact
             if point == 0:
                 accumulated[names[agent]] += outcome.accumulated / shape[1]
+                stations.append(
+                    pd.DataFrame({"agent": names[agent], "seed": seeds[seed], **outcome.stations})
+                )
             if outcome.trace is not None:
                 traces[names[agent]] = outcome.trace
             turn += 1
@@ -164,23 +176,21 @@ def _gather(
             progress(done / math.prod(shape))
     for name, trace in traces.items():
         trace.insert(0, "agent", name)
-        trace["mean_cumulative_regret"] = accumulated["oracle"] - accumulated[name]
+        trace["mean_cumulative_regret"] = accumulated.get("oracle", math.nan) - accumulated[name]
     whole = pd.concat(traces.values(), ignore_index=True).astype({"step": int, "stations": int})
-    return totals, whole, exact
+    return totals, whole, pd.concat(stations, ignore_index=True), exact
 
 
-def _places(scenario: Scenario) -> dict[str, tuple[float, ...] | None]:
-    """Of the access points, by network; empty if there are only windows to draw."""
+def _oracle_name(scenario: Scenario, exact: bool) -> str:
     if not chooses_plan(scenario):
-        return {}
-    return dict(zip(scenario.network_names, (net.position_m for net in scenario.network_tables), strict=True))
+        return "oracle"
+    return "best plan" if exact else "best plan found"
 
 
-def _command(agents: list[str], seeds: list[int], engine: str) -> str:
+def _command(agents: list[str], seeds: list[int], engine: str, oracle: bool) -> str:
     """Repeats the comparison from its folder. Empty if the command line cannot say it."""
     if (np.diff(seeds) != 1).any():
         return ""
     options = {"--agents": ",".join(agents), "--seed": seeds[0], "--seeds": len(seeds), "--engine": engine}
-    return shlex.join(
-        ["dcfsim", "compare", "scenario.toml", *(str(w) for pair in options.items() for w in pair)]
-    )
+    words = ["dcfsim", "compare", "scenario.toml", *(str(word) for pair in options.items() for word in pair)]
+    return shlex.join(words if oracle else [*words, "--no-oracle"])

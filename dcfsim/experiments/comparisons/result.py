@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
-from dcfsim.actions import steered
+from dcfsim.actions import chooses_plan, steered
 from dcfsim.experiments.comparisons.statistics import headline
 from dcfsim.experiments.inputs import Inputs
 from dcfsim.experiments.runs.result import check_table_format
@@ -15,7 +15,7 @@ from dcfsim.metrics.rewards import SIGNED
 from dcfsim.report.page import Listing, Page, Sheet, ShownFrame, cell
 from dcfsim.scenario.schema import Scenario
 
-FILES = table_files("summary", "runs", "trace")
+FILES = table_files("summary", "runs", "trace", "stations")
 REWARD_UNITS = {
     "throughput": "Mb/s",
     "delay": "ms",
@@ -31,15 +31,16 @@ _PLAN_NOTES = {
 
 
 class Comparison(ShownFrame):
-    """One row per agent. `runs` has one per agent and seed; `trace` has the steps behind the figures."""
+    """One row per agent. `runs` has one per agent and seed; `trace` and `stations` lie behind the figures."""
 
-    _metadata: ClassVar = ["runs", "trace", "scenario", "about", "_inputs", "_places"]
+    _metadata: ClassVar = ["runs", "trace", "stations", "scenario", "about", "_inputs", "_first"]
     runs: pd.DataFrame
     trace: pd.DataFrame
+    stations: pd.DataFrame
     scenario: Scenario
     about: dict[str, Any]
     _inputs: Inputs
-    _places: dict[str, Any]
+    _first: Scenario  # the first point, as it was deployed for the first seed
 
     @property
     def answer(self) -> str:
@@ -57,9 +58,11 @@ class Comparison(ShownFrame):
         table = pd.DataFrame({key: self[key] for key in [*self.about["swept"], "agent"]})
         for column, title, scale, form in (
             ("share_of_oracle", f"share of {self.about['oracle']} (%)", 100, ".1f"),
+            ("gain_over_first", f"gain over {self['agent'].iloc[0]} (%)", 100, "+.1f"),
             ("throughput_mbps", "throughput (Mb/s)", 1, ".2f"),
             ("geometric_mean_mbps", "geometric mean (Mb/s)", 1, ".2f"),
             ("worst_network_mbps", "worst network (Mb/s)", 1, ".2f"),
+            ("p5_station_mbps", "5th percentile station (Mb/s)", 1, ".2f"),
             ("switches", "switches", 1, ".0f"),
             ("regret", "regret", 1, ".1f"),
             ("gain_over_standard", "gain over standard (%)", 100, "+.1f"),
@@ -79,15 +82,32 @@ class Comparison(ShownFrame):
 
         note = (
             f"On the {self.about['engine']} engine, rewarding {self.about['reward']}. "
-            "± is a 95% interval, paired by seed. "
-            f"Regret is the oracle's reward less the agent's, in {self._unit} summed over the steps."
+            "± is a 95% interval; those of shares, gains and regret are paired by seed."
         )
-        if self._places:
-            note += _PLAN_NOTES[self.about["oracle"]]
-        if len(steered(self.scenario)) < len(self._places):
-            note += " Share and regret count only the steered networks; the other columns count all."
+        first, places = self._first, {}
+        if chooses_plan(first):
+            places = {
+                name: net.position_m
+                for name, net in zip(first.network_names, first.network_tables, strict=True)
+            }
+        if self.about["oracle"]:
+            note += f" Regret is the oracle's reward less the agent's, in {self._unit} summed over the steps."
+            note += _PLAN_NOTES.get(self.about["oracle"], "")
+        if len(steered(first)) < len(places):
+            note += (
+                " Rewards, shares and regret count only the steered networks; the other columns count all."
+            )
         figures = Sheet("Figures", self.readable(), note)
-        shown = blocks(pd.DataFrame(self), self.trace, self.about, figures, self._unit, self._places)
+        shown = blocks(
+            pd.DataFrame(self),
+            self.trace,
+            self.stations,
+            self.about,
+            figures,
+            self._unit,
+            places,
+            first.building,
+        )
         shown.append(Listing("scenario.toml", self._inputs.toml, folded=True))
         title = f"Agents compared: {self.about['name']}".removesuffix(": ")
         return Page(title, self.answer, shown, self.about["command"])
@@ -110,7 +130,8 @@ class Comparison(ShownFrame):
         from dcfsim.tables import write_table
 
         page = self.page()
-        for kind, frame in {"summary": self, "runs": self.runs, "trace": self.trace}.items():
+        frames = {"summary": self, "runs": self.runs, "trace": self.trace, "stations": self.stations}
+        for kind, frame in frames.items():
             # A swept value may be a list, or a word among numbers, which no column type holds.
             table = pd.DataFrame(frame).astype({key: str for key in frame if frame[key].dtype == object})
             table.attrs = {"dcfsim": self.about | {"kind": f"compare-{kind}"}}

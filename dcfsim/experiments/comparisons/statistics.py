@@ -19,8 +19,10 @@ def summarise(measured: Mapping[str, Floats], names: list[str], shares: bool) ->
     Each `_ci95` is half the width of a 95% interval, paired by seed wherever two agents are compared.
     """
     rewards = measured["accumulated_reward"].T
-    oracle = rewards[names.index("oracle")]
-    standard = rewards[names.index("standard")] if "standard" in names else math.nan * oracle
+    oracle, standard = (
+        rewards[names.index(name)] if name in names else math.nan * rewards[0]
+        for name in ("oracle", "standard")
+    )
     undefined = math.nan, math.nan
     rows = []
     for number, (name, reward) in enumerate(zip(names, rewards, strict=True)):
@@ -30,6 +32,8 @@ def summarise(measured: Mapping[str, Floats], names: list[str], shares: bool) ->
             "regret": _mean(oracle - reward),
             "gain_over_standard": _ratio(reward - standard, standard) if shares else undefined,
         }
+        if "oracle" not in names:  # deployments differ more than agents do, so some figure must be paired
+            estimates["gain_over_first"] = _ratio(reward - rewards[0], rewards[0]) if shares else undefined
         row: dict[str, Any] = {"agent": name}
         for column, estimate in estimates.items():
             row[column], row[f"{column}_ci95"] = estimate
@@ -40,17 +44,22 @@ def summarise(measured: Mapping[str, Floats], names: list[str], shares: bool) ->
 
 def headline(runs: pd.DataFrame, listed: list[str], about: Mapping[str, Any], shares: bool, unit: str) -> str:
     """Calls one agent better than another only if the interval of their difference excludes 0."""
-    by_seed = runs.pivot_table("accumulated_reward", "seed", "agent", "mean")  # over the sweep
+    column = "accumulated_reward" if about["oracle"] else "mean_reward"
+    by_seed = runs.pivot_table(column, "seed", "agent", "mean")  # over the sweep
     rewards: dict[str, Floats] = {str(name): by_seed[name].to_numpy() for name in by_seed}
     players = [name for name in listed if name != "oracle"] or listed
     best, *rest = sorted(players, key=lambda name: -rewards[name].mean())
-    seeds, oracle = len(by_seed), rewards["oracle"]
+    seeds, oracle = len(by_seed), rewards.get("oracle", math.nan * rewards[best])
     standard = rewards.get("standard", math.nan * oracle)
     shares = shares and bool(oracle.sum())
     over = "1 seed" if seeds == 1 else f"{seeds} seeds"
     opening = f"Over {over} and all of the sweep, " if about["swept"] else f"Over {over}, "
 
     def figures(names: list[str]) -> str:
+        if not about["oracle"]:
+            return (
+                f"a mean reward of {_listed([cell(float(rewards[name].mean())) for name in names])} ({unit})"
+            )
         if shares:
             of = "the oracle's reward" if about["oracle"] == "oracle" else f"the {about['oracle']}"
             return f"{_listed([f'{_ratio(rewards[name], oracle)[0]:.1%}' for name in names])} of {of}"

@@ -34,12 +34,17 @@ class Checkpoint:
             done[number] = True
         return done
 
-    def batches(self, size: int) -> Iterator[tuple[list[int], Floats]]:
-        """Row numbers and rows, in order."""
+    def batches(self, size: int, width: int) -> Iterator[tuple[list[int], Floats]]:
+        """The rows of `size` runs at a time, in order, and the number of each one's run."""
         cursor = self._database.execute("SELECT number, data FROM rows ORDER BY number")
         while batch := cursor.fetchmany(size):
-            numbers, rows = zip(*batch, strict=True)
-            yield list(numbers), np.frombuffer(b"".join(rows), "<f8").reshape(len(batch), -1)
+            numbers, runs = zip(*batch, strict=True)
+            counts = [len(run) // (width * np.dtype("<f8").itemsize) for run in runs]
+            if any(counts):
+                yield (
+                    np.repeat(numbers, counts).tolist(),
+                    np.frombuffer(b"".join(runs), "<f8").reshape(-1, width),
+                )
 
     def metadata(self, key: str) -> str | None:
         found = self._database.execute("SELECT value FROM metadata WHERE key = ?", (key,)).fetchone()

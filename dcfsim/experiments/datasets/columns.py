@@ -7,6 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dcfsim.core import Floats
+from dcfsim.errors import InputError
+from dcfsim.experiments.datasets import parts
 from dcfsim.experiments.datasets.checkpoint import Checkpoint
 from dcfsim.experiments.datasets.features import WINDOW
 from dcfsim.experiments.datasets.plan import Plan
@@ -14,8 +17,12 @@ from dcfsim_trees import derived_inputs
 
 FORMAT = 1
 FRAME_ROWS = 4096
+FRAME_RUNS_OF_PARTS = 64
 LABELS = ("row", "network", "replication", "seed")
-_COUNTED = ("networks", "stations", "cw", "cw_max", "payload_bytes", "width_mhz", "out_of_range")
+_COUNTED = (
+    *("networks", "stations", "cw", "cw_max", "payload_bytes", "width_mhz", "out_of_range"),
+    *("network", "station", "group", "walls", "sensed_neighbours", "hidden_neighbours"),
+)
 _DROPS = ("retry_drops", "queue_drops", "lifetime_drops")
 # Swept keys that an input column repeats, as long as there is one group. A learner needs only one of them.
 _REPEATED = {
@@ -29,10 +36,14 @@ class DatasetLayout:
         self._plan, self._checkpoint = plan, checkpoint
         names = plan.columns
         whole, empty, backs_off = np.ones(len(names) + 1, bool), np.ones(len(names) + 1, bool), False
-        for _, rows in checkpoint.batches(FRAME_ROWS):
+        self.row_count = 0
+        for _, rows in self._batches():
+            self.row_count += len(rows)
             whole &= (np.isfinite(rows) & (rows == rows.round())).all(axis=0)
             empty &= np.isnan(rows).all(axis=0)
             backs_off |= bool((rows[:, names.index("cw")] < rows[:, names.index("cw_max")]).any())
+        if not self.row_count:
+            raise InputError(f"per: no {plan.per} has any traffic, so there are no rows.")
         # A mean over groups or over time need not be whole, and the model's counts never are.
         counted = _COUNTED + _DROPS if plan.engine == "packet" else _COUNTED
         self._types: dict[str, type] = {}
@@ -57,6 +68,10 @@ class DatasetLayout:
     def attrs(self, failed: list[dict[str, Any]]) -> dict[Any, Any]:
         plan = self._plan
         repeated = {"seed"} | (_REPEATED if len(plan.scenario.stations) <= 1 else {"mac.cw", "phy.width_mhz"})
+        if plan.per != "run":
+            repeated = {"seed", "mac.cw", "phy.width_mhz"}
+        if len(plan.scenario.network_tables) == 1:
+            repeated |= {"networks.count", "networks.width_mhz"}
         if "cw" not in self._inputs + self._outcomes:
             repeated -= {"mac.cw"}
         swept = [key for key in plan.sweep.keys if _general(key) not in repeated]
@@ -67,7 +82,8 @@ class DatasetLayout:
             "derived": self._derived,
             "outcomes": self._outcomes,
             "swept": plan.sweep.keys,
-            "groups": "network",
+            "per": plan.per,
+            "groups": "network" if plan.per == "run" else "deployment",
             **plan.about(),
             "version": version("dcfsim"),
             "failed": failed,
@@ -75,23 +91,35 @@ class DatasetLayout:
         return {"dcfsim": about}
 
     def frames(self) -> Iterator[pd.DataFrame]:
-        sweep = self._plan.sweep
-        for numbers, values in self._checkpoint.batches(FRAME_ROWS):
+        plan, sweep = self._plan, self._plan.sweep
+        for numbers, values in self._batches():
             rows = list(sweep.rows(numbers))
             labels = dict(zip(LABELS, np.array([row[: len(LABELS)] for row in rows]).T, strict=True))
             swept = {axis.key: axis.column([row.values[axis.key] for row in rows]) for axis in sweep.axes}
             *columns, simulated = values.T
-            labels["engine"] = np.where(simulated, "packet", self._plan.engine)
             known: dict[str, Any] = {
                 name: column.astype(kind)
                 for (name, kind), column in zip(self._types.items(), columns, strict=True)
             }
+            if plan.per != "run":
+                # Replications are deployments of their own only where the seed draws one.
+                point = labels.pop("network")
+                labels["deployment"] = labels["row"] if plan.scenario.is_drawn else point
+                for label in parts.LABELS[plan.per]:
+                    labels[label] = (
+                        known[label] if label == "station" else np.array(list(plan.names))[known[label]]
+                    )
+            labels["engine"] = np.where(simulated, "packet", plan.engine)
             known |= derived_inputs({name: known[name] for name in self._inputs})
             measured = {name: known[name] for name in (*self._inputs, *self._derived, *self._outcomes)}
             yield pd.DataFrame(labels | measured | swept)
 
+    def _batches(self) -> Iterator[tuple[list[int], Floats]]:
+        runs = FRAME_ROWS if self._plan.per == "run" else FRAME_RUNS_OF_PARTS
+        return self._checkpoint.batches(runs, len(self._plan.columns) + 1)
+
 
 def _general(key: str) -> str:
     """stations.0.count as stations.count."""
-    parts = key.split(".")
-    return f"stations.{parts[-1]}" if parts[0] == "stations" and len(parts) == 3 else key
+    table, *rest = key.split(".")
+    return f"{table}.{rest[-1]}" if table in ("stations", "networks") and len(rest) == 2 else key

@@ -1,4 +1,4 @@
-"""`dcfsim.dataset`: a sweep as one row per network, the same however and wherever it is run."""
+"""`dcfsim.dataset`: a sweep's runs as rows, the same however and wherever it is run."""
 
 import glob
 import os
@@ -18,6 +18,7 @@ from dcfsim.engines import EngineName
 from dcfsim.errors import InputError
 from dcfsim.experiments.datasets.checkpoint import Checkpoint, open_checkpoint
 from dcfsim.experiments.datasets.columns import DatasetLayout
+from dcfsim.experiments.datasets.parts import Per
 from dcfsim.experiments.datasets.plan import Batch, Plan
 from dcfsim.experiments.inputs import stamp
 from dcfsim.experiments.parallel.executor import check_workers, run_tasks
@@ -50,6 +51,7 @@ def dataset(
     engine: EngineName = "packet",
     seed: int | None = None,
     *,
+    per: Per = "run",
     out: str | os.PathLike[str] | None = None,
     force: bool = False,
     jobs: int | None = None,
@@ -62,9 +64,10 @@ def dataset(
 
     Args:
         scenario: A path, a built-in name, a dict or a `Scenario`.
-        rows: Sample this many rows. By default the sweep's own `rows`, or else its full grid.
+        rows: Sample this many runs. By default the sweep's own `rows`, or else its full grid.
         engine: "packet", "analytic" or "analytic-noise". Rows that the model cannot answer are simulated.
         seed: In place of the scenario's.
+        per: "network" or "station" gives a row for each of those in each run.
         out: A .parquet or .csv file, or a folder, for the table and its report. The same call finishes an
             interrupted one. By default nothing is written.
         force: Overwrite an existing dataset, or discard another scenario's unfinished one.
@@ -73,7 +76,7 @@ def dataset(
         progress: Is told the share of the rows that are done.
     """
     check_workers(jobs, scheduler)
-    plan = Plan(load_seeded(scenario, seed), rows, engine)
+    plan = Plan(load_seeded(scenario, seed), rows, engine, per)
     named = isinstance(scenario, str | os.PathLike)
     command = command_for(str(scenario) if named else "scenario.toml", plan)
     if out is not None:
@@ -93,6 +96,8 @@ def command_for(source: str, plan: Plan, settings: Iterable[str] = ()) -> str:
     words = ["dcfsim", "dataset", source, *(word for setting in settings for word in ("--set", setting))]
     if plan.sweep.sampled:
         words += ["--rows", str(plan.sweep.size)]
+    if plan.per != "run":
+        words += ["--per", plan.per]
     return shlex.join([*words, "--seed", str(plan.scenario.seed), "--engine", plan.engine])
 
 
@@ -134,7 +139,7 @@ def write_dataset(
         ]
         with result_file(path, force, old_figures) as claim:
             with TableWriter(claim.draft, attrs) as writer:
-                sample, summary = _digest(_appended(writer, columns.frames()), plan.sweep.size)
+                sample, summary = _digest(_appended(writer, columns.frames()), columns.row_count)
             sample.attrs = attrs
             page, report = _page(sample, summary, _title(path), command), _report_path(path)
             page.write(claim.draft.with_name(report.name))

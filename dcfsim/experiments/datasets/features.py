@@ -5,7 +5,7 @@ from math import inf, pi
 
 import numpy as np
 
-from dcfsim.core import Category, Topology
+from dcfsim.core import Category, Floats, Topology
 from dcfsim.mac.exchange import Framer
 from dcfsim.metrics.columns import radio_columns
 from dcfsim.scenario.flows import Flow
@@ -21,7 +21,9 @@ def feature_names(scenario: Scenario) -> list[str]:
     names = [*FEATURES, "ampdu_packets"] if scenario.aggregates else [*FEATURES]
     if scenario.has_positions:
         names += OF_POSITIONS
-    if len(networks := scenario.network_names) > 1:
+    if scenario.has_numbered_networks:  # which is which is a matter of chance
+        names += ["networks"]
+    elif len(networks := scenario.network_names) > 1:
         names += ["networks", *(f"stations[{name}]" for name in networks)]
     return names
 
@@ -47,7 +49,9 @@ class Features:
             columns |= {"exchange_us": exchange_ns / 1e3, "ampdu_packets": 1 / frames}
         if scenario.has_positions:
             columns |= radio_columns(topology)
-        if area is not None:
+        if building := scenario.building:
+            columns["area_m2"] = building.width_m * building.depth_m * building.floors
+        elif area is not None:
             columns["area_m2"] = (area.width_m or 0) * (area.height_m or 0) + pi * (area.radius_m or 0) ** 2
         if scenario.networks:
             names = scenario.network_names
@@ -55,6 +59,19 @@ class Features:
             columns["networks"] = len(names)
             columns |= {f"stations[{name}]": count for name, count in zip(names, counts, strict=True)}
         return columns
+
+    def demands(self, topology: Topology) -> tuple[Floats, Floats]:
+        """By station: its load, and the share of the air that it takes in full frames that all arrive."""
+        loads_mbps, shares = np.zeros((2, len(topology.group)))
+        for station in np.flatnonzero(topology.present):
+            group = topology.group[station]
+            loads_mbps[station], _ = _traffic(
+                self._scenario.stations[group], self._kinds[group], self._scenario.duration_s
+            )
+            if topology.active[station]:
+                load_mbps, payload_bytes, airtime_ns, _ = self._of_station(group, topology.rate_mbps[station])
+                shares[station] = min(load_mbps / (8 * payload_bytes) * airtime_ns / 1e3, 1)
+        return loads_mbps, shares
 
     def _of_station(self, number: int, rate_mbps: float) -> tuple[float, float, float, float]:
         """Its load; and for its mean packet the payload, the airtime, and the share of a full frame."""

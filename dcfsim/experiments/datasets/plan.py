@@ -5,24 +5,27 @@ import json
 import tomllib
 from collections.abc import Iterator
 from importlib.metadata import version
+from itertools import repeat
 from math import nan
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from dcfsim.core import Bools, Floats
 from dcfsim.engines import check_engine
-from dcfsim.errors import InputError
+from dcfsim.errors import InputError, suggest
 from dcfsim.experiments.agents import make_agent
 from dcfsim.experiments.datasets.features import WINDOW, feature_names
-from dcfsim.experiments.datasets.rows import is_static, measure, outcome_names
+from dcfsim.experiments.datasets.parts import LABELS, Per, part_features, part_outcomes
+from dcfsim.experiments.datasets.rows import Values, is_static, measure, outcome_names
 from dcfsim.experiments.inputs import Inputs
 from dcfsim.experiments.sweeps.sweep import Sweep, refusal
 from dcfsim.metrics.columns import Metrics
 from dcfsim.metrics.rewards import Reward
 from dcfsim.scenario.paths import map_paths
 from dcfsim.scenario.schema import Scenario
+from dcfsim.world.deployment import deployed
 from dcfsim_agents import AgentError
 
 # Rough costs, which only size the batches and decide whether workers are worth starting.
@@ -32,25 +35,31 @@ BATCH_CPU_S = 0.2  # the most that an interruption loses per worker
 MODEL_BATCH_ROWS = 500
 MOST_REMEMBERED_AGENTS = 1_000
 
-# By row: its numbers, the reason why it failed, or None if the model leaves it to be simulated.
+# By run: the numbers of its rows, the reason why it failed, or None if the model leaves it to be simulated.
 Batch = dict[int, Floats | str | None]
 
 
 class Plan:
-    """A stored row has a number for each of `columns`, and then 1 if it was simulated."""
+    """A stored row has a number for each of `columns`, and then 1 if it was simulated.
 
-    def __init__(self, scenario: Scenario, rows: int | None, engine: str) -> None:
+    The name of a network or a group is stored as its place in `names`.
+    """
+
+    def __init__(self, scenario: Scenario, rows: int | None, engine: str, per: Per = "run") -> None:
         check_engine(engine)
+        if per not in get_args(Per):
+            raise InputError(f"per: {per!r} is unknown. {suggest(str(per), get_args(Per))}")
         if not scenario.sweep and rows is None:
             raise InputError(
                 "The scenario has no [sweep]. Add one, or give a number of rows: each gets a seed."
             )
-        self.engine = engine
+        self.engine, self.per = engine, per
+        self.names: dict[str, int] = {}
         self.sweep = Sweep(scenario, rows)
         self.scenario, self._toml = scenario, self.sweep.to_toml()
         self.has_agent, self._static, self._simulated_s = False, True, 0.0
         self.features, self.outcomes = self._survey()
-        self.columns = [*WINDOW, *self.features, *self.outcomes]
+        self.columns = [*LABELS[per], *WINDOW, *self.features, *self.outcomes]
         self.inputs = Inputs(tomllib.loads(self._toml))
         identity = [self.inputs.toml, self.inputs.digests(), engine, self.columns, version("dcfsim")]
         self.fingerprint = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
@@ -66,15 +75,22 @@ class Plan:
         outcomes: dict[str, None] = {}
         agents_seen: set[str] = set()
         for row in sweep.rows(range(0, sweep.size if sweep.keys else 1, sweep.replications)):
-            scenario = sweep.at(row.values)
+            written = sweep.at(row.values)
+            scenario = deployed(written)
             self._simulated_s = max(self._simulated_s, scenario.warmup_s + scenario.duration_s)
             self._static = self._static and is_static(scenario)
-            features |= dict.fromkeys(feature_names(scenario))
-            outcomes |= dict.fromkeys(outcome_names(scenario))
+            if self.per == "run":
+                features |= dict.fromkeys(feature_names(written))
+                outcomes |= dict.fromkeys(outcome_names(written))
+            else:
+                features |= dict.fromkeys(part_features(scenario))
+                outcomes |= dict.fromkeys(part_outcomes(scenario))
+                for name in scenario.network_names + scenario.group_names:
+                    self.names.setdefault(name, len(self.names))
             try:
                 if scenario.agent.reward != "throughput":
                     Reward(scenario, Metrics(scenario))
-                if (agents := repr([dict(scenario.agent), scenario.networks])) not in agents_seen:
+                if (agents := repr([dict(scenario.agent), written.networks])) not in agents_seen:
                     agents_seen = (
                         {agents} if len(agents_seen) > MOST_REMEMBERED_AGENTS else agents_seen | {agents}
                     )
@@ -99,12 +115,12 @@ class Plan:
     def make(self, engine: str, numbers: list[int]) -> Batch:
         """Runs in a worker. A batch that fails is made again in halves, to keep all rows but the culprits."""
         try:
-            scenarios = [self.sweep.at(row.values, row.seed) for row in self.sweep.rows(numbers)]
+            scenarios = [deployed(self.sweep.at(row.values, row.seed)) for row in self.sweep.rows(numbers)]
             return {
-                number: None
-                if row is None
-                else np.array([*(row.get(name, nan) for name in self.columns), engine == "packet"])
-                for number, row in zip(numbers, measure(scenarios, engine, self.columns), strict=True)
+                number: None if rows is None else np.array([self._stored(row, engine) for row in rows], float)
+                for number, rows in zip(
+                    numbers, measure(scenarios, engine, self.columns, self.per), strict=True
+                )
             }
         except Exception as error:
             if len(numbers) == 1:
@@ -112,6 +128,10 @@ class Plan:
         middle = len(numbers) // 2
         return self.make(engine, numbers[:middle]) | self.make(engine, numbers[middle:])
 
+    def _stored(self, row: Values, engine: str) -> list[float]:
+        codes = {label: self.names[row[label]] for label in ("network", "group") if label in row}
+        return [*map((row | codes).get, self.columns, repeat(nan)), engine == "packet"]
+
     def _at_once(self, engine: str) -> bool:
         """Whether the model solves a whole batch in one call."""
-        return engine == "analytic" and self._static
+        return engine == "analytic" and self._static and self.per == "run"

@@ -11,9 +11,11 @@ from dcfsim.core import Category, Measurement
 from dcfsim.episode import Episode
 from dcfsim.experiments.agents import make_agent
 from dcfsim.experiments.datasets.features import WINDOW, Features
+from dcfsim.experiments.datasets.parts import Parts, Per
 from dcfsim.metrics.columns import Metrics
 from dcfsim.metrics.measures import Measures
 from dcfsim.metrics.totals import Totals
+from dcfsim.scenario.expansion import stand_in
 from dcfsim.scenario.schema import Scenario
 from dcfsim.world.world import World
 
@@ -35,10 +37,12 @@ def outcome_names(scenario: Scenario) -> list[str]:
         "packets_per_frame": scenario.aggregates,
         "lifetime_drops": scenario.lifetime_ms > 0,
         "mean_rate_mbps": any(scenario.adapts),
+        "on_time_share": scenario.has_deadline,
     }
     names = [*OUTCOMES, *(name for name, applies in optional.items() if applies)]
-    if len(networks := scenario.network_names) > 1:
+    if len(networks := stand_in(scenario).network_names) > 1:
         names += AMONG_NEIGHBOURS
+    if len(networks) > 1 and not scenario.has_numbered_networks:
         names += [f"{name}[{network}]" for network in networks for name in OF_PARTS]
     if len(categories := _categories(scenario)) > 1:
         names += [f"{category.key}_{name}" for category in categories for name in OF_PARTS]
@@ -52,21 +56,23 @@ def is_static(scenario: Scenario) -> bool:
     return not (scenario.moves or has_agent or varies or scenario.load_changes_s)
 
 
-def measure(scenarios: Sequence[Scenario], engine: str, columns: Sequence[str]) -> list[Values | None]:
-    """These columns of each scenario, run with its own seed. None where the model has no reliable answer."""
-    at_once = [engine == "analytic" and is_static(scenario) for scenario in scenarios]
+def measure(
+    scenarios: Sequence[Scenario], engine: str, columns: Sequence[str], per: Per
+) -> list[list[Values] | None]:
+    """The rows of each scenario, run with its own seed. None where the model has no reliable answer."""
+    at_once = [engine == "analytic" and per == "run" and is_static(scenario) for scenario in scenarios]
     answers = iter(_evaluate(list(compress(scenarios, at_once)), columns) if any(at_once) else ())
     return [
-        next(answers) if is_solved else _play(scenario, engine, columns)
+        next(answers) if is_solved else _play(scenario, engine, columns, per)
         for scenario, is_solved in zip(scenarios, at_once, strict=True)
     ]
 
 
-def _evaluate(scenarios: Sequence[Scenario], columns: Sequence[str]) -> list[Values | None]:
+def _evaluate(scenarios: Sequence[Scenario], columns: Sequence[str]) -> list[list[Values] | None]:
     from dcfsim.analytic.batch import evaluate
 
     topologies = [World(scenario, scenario.seed).advance() for scenario in scenarios]
-    rows: list[Values | None] = []
+    rows: list[list[Values] | None] = []
     for scenario, topology, answer in zip(
         scenarios, topologies, evaluate(scenarios, topologies), strict=True
     ):
@@ -75,11 +81,11 @@ def _evaluate(scenarios: Sequence[Scenario], columns: Sequence[str]) -> list[Val
             continue
         metrics = Metrics(scenario)
         inputs = Features(scenario, metrics.flows.kinds).of(topology) | _window(scenario)
-        rows.append(inputs | _outcomes(metrics, answer, topology.active, columns))
+        rows.append([inputs | _outcomes(metrics, answer, topology.active, columns)])
     return rows
 
 
-def _play(scenario: Scenario, engine: str, columns: Sequence[str]) -> Values | None:
+def _play(scenario: Scenario, engine: str, columns: Sequence[str], per: Per) -> list[Values] | None:
     if engine != "packet":
         from dcfsim.analytic.scope import refusal
 
@@ -91,7 +97,7 @@ def _play(scenario: Scenario, engine: str, columns: Sequence[str]) -> Values | N
     features = Features(scenario, episode.metrics.flows.kinds)
     totals, means = Totals(), _TimeMeans()
     active_ns = np.zeros(scenario.station_count)
-    topology, inputs = None, {}
+    first, topology, inputs = episode.topology, None, {}
     for row in episode.rows(make_agent(scenario, None, scenario.seed, engine)):
         if row.measurement.unreliable:
             return None
@@ -101,7 +107,11 @@ def _play(scenario: Scenario, engine: str, columns: Sequence[str]) -> Values | N
         means.add(inputs | {name: row[name] for name in WINDOW}, row.measurement.duration_ns)
         active_ns += row.topology.active * row.measurement.duration_ns
     total = totals.measurement()
-    return means.values() | _outcomes(episode.metrics, total, active_ns / total.duration_ns, columns)
+    active_share = active_ns / total.duration_ns
+    if per == "run":
+        return [means.values() | _outcomes(episode.metrics, total, active_share, columns)]
+    window = {name: value for name, value in means.values().items() if name in WINDOW}
+    return [window | row for row in Parts(scenario, episode.metrics, first).rows(per, total, active_share)]
 
 
 def _window(scenario: Scenario) -> Values:
@@ -121,6 +131,7 @@ def _outcomes(metrics: Metrics, total: Measurement, active_share: Any, columns: 
 
     overall = Measures(metrics.overall, total, active_share)
     values = pick((*OUTCOMES, "packets_per_frame", "lifetime_drops", "mean_rate_mbps"), overall)
+    values["on_time_share"] = overall.get("on_time_share", nan)
     if len(metrics.network_names) > 1:
         values |= {name: overall[name] for name in AMONG_NEIGHBOURS}
     parts = [(f"{{}}[{name}]", "network", number) for number, name in enumerate(metrics.network_names)]

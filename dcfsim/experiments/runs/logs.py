@@ -15,9 +15,10 @@ from dcfsim.metrics.measures import COUNTS
 from dcfsim.metrics.rows import Row
 from dcfsim.scenario.flows import DIRECTIONS, Flow, flows_of
 from dcfsim.scenario.schema import Scenario
-from dcfsim.world.movement import access_point_places
+from dcfsim.world.movement import access_point_places, node_heights_m
 
 ATTEMPT_BLOCK_ROWS = 50_000
+SEVERAL = "several"  # in place of the network of a group that has a part in each of several
 
 
 class Logs(NamedTuple):
@@ -70,7 +71,7 @@ class RunLog:
         }
         measured = metrics.tables(total, active_share)
         tables = {by: labels[by] | self._typed(measured[by]) for by in labels}
-        order = _file_order(self._scenario, metrics.flows.kinds)
+        order = pd.unique(metrics.kind_rows[_file_order(self._scenario, metrics.flows.kinds)])
         tables["kind"] = {name: np.asarray(values)[order] for name, values in tables["kind"].items()}
         return Logs(summary, *(pd.DataFrame(columns) for columns in (steps, *tables.values())))
 
@@ -84,23 +85,27 @@ class RunLog:
         # The world knows only the rate that the power allows, and not the one that a rate control took.
         adapts = np.array(scenario.adapts, bool)[self._metrics.station_group]
         rate_mbps = np.where(adapts & (rate_mbps > 0) & (self._sent_mbps > 0), self._sent_mbps, rate_mbps)
-        columns = {"station": np.arange(scenario.station_count), **self._names(self._metrics.station_group)}
+        numbers = np.arange(scenario.station_count)
+        columns = {"station": numbers, **self._names(self._metrics.station_group, numbers)}
         columns |= {"rate_mbps": rate_mbps, "active_s": presence.active_ns / 1e9}
         if scenario.has_positions:
             columns |= {"out_of_range_s": presence.out_of_range_ns / 1e9, "x_m": x_m, "y_m": y_m}
+            if scenario.building:
+                columns["z_m"] = node_heights_m(scenario)[numbers]
             columns["rx_power_dbm"] = rx_power_dbm
         return columns
 
     def _groups(self) -> Columns:
-        counts = np.array([group.max_count for group in self._scenario.stations], np.int64)
-        return self._names(np.arange(len(counts))) | {"stations": counts}
+        counts, rows = [group.max_count for group in self._scenario.stations], self._metrics.group_rows
+        return self._names(np.arange(len(counts)), rows) | {"stations": np.bincount(rows, counts).astype(int)}
 
     def _kinds(self) -> Columns:
-        flows = self._metrics.flows
-        return self._names(np.array([kind.group for kind in flows.kinds], np.int64)) | {
-            "access_category": np.array([kind.category.key for kind in flows.kinds], str),
-            "direction": np.array([DIRECTIONS[kind.downlink] for kind in flows.kinds], str),
-            "stations": np.array(flows.sizes, np.int64),
+        flows, rows = self._metrics.flows, self._metrics.kind_rows
+        kinds = [flows.kinds[first] for first in np.unique(rows, return_index=True)[1]]
+        return self._names(np.array([kind.group for kind in flows.kinds], np.int64), rows) | {
+            "access_category": np.array([kind.category.key for kind in kinds], str),
+            "direction": np.array([DIRECTIONS[kind.downlink] for kind in kinds], str),
+            "stations": np.bincount(rows, flows.sizes).astype(int),
         }
 
     def _networks(self) -> Columns:
@@ -119,15 +124,18 @@ class RunLog:
         if scenario.has_positions:
             places = access_point_places(scenario)
             columns |= {"x_m": places.real, "y_m": places.imag}
+        if scenario.building:
+            columns["z_m"] = node_heights_m(scenario)[scenario.station_count :]
         return columns
 
-    def _names(self, groups: Ints) -> Columns:
-        """Of these groups, and of their networks if the scenario lists any."""
-        scenario = self._scenario
+    def _names(self, groups: Ints, rows: Ints) -> Columns:
+        """Of these groups, and of their networks if the scenario lists any. `rows` has the row of each."""
+        scenario, (_, first, parts) = self._scenario, np.unique(rows, return_index=True, return_counts=True)
+        groups = groups[first]
         columns = {"group": np.array(scenario.group_names, str)[groups]}
         if scenario.networks:
             networks = np.array(scenario.group_networks, np.int64)[groups]
-            columns["network"] = np.array(scenario.network_names, str)[networks]
+            columns["network"] = np.where(parts > 1, SEVERAL, np.array(scenario.network_names, str)[networks])
         return columns
 
 

@@ -9,19 +9,20 @@ import pandas as pd
 from dcfsim.errors import InputError
 from dcfsim.experiments.runs.result import Result, log_attrs
 from dcfsim.metrics.intervals import ci95
+from dcfsim.scenario.expansion import stand_in
 from dcfsim.scenario.limits import MAX_STEP_ENTRIES
 from dcfsim.scenario.schema import Scenario
 
 MAX_SEEDS = 10_000
 MAX_LOG_ROWS = 5_000_000
 # Numbers that describe a group or a network. They are given as in the first run.
-SETTINGS = ("stations", "channel", "x_m", "y_m", "tx_power_dbm", "carrier_sense_dbm")
+SETTINGS = ("channel", "x_m", "y_m", "z_m", "tx_power_dbm", "carrier_sense_dbm")
 
 
 def check_seeds(scenario: Scenario, seeds: Any) -> None:
     if isinstance(seeds, bool) or not hasattr(seeds, "__index__") or not 1 <= seeds <= MAX_SEEDS:
         raise InputError(f"seeds must be a whole number from 1 to {MAX_SEEDS:,}, not {seeds!r}.")
-    if (rows := seeds * max(scenario.step_count, scenario.station_count)) > MAX_LOG_ROWS:
+    if (rows := seeds * max(scenario.step_count, stand_in(scenario).station_count)) > MAX_LOG_ROWS:
         raise InputError(f"seeds: the logs would have {rows:,} rows; the limit is {MAX_LOG_ROWS:,}.")
     if (entries := seeds * scenario.step_count * len(scenario.network_tables)) > MAX_STEP_ENTRIES:
         raise InputError(
@@ -53,7 +54,9 @@ def _estimates(samples: pd.DataFrame) -> pd.DataFrame:
     """Rows with one index are replications. A measure is averaged over the runs in which it exists."""
     columns: dict[Any, Any] = {}
     for name, column in samples.items():
-        if column.dtype.kind not in "biuf" or name in SETTINGS:
+        # Where stations choose their network, its number of them is a measure like any other.
+        is_fixed_count = name == "stations" and not column.groupby(level=0).std().any()
+        if column.dtype.kind not in "biuf" or name in SETTINGS or is_fixed_count:
             columns[name] = column.groupby(level=0).first()
             continue
         values = column.astype(float).groupby(level=0)

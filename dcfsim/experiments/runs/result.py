@@ -15,6 +15,7 @@ from dcfsim.experiments.runs.recipe import Recipe
 from dcfsim.files import Out, atomic, result_folder, table_files, write_text
 from dcfsim.report.page import Page, Shown
 from dcfsim.report.summary import verdict
+from dcfsim.scenario.expansion import stand_in
 from dcfsim.scenario.schema import QOS_STANDARDS, Scenario
 from dcfsim.scenario.warmup import LEAST_S, default_warmup_s
 from dcfsim_agents import Agent, Controller
@@ -105,7 +106,7 @@ class Result(Shown):
         summary, counts = self.summary, self.steps["stations"] + self.steps.get("out_of_range", 0)
         least, most = int(counts.min()), int(counts.max())
         who = f"{least} to {most} stations" if least < most else counted(most, "station")
-        if (networks := len(self.scenario.network_tables)) > 1:
+        if (networks := len(self.networks)) > 1:
             who += f" in {networks} networks"
         if self.runs is not None:
             who = f"Over {counted(len(self.runs), 'seed')}, {who}"
@@ -139,7 +140,7 @@ class Result(Shown):
                 f"The model is unreliable in {doubtful} of {len(self.steps)} steps, as the step log marks. "
                 "The packet engine covers them."
             )
-        needed_s = default_warmup_s(scenario)
+        needed_s = default_warmup_s(stand_in(scenario))
         if (
             scenario.warmup_s
             and needed_s - max(scenario.warmup_s, LEAST_S) > UNSETTLED_SHARE * scenario.duration_s
@@ -164,7 +165,11 @@ class Result(Shown):
                 f"± is a 95% interval. The steps and stations that are shown are those of seed {seed}."
             )
         shown = blocks(
-            self.scenario, self.summary, tables, self.recipe.inputs.toml, self.agent_name == "random"
+            stand_in(self.scenario),
+            self.summary,
+            tables,
+            self.recipe.inputs.toml,
+            self.agent_name == "random",
         )
         return Page(self.scenario.description or "A dcfsim run", self.answer, shown, self.command, notes)
 
@@ -199,7 +204,7 @@ class Result(Shown):
 
     def _setting(self) -> str:
         """Who chose, or else the window, if there is only one."""
-        scenario = self.scenario
+        scenario = stand_in(self.scenario)
         if self.agent_name or any(network.agent for network in scenario.network_tables):
             return f" under {self.agent_name or 'their own agents'}"
         windows = {window for config in scenario.configs() for window in config.windows}

@@ -23,6 +23,7 @@ from dcfsim.packet.engine import PacketEngine
 from dcfsim.refusals import as_input_error
 from dcfsim.scenario.loading import Source, load, load_seeded
 from dcfsim.scenario.schema import Scenario
+from dcfsim.world.deployment import deployed
 from dcfsim_agents import Agent
 
 # A rough cost, which only decides whether other processes are worth starting.
@@ -78,8 +79,8 @@ def run(
     elif jobs is not None:
         raise InputError("jobs has no effect without seeds: one run takes one process.")
     if engine != "packet":
-        check_playable(scenario, engine)
-    player = make_agent(scenario, agent, scenario.seed, engine)
+        check_playable(deployed(scenario), engine)
+    player = make_agent(deployed(scenario), agent, scenario.seed, engine)
     recipe = Recipe(scenario, agent, engine, script, seeds and int(seeds), rate_control)
     if seeds is None:
         return _simulate(scenario, player, recipe, attempts, script, progress)
@@ -114,19 +115,19 @@ def _with_own_rate_control(scenario: Scenario, control: object) -> Scenario:
 
 def _replicate(agent: Agent | None, recipe: Recipe, scenario: Scenario) -> Result:
     with isolated(agent) if agent else nullcontext() as fresh:
-        player = reset_agent(fresh, scenario, scenario.seed, recipe.engine)
+        player = reset_agent(fresh, deployed(scenario), scenario.seed, recipe.engine)
         return replace(_simulate(scenario, player, recipe), agent=None)
 
 
 def _simulate(
-    scenario: Scenario,
+    written: Scenario,
     agent: Agent | None,
     recipe: Recipe,
     attempts: bool | AttemptSink = False,
     script: Mapping[str, Any] | None = None,
     progress: Progress | None = None,
 ) -> Result:
-    packet = None
+    scenario, packet = deployed(written), None
     if recipe.engine == "packet":
         packet = PacketEngine(
             scenario, scenario.seed, script=script, attempts=bool(attempts), rate_control=recipe.rate_control
@@ -159,4 +160,4 @@ def _simulate(
     for kind, frame in tables.items():
         frame.attrs = log_attrs(kind, scenario)
     steps.attrs = step_attrs(scenario, steps, recipe, agent)
-    return Result(summary, steps, scenario=scenario, recipe=recipe, agent=agent, **tables)
+    return Result(summary, steps, scenario=written, recipe=recipe, agent=agent, **tables)

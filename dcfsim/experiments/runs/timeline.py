@@ -20,6 +20,7 @@ from dcfsim.refusals import as_input_error
 from dcfsim.report.page import Chart, Page, ShownFrame
 from dcfsim.scenario.loading import Source, load_seeded
 from dcfsim.scenario.schema import Scenario
+from dcfsim.world.deployment import deployed
 
 MAX_STRETCH_MS = 1_000
 MAX_STATIONS = 100
@@ -95,7 +96,7 @@ def timeline(
         seed: In place of the scenario's.
         networks: The names of those to show; by default all. The others still take part.
     """
-    scenario = load_seeded(scenario, seed)
+    scenario = deployed(load_seeded(scenario, seed))
     tracer = Tracer(*_stretch_ns(scenario, from_ms, to_ms))
     names = scenario.network_names
     chosen = [networks] if isinstance(networks, str) else list(networks) or names

@@ -1,4 +1,4 @@
-"""`dcfsim.load`: a scenario whose [sweep] does not undo its overrides."""
+"""`dcfsim.load`, a scenario whose [sweep] does not undo its overrides; and `dcfsim.deploy`."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,6 +7,7 @@ from dcfsim.experiments.sweeps.axes import axes_of
 from dcfsim.experiments.sweeps.sweep import Sweep
 from dcfsim.scenario import loading
 from dcfsim.scenario.schema import Scenario
+from dcfsim.world.deployment import deployed
 
 
 def load(source: loading.Source, overrides: Mapping[str, Any] | None = None) -> Scenario:
@@ -26,3 +27,16 @@ def load(source: loading.Source, overrides: Mapping[str, Any] | None = None) -> 
     scenario = scenario.model_copy(update={"sweep": table})
     Sweep(scenario, rows=sizes.get("replications", 1)).check_effective(settings)
     return scenario
+
+
+def deploy(scenario: loading.Source, seed: int | None = None) -> Scenario:
+    """The plain scenario that a run with this seed plays: every network and group in its place.
+
+    Networks in numbers get a table each, with a channel. A group gets a table in each network, under its own
+    name, and in a building its stations' places. Outside a building, [area] places them as the run begins.
+
+    Args:
+        scenario: A path, a built-in name, a dict or a `Scenario`.
+        seed: In place of the scenario's.
+    """
+    return deployed(loading.load_seeded(scenario, seed))

@@ -12,6 +12,7 @@ from dcfsim.scenario.loading import load
 from dcfsim.scenario.saving import to_dict
 from dcfsim.scenario.schema import Scenario
 from dcfsim.scenario.traffic import LOAD_KEYS, Traffic
+from dcfsim.world.deployment import deployed
 from dcfsim.world.world import World
 from dcfsim_trees.export.hostapd import ACCESS_POINT_DEFAULT
 
@@ -22,6 +23,7 @@ _WINDOW_KEYS = ("cw", "cw_min", "cw_max")
 
 def held_at(logged: Scenario, steps: Collection[int]) -> dict[int, Scenario]:
     """For each step, its stations and loads for good. The stations' window is left at the default."""
+    logged = deployed(logged)
     if len(logged.network_tables) > 1:
         raise InputError("among several networks, what a window earns depends on the neighbours' windows")
     world, held = World(logged, logged.seed), {}

@@ -17,6 +17,7 @@ from dcfsim.experiments.validations.reference import references
 from dcfsim.experiments.validations.result import MEASURES
 from dcfsim.scenario.loading import load
 from dcfsim.scenario.schema import Scenario
+from dcfsim.world.deployment import deployed
 from dcfsim.world.world import World
 
 MAX_POINTS = 10_000
@@ -72,11 +73,12 @@ def of_sweep(grid: sweep.Sweep, model: str) -> list[Point]:
         raise InputError(f"sweep: {count:,} points are more than validate's limit of {MAX_POINTS:,}")
     points = []
     for number, values in enumerate(grid.grid()):
-        scenario = grid.at(values)
+        written = grid.at(values)
+        scenario = deployed(written)
         if reason := refusal(scenario, model) or scope.layout_refusal(_classes(scenario).doubt):
             raise sweep.refusal(values, reason)
         make_agent(scenario, None, scenario.seed, "packet")
-        points.append(Point({"point": number, **values}, scenario))
+        points.append(Point({"point": number, **values}, written))
     return points
 
 

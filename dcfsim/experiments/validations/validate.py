@@ -30,6 +30,7 @@ from dcfsim.refusals import as_input_error
 from dcfsim.scenario.loading import Source, load_seeded
 from dcfsim.scenario.schema import Scenario
 from dcfsim.scenario.streams import Stream, generator
+from dcfsim.world.deployment import deployed
 
 TOLERANCE = 0.02
 REPLICATIONS = 8
@@ -144,7 +145,7 @@ class _SideBySide:
 def _replicate(model: Model, task: tuple[Scenario, int, int]) -> tuple[Floats, bool]:
     """MEASURES by SOURCES, and whether the model marked any step as unreliable."""
     scenario, seed, replication = task
-    if is_static(scenario):
+    if is_static(scenario := deployed(scenario, seed)):
         scenario = scenario.model_copy(update={"step_s": scenario.duration_s})
     engines = {0: make_engine(scenario, "packet", seed)}
     if replication == 0 or not is_seedless(scenario):

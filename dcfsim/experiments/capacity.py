@@ -1,0 +1,234 @@
+"""`dcfsim.capacity`: the largest count or load at which every flow with a load is satisfied."""
+
+import shlex
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
+from math import inf
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from dcfsim.errors import InputError
+from dcfsim.experiments.inputs import Inputs
+from dcfsim.experiments.parallel.executor import check_workers, run_tasks
+from dcfsim.experiments.runs.replications import check_seeds
+from dcfsim.experiments.runs.result import check_table_format
+from dcfsim.experiments.runs.run import CPU_PER_SIMULATED_S, run
+from dcfsim.files import Out, result_folder, table_files
+from dcfsim.refusals import as_input_error
+from dcfsim.report.page import Block, Chart, Listing, Page, Sheet, Shown
+from dcfsim.report.summary import shortfalls
+from dcfsim.scenario.loading import Source, load, load_seeded
+from dcfsim.scenario.overrides import override
+from dcfsim.scenario.saving import to_dict, to_saved
+from dcfsim.scenario.schema import Scenario
+from dcfsim.scenario.traffic import LOAD_KEYS
+
+FILES = table_files("trials")
+SEEDS = 10
+CONFIDENCE = 0.95
+LOAD_RESOLUTION = 0.02  # of the answer
+LEAST_MBPS = 0.001
+USUAL_VALUES = 7  # that a search tries; it only paces the progress bar
+SINR_COST = 20  # times the cost of a run in which all hear all
+
+
+class Shortfall(NamedTuple):
+    """Why a value is too much. The run's tables are missing if the scenario cannot even hold it."""
+
+    seed: int | None
+    flow: str | None
+    reason: str
+    stations: pd.DataFrame | None = None
+    networks: pd.DataFrame | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Capacity(Shown):
+    """What `capacity` returns.
+
+    Attributes:
+        capacity: The largest value that was found to satisfy every flow on every seed; 0 if there is none.
+        summary: That, how sure it is, and what fails first: what `--json` prints.
+        trials: A row for each value that was tried.
+    """
+
+    capacity: float
+    summary: dict[str, Any]
+    trials: pd.DataFrame = field(repr=False)
+    scenario: Scenario = field(repr=False)
+    shortfall: Shortfall = field(repr=False)
+    inputs: Inputs = field(repr=False)
+
+    @property
+    def answer(self) -> str:
+        """The result in a few sentences."""
+        key, seeds, fails_at = (self.summary[name] for name in ("key", "seeds", "fails_at"))
+        seed, _, reason, *_ = self.shortfall
+        beyond = f"{fails_at:g} is refused: {reason.rstrip('.')}."
+        if seed is not None:
+            beyond = f"At {fails_at:g}, seed {seed} is the first to fail, in {reason}."
+        if not self.capacity:
+            return f"No value of {key} satisfies every flow. {beyond}"
+        runs = "deployments" if self.scenario.is_drawn else "runs"
+        return (
+            f"The capacity is {key} = {self.capacity:g}: there every flow with a load is satisfied on "
+            f"{seeds} of {seeds} seeds. With {CONFIDENCE:.0%} confidence, that holds for at least "
+            f"{self.summary['least_satisfied_share']:.0%} of all {runs}. {beyond}"
+        )
+
+    def page(self) -> Page:
+        from dcfsim.report import map
+
+        seed, _, _, stations, networks = self.shortfall
+        note = (
+            "A value is given up at the first seed that fails. Seeds that have failed before are run first."
+        )
+        marked = list(~self.trials["satisfied"])
+        blocks: list[Block] = [Sheet("Values tried", self.trials, note, marked=marked)]
+        if stations is not None and networks is not None and self.scenario.has_positions:
+            figure = map.draw(stations, networks, self.scenario.building)
+            blocks.append(Chart("Who fails first", figure, f"Seed {seed}, at {self.summary['fails_at']:g}."))
+        blocks.append(Listing("scenario.toml", self.inputs.toml, folded=True))
+        words = ["--vary", self.summary["key"], "--seeds", str(self.summary["seeds"])]
+        title = f"Capacity: {self.scenario.description}".removesuffix(": ")
+        return Page(title, self.answer, blocks, shlex.join(["dcfsim", "capacity", "scenario.toml", *words]))
+
+    def save(self, out: Out | None = None, format: str = "parquet", force: bool = False) -> Path:
+        """Write the trials, the page and the scenario, as `Result.save` does. Returns the folder."""
+        check_table_format(format)
+        with result_folder(out, "capacity", force, FILES) as claim:
+            self.write(claim.draft, format)
+        return claim.path
+
+    def write(self, folder: Path, format: str) -> None:
+        from dcfsim.tables import write_table
+
+        write_table(self.trials, folder / f"trials.{format}")
+        self.inputs.write(folder)
+        page = self.page()
+        page.write(folder / "report.html")
+        page.save_figures(folder / "figures", pdf=False)
+
+
+@as_input_error()
+def capacity(
+    scenario: Source,
+    vary: str,
+    seeds: int = SEEDS,
+    seed: int | None = None,
+    *,
+    jobs: int | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> Capacity:
+    """Find the largest count or load at which every flow with a load is satisfied, on every seed.
+
+    From the scenario's own value it doubles or halves, and then bisects: to 1, or for a load to 2%.
+
+    Args:
+        scenario: A path, a built-in name, a dict or a `Scenario`.
+        vary: A dotted key that ends in count, load_mbps or downlink_mbps, such as "stations.calls.count".
+        seeds: How many seeds must be satisfied. More make the answer surer, and can only lower it.
+        seed: The first of them, in place of the scenario's.
+        jobs: How many processes; by default one per core.
+        progress: Is told roughly the share of the work that is done.
+    """
+    loaded = load_seeded(scenario, seed).model_copy(update={"sweep": None})
+    if (name := str(vary).rpartition(".")[2]) not in ("count", *LOAD_KEYS):
+        raise InputError(
+            "vary: give a key that ends in count, load_mbps or downlink_mbps, "
+            f"such as stations.count, not {vary!r:.60}."
+        )
+    check_seeds(loaded, seeds)
+    check_workers(jobs, None)
+    data, is_count = to_dict(loaded), name == "count"
+    value: float | None = max(_values_replaced(data, override(data, {vary: inf})), default=0) or 1
+    if all(kind.saturated for kind in load(loaded, {vary: value}).flow_kinds):
+        raise InputError("No flow has a load, so none can be satisfied. Give some group a load_mbps in Mb/s.")
+
+    inputs, order = Inputs(to_saved(loaded)), list(range(loaded.seed, loaded.seed + seeds))
+    carried, too_much = 0.0, inf
+    found: dict[float, Shortfall | None] = {}
+    while value is not None:
+        found[value] = shortfall = _try(loaded, {vary: value}, order, jobs)
+        if shortfall is None:
+            carried = value
+        else:
+            too_much = value
+            order.sort(key=shortfall.seed.__ne__)
+        value = _between(carried, too_much, is_count)
+        if progress:
+            progress(len(found) / max(USUAL_VALUES, len(found) + 1))
+    inputs.check_unchanged()
+
+    trials = pd.DataFrame(
+        (value, short is None, short and short.seed, short and short.reason)
+        for value, short in sorted(found.items(), key=lambda pair: pair[0])
+    ).set_axis([vary, "satisfied", "failing_seed", "reason"], axis="columns")
+    first = found[too_much]
+    assert first
+    summary = {
+        "capacity": carried or 0,
+        "key": vary,
+        "seeds": seeds,
+        # If a smaller share of all seeds were satisfied, all of these would hardly have been.
+        "least_satisfied_share": (1 - CONFIDENCE) ** (1 / seeds) if carried else 0.0,
+        "fails_at": too_much,
+        "failing_seed": first.seed,
+        "failing_flow": first.flow,
+        "reason": first.reason,
+    }
+    return Capacity(carried or 0, summary, trials.astype({"failing_seed": "Int64"}), loaded, first, inputs)
+
+
+def _values_replaced(old: Any, new: Any) -> Iterator[float]:
+    """The numbers in a scenario's dict that an override has changed to infinity."""
+    if isinstance(old, Mapping):
+        for key in old.keys() & new.keys():
+            yield from _values_replaced(old[key], new[key])
+    elif isinstance(old, list | tuple):
+        for pair in zip(old, new, strict=False):
+            yield from _values_replaced(*pair)
+    elif new == inf and isinstance(old, int | float):
+        yield old
+
+
+def _between(carried: float, too_much: float, is_count: bool) -> float | None:
+    """The next value to try; None once the two are close enough."""
+    if too_much == inf:
+        return 2 * carried
+    if is_count:
+        return int(carried + too_much) // 2 if too_much - carried > 1 else None
+    if too_much - carried <= LOAD_RESOLUTION * carried or too_much <= LEAST_MBPS:
+        return None
+    return float(f"{(carried + too_much) / 2:.3g}")
+
+
+def _try(
+    scenario: Scenario, setting: dict[str, float], seeds: list[int], jobs: int | None
+) -> Shortfall | None:
+    """That of the first seed in the list that fails, however many workers there are."""
+    try:
+        scenario = load(scenario, setting)
+    except InputError as error:
+        return Shortfall(None, None, str(error).removeprefix("scenario: "))
+    cpu_s = len(seeds) * scenario.duration_s * CPU_PER_SIMULATED_S * (SINR_COST if scenario.uses_sinr else 1)
+    ended: dict[int, Shortfall | None] = {}
+    turn = 0
+    with closing(run_tasks(partial(_shortfall, scenario), seeds, jobs=jobs, cpu_s=cpu_s)) as results:
+        for number, ended[number] in results:  # noqa: B007
+            while turn in ended:
+                if ended[turn]:
+                    return ended[turn]
+                turn += 1
+    return None
+
+
+def _shortfall(scenario: Scenario, seed: int) -> Shortfall | None:
+    result = run(scenario, seed=seed)
+    for flow, details in shortfalls(result.flows):
+        return Shortfall(seed, flow, f"{flow} ({details})", result.stations, result.networks)
+    return None
