@@ -5,8 +5,8 @@ import typer
 from typer import Option
 
 from dcfsim.cli import options
-from dcfsim.cli.terminal import print_json, progress_bar, say
-from dcfsim.cli.tree_options import Columns, Encoding, command_line, names, sign_off
+from dcfsim.cli.terminal import print_json, progress_bar, say, sign_off
+from dcfsim.cli.tree_options import Columns, Encoding, command_line, names
 
 
 def policy(
@@ -52,4 +52,4 @@ def policy(
         for node, verdict in (result.verdicts or {}).items():
             outcome = "exported" if verdict.exported else "defaults kept"
             say(f"hostapd.conf, node {node}: {outcome}. {verdict.reason}")
-    sign_off(result.policy.notes, claim.path / "policy.json", as_json)
+    sign_off(result.policy.notes, "Tree", claim.path / "policy.json", claim.path, as_json)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from dcfsim.cli import options
-from dcfsim.cli.terminal import print_json, print_table, progress_bar, say, warn
+from dcfsim.cli.terminal import print_json, print_table, progress_bar, say, sign_off
 
 MOST_ROWS = 20
 
@@ -56,7 +56,4 @@ def run(
                 say(f"The report has {len(table) - MOST_ROWS:,} more.\n" if len(table) > MOST_ROWS else "")
         print_table(summary_table(result.summary), header=False)
         say()
-    tell = warn if as_json else say
-    for note in result.notes:
-        tell(f"Note: {note}")
-    tell(f"Logs:    {folder}\nFigures: {folder / 'figures'}\nReport:  {folder / 'report.html'}")
+    sign_off(result.notes, "Logs", folder, folder, as_json)

@@ -5,8 +5,9 @@ import math
 import re
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -28,6 +29,13 @@ def say(text: object = "") -> None:
 def warn(text: object) -> None:
     """On standard error, so that it never mixes with --json."""
     print(inert(text), file=sys.stderr)
+
+
+def sign_off(notes: Iterable[str], what: str, path: Path, folder: Path, as_json: bool) -> None:
+    tell = warn if as_json else say
+    for note in notes:
+        tell(f"Note: {note}")
+    tell(f"{what}:    {path}\nFigures: {folder / 'figures'}\nReport:  {folder / 'report.html'}")
 
 
 def print_json(value: Any) -> None:

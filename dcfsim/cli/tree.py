@@ -6,8 +6,8 @@ import typer
 from typer import Option
 
 from dcfsim.cli import options
-from dcfsim.cli.terminal import print_json, print_table, say, warn
-from dcfsim.cli.tree_options import Columns, Encoding, command_line, names, sign_off
+from dcfsim.cli.terminal import print_json, print_table, say, sign_off, warn
+from dcfsim.cli.tree_options import Columns, Encoding, command_line, names
 from dcfsim.errors import InputError
 
 if TYPE_CHECKING:
@@ -92,7 +92,7 @@ def tree(
     else:
         say(f"{result.training.answer()}\n{used}\n")
         _print(result)
-    sign_off(result.training.notes, claim.path / "tree.json", as_json)
+    sign_off(result.training.notes, "Tree", claim.path / "tree.json", claim.path, as_json)
 
 
 def _size(typed: str | None) -> int | Literal["auto"] | None:

@@ -2,13 +2,9 @@
 
 import csv
 import shlex
-from collections.abc import Iterable
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-
-from dcfsim.cli.terminal import say, warn
 
 _NOT_REPEATED = ("out", "force", "as_json")
 
@@ -32,10 +28,3 @@ def command_line(context: typer.Context) -> str:
         for item in value if isinstance(value, list | tuple) else [value]:
             words += flag if item is True else [*flag, str(item)]
     return shlex.join(words)
-
-
-def sign_off(notes: Iterable[str], saved: Path, as_json: bool) -> None:
-    tell = warn if as_json else say
-    for note in notes:
-        tell(f"Note: {note}")
-    tell(f"Tree:    {saved}\nFigures: {saved.parent / 'figures'}\nReport:  {saved.parent / 'report.html'}")

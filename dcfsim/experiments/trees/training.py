@@ -37,11 +37,7 @@ class TreeResult(Shown):
 
     @property
     def summary(self) -> dict[str, Any]:
-        explained = [
-            found._asdict()
-            | {"counts": list(found.counts.values()), "candidates": _records(found.candidates)}
-            for found in self.explained
-        ]
+        explained = list(map(_as_json, self.explained))
         return self.training.summary | ({"explained": explained} if explained else {})
 
     @as_input_error()
@@ -66,8 +62,9 @@ class TreeResult(Shown):
         write_result(folder, files, self.summary, self.page())
 
 
-def _records(table: pd.DataFrame) -> list[Any]:
-    return table.astype(object).where(table.notna(), None).to_dict("records")
+def _as_json(found: Explanation) -> dict[str, Any]:
+    candidates = found.candidates.astype(object).where(found.candidates.notna(), None).to_dict("records")
+    return found._asdict() | {"counts": list(found.counts.values()), "candidates": candidates}
 
 
 def write_result(folder: Path, files: dict[str, str], summary: dict[str, Any], page: Page) -> None:
