@@ -62,6 +62,8 @@ def ns3_program(name: str) -> str:
             "This needs ns-3 3.44: pip install --no-deps --target DIR ns3==3.44.post0; export NS3=DIR/ns3"
         )
     parts = ["wifi", "propagation", "mobility", "network", "core"]
+    if name == "spectrum_reference":
+        parts += ["spectrum", "antenna"]
     if name == "tcp_reference":
         parts += ["internet", "virtual-net-device"]
     libraries = [f"-l{prefix}-{part}" for part in parts]

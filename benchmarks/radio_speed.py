@@ -1,7 +1,8 @@
-"""The speed of the SINR rules: beside ns-3 3.44, and with ten times the networks."""
+"""The speed of the SINR rules: beside ns-3 3.44, and with ten times the networks. Arguments name cases."""
 
 import os
 import subprocess
+import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -11,9 +12,10 @@ import numpy as np
 import dcfsim
 import radio_accuracy
 import rates_accuracy
+import spectrum_accuracy
 from harness import cpu_s, finish, medians, ns3_program, verdict
 
-CASES = radio_accuracy.CASES | rates_accuracy.CASES
+CASES = radio_accuracy.CASES | rates_accuracy.CASES | spectrum_accuracy.CASES
 TIMES_NS3 = {
     "near-far-50sta-54mbps-exp": 30,
     "disc-50sta-40m-cw255": 10,
@@ -23,6 +25,9 @@ TIMES_NS3 = {
     "ideal-ax-cell10": 30,
     "ideal-a-cell10": 12,
     "minstrel-a-cell30": 12,
+    "d-exposed-72": 3,
+    "a-narrow-on-secondary40": 3,
+    "c-nine-mixed": 3,
 }
 LONGEST_S = 5  # of simulated time
 REPEATS = 3
@@ -30,7 +35,9 @@ REPEATS = 3
 
 def ns3_cpu_s(case, duration_s):
     settings = f"\nset duration_s {duration_s}\nset warmup_s 0\n"
-    program = ns3_program("radio_reference")
+    program = ns3_program(
+        "spectrum_reference" if case["name"] in spectrum_accuracy.CASES else "radio_reference"
+    )
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "layout").write_text(case["ns3_layout"] + settings)
         before = os.times()
@@ -58,7 +65,8 @@ def grid(columns, rows, spacing_m):
 
 if __name__ == "__main__":
     run_cpu_s(grid(1, 2, 25), 0.1)  # the imports
-    for name, target in TIMES_NS3.items():
+    for name in sys.argv[1:] or TIMES_NS3:
+        target = TIMES_NS3.get(name, 2)
         case = CASES[name]
         duration_s = min(case["scenario"]["duration_s"], LONGEST_S)
         measures = {
@@ -69,7 +77,7 @@ if __name__ == "__main__":
         ratio = times_s["ns-3"] / times_s["ours"]
         figure = f"{ratio:.1f} times ns-3; {times_s['ours'] / duration_s:.3f} CPU-s per simulated second"
         verdict(name, figure, f"{target} times", ratio >= target)
-    for spacing_m in (25, 50, 100, 1000):
+    for spacing_m in () if sys.argv[1:] else (25, 50, 100, 1000):
         grids = {9: grid(3, 3, spacing_m), 90: grid(9, 10, spacing_m)}
         times_s = medians({count: partial(run_cpu_s, each, 0.3) for count, each in grids.items()}, REPEATS)
         ratio = times_s[90] / times_s[9]

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
+NO_REUSE_DBM = -82.0  # as an OBSS-PD level
 
 
 class Category(IntEnum):
@@ -44,10 +45,22 @@ class BssConfig(NamedTuple):
     """What an agent may set in one network. The windows are best effort's."""
 
     windows: Windows  # of its groups, in file order, and last its access point's
-    channel: int
+    channel: int  # the primary
     tx_power_dbm: float
     carrier_sense_dbm: float
+    width_mhz: int = 20
+    obss_pd_dbm: float = NO_REUSE_DBM
+    station_tx_power_dbm: float | None = None  # None for `tx_power_dbm`
     station_windows: tuple[tuple[int, Window], ...] = ()  # for single stations, in place of their group's
+
+    @property
+    def station_power_dbm(self) -> float:
+        return self.tx_power_dbm if self.station_tx_power_dbm is None else self.station_tx_power_dbm
+
+    @property
+    def radio(self) -> tuple[float, ...]:
+        """All that decides who hears whom."""
+        return self.channel, self.tx_power_dbm, self.carrier_sense_dbm, self.width_mhz, self.obss_pd_dbm
 
 
 Configs = tuple[BssConfig, ...]  # by network
@@ -57,9 +70,9 @@ class Gains(Protocol):
     """What lies between the nodes. It stays the same object while nobody moves."""
 
     def received_mw(self, configs: Configs, nodes: Sequence[int] | Ints) -> Floats:
-        """The power among these nodes, present or not, with a row for each sender.
+        """The power of whole frames among these nodes, present or not, with a row for each sender.
 
-        It is 0 from a node to itself, between channels, between hidden groups and below the receivers' floor.
+        It is 0 from a node to itself, between bands that are apart or hidden groups, and below the floor.
         """
 
     def coupled_networks(self, configs: Configs) -> list[tuple[int, ...]]:
@@ -79,8 +92,9 @@ class Topology:
     active: Bools  # present and in range
     rate_mbps: Floats  # NaN out of range
     position_m: Floats  # one (x, y) row per station; NaN without positions
-    rx_power_dbm: Floats  # from and at its access point; NaN without positions
+    rx_power_dbm: Floats  # between it and its access point, the weaker way; NaN without positions
     gains: Gains
+    width_mhz: Ints  # of its link, at which it has that rate
 
 
 class Tally(IntEnum):
@@ -106,10 +120,12 @@ class Tally(IntEnum):
     WAITED_NS = 16  # under the delay reward: the time that packets spent in the queue during the step
     LIFETIME_DROPS = 17
     REQUESTS = 18  # the attempts that were BlockAckReqs; they are among SUCCEEDED and FAILED too
-    RATE_MBPS = 19  # summed over the other attempts
-    RTT_NS = 20  # summed over a TCP sender's samples of the round trip
-    RTT_SAMPLES = 21
-    TCP_TIMEOUTS = 22
+    RATE_MBPS = 19  # summed over the other attempts, like the next
+    WIDTH_MHZ = 20
+    AIRTIME_NS = 21  # of all attempts, each to the end of its response or timeout
+    RTT_NS = 22  # summed over a TCP sender's samples of the round trip
+    RTT_SAMPLES = 23
+    TCP_TIMEOUTS = 24
 
 
 class ChannelTally(IntEnum):

@@ -13,7 +13,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from dcfsim.packet.frames import radios
+from dcfsim.packet.frames import signals
 from dcfsim.phy.error_curves import ErrorCurve, Header
 
 SLOT, SIFS, DIFS, EIFS, TIMEOUT, SENSE, HEADER = (1000 * us for us in (9, 16, 34, 94, 45, 4, 20))
@@ -209,7 +209,7 @@ def thresholds_for_curves():
         return ErrorCurve(NOISE_MW, np.array([threshold(rate_mbps)]), np.array([1e3, 0]))
 
     with (
-        patch.object(radios, "error_curve", lambda mode, *_: curve(mode.rate_mbps)),
-        patch.object(radios, "header", lambda *_: Header(HEADER - SENSE, HEADER, curve(6))),
+        patch.object(signals, "error_curve", lambda mode, *_: curve(mode.rate_mbps)),
+        patch.object(signals, "header", lambda *_: Header(HEADER - SENSE, HEADER, curve(6))),
     ):
         yield

@@ -47,7 +47,7 @@ class AttemptResult:
     outcome: Outcome  # SUCCESS if it was answered, and otherwise the cause
     arrived: int  # a set of MPDUs: bit i is the one at place i
     got_cts: bool = False
-    # Of the last frame that was answered, as over the link's whole width. None if it had the link's SNR.
+    # Of the last frame that was answered. None if it had the link's SNR.
     sinr_db: float | None = None
 
 

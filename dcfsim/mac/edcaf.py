@@ -5,6 +5,7 @@ lasts. It draws backoff counters, and leaves counting them down to the view of t
 """
 
 from collections.abc import Iterator
+from math import inf, log10
 
 from dcfsim.mac.access import Access
 from dcfsim.mac.attempts import (
@@ -25,8 +26,11 @@ from dcfsim.mac.queue import Queue, first_mpdus, lost_places
 from dcfsim.mac.rate_control.base import RateControl
 from dcfsim.mac.recorder import Recorder
 from dcfsim.mac.scheduler import RoundRobin
+from dcfsim.phy.channels import WIDTHS_MHZ
+from dcfsim.phy.modes import Mode
 
 GOES_ON = -1  # in place of a counter: the TXOP is not over, so call `proceed` at `start_ns`
+UNRESTRICTED = WIDTHS_MHZ[-1], inf
 DURATION_UNIT_NS = 1_000  # a frame's Duration field counts whole microseconds
 
 
@@ -62,6 +66,8 @@ class Edcaf(Contender):
         "_has_constant_attempts",
         "_is_saturated_dcf",
         "_log",
+        "_most_dbm",
+        "_most_mhz",
         "_on_air",
         "_owing",
         "_planned",
@@ -126,6 +132,7 @@ class Edcaf(Contender):
         self._slot_ns, self._aifs_ns, self._rts = access.timing.slot_ns, access.aifs_ns, access.rts
         self._planned: dict[tuple[Queue, int], Attempt] = {}  # by size, the last; it mostly serves again
         self._constant: dict[bool, Attempt] = {}  # its DATA and its BlockAckReq, if they never change
+        self._most_mhz, self._most_dbm = UNRESTRICTED
         self._backlogged = 0  # queues that hold a packet
         self._committed = False  # to `queue`, until its packet is acknowledged or dropped
         self._turn_ns = 0
@@ -199,13 +206,10 @@ class Edcaf(Contender):
         room_ns = self._txop_end_ns - self.start_ns
         if not self.has_run_empty() and self._plan(room_ns).exchange.success_ns <= room_ns:
             return self.attempt
-        link, self._on_air = self.queue.link, None
-        cf_end = link.framer.cf_end
+        self._on_air, cf_end = None, self.queue.link.framer.cf_end
         if self.node.announced_ns - self.start_ns <= cf_end.success_ns:
             return None
-        self.attempt = Attempt(
-            CF_END, self.queue, 0, TxVector.of(cf_end.frames[0].mode, link.tx_power_dbm), cf_end
-        )
+        self.attempt = Attempt(CF_END, self.queue, 0, self._tx_vector(cf_end.frames[0].mode), cf_end)
         return self.attempt
 
     def announce(self, attempt: Attempt, frame: Frame) -> int:
@@ -241,6 +245,8 @@ class Edcaf(Contender):
             return self.release()
         if self._log:
             self._log.add(attempt, result.outcome, self.node.index, self.start_ns, end_ns)
+        if unusual_ns := now_ns - self.start_ns - (queue.answered_ns if is_answered else queue.unanswered_ns):
+            recorder.add(queue.airtime_cell, unusual_ns)
         if not self._has_constant_attempts:
             self.is_planned, self._on_air = False, None
         if queue.link.control:
@@ -297,8 +303,20 @@ class Edcaf(Contender):
         self.is_planned = False
         self.has_packet = sending or self._backlogged > 0 or self._owing != []
 
-    def retune(self) -> None:
-        """The rate or the power of one of its links has changed."""
+    def restrict(self, most_mhz: int, most_dbm: float) -> None:
+        """Its next attempts may be no wider and no stronger than this."""
+        if most_mhz != self._most_mhz or most_dbm != self._most_dbm:
+            self._most_mhz, self._most_dbm, self.is_planned = most_mhz, most_dbm, False
+            self._constant.clear()
+
+    def next_width_mhz(self) -> int:
+        """Of the link that it serves next."""
+        self._choose()
+        return self.queue.link.framer.width_mhz
+
+    def follow_link(self, queue: Queue) -> None:
+        """The rate, the width or the power of this queue's link has changed."""
+        queue.expect_usual_attempts(self._rts, self._has_constant_attempts)
         self.is_planned = False
         self._constant.clear()
 
@@ -313,22 +331,30 @@ class Edcaf(Contender):
             self._choose()
         queue = self._on_air = self.queue
         link, rts = queue.link, self._rts and queue.receiver not in self._answered
+        framer = (
+            link.framer if link.framer.width_mhz <= self._most_mhz else link.framer.narrower(self._most_mhz)
+        )
         if queue.owes_request:
-            exchange = link.framer.block_ack_request(rts)
+            exchange = framer.block_ack_request(rts)
         else:
-            exchange = queue.exchange(self.start_ns, rts, room_ns)
-        packets = exchange.packets
+            exchange = queue.exchange(framer, self.start_ns, rts, room_ns)
+        packets, power_dbm = exchange.packets, link.tx_power_dbm
+        if power_dbm > self._most_dbm:
+            power_dbm = self._most_dbm
         attempt = self._planned.get((queue, packets))
-        if (
-            not attempt
-            or attempt.exchange is not exchange
-            or attempt.tx_vector.tx_power_dbm != link.tx_power_dbm
-        ):
-            kind, mode = (DATA, link.framer.mode) if packets else (BLOCK_ACK_REQ, link.framer.request_mode)
-            attempt = Attempt(kind, queue, packets, TxVector.of(mode, link.tx_power_dbm), exchange)
+        if not attempt or attempt.exchange is not exchange or attempt.tx_vector.tx_power_dbm != power_dbm:
+            kind, mode = (DATA, framer.mode) if packets else (BLOCK_ACK_REQ, framer.request_mode)
+            attempt = Attempt(kind, queue, packets, self._tx_vector(mode), exchange)
             self._planned[queue, packets] = attempt
         self.attempt = attempt
         return attempt
+
+    def _tx_vector(self, mode: Mode) -> TxVector:
+        """A control frame is repeated in each 20 MHz of the width."""
+        link = self.queue.link
+        return TxVector(
+            mode, min(link.framer.width_mhz, self._most_mhz), min(link.tx_power_dbm, self._most_dbm)
+        )
 
     def _goes_on(self, is_answered: bool, now_ns: int) -> bool:
         """Whether the TXOP does, and if so when. A first attempt that fails has won none."""
@@ -347,6 +373,8 @@ class Edcaf(Contender):
         queue, packets = attempt.queue, attempt.packets
         if packets > 1:  # the first is counted with the attempt
             self._recorder.add(queue.sent_cell, packets - 1)
+        if attempt.exchange.data_mode is not queue.link.usual_mode:
+            queue.book_mode(attempt.exchange.data_mode)
         if self._expiry_ns != NEVER_NS:  # `begin` must look for expired packets
             self.is_planned = False
         if result.outcome is SUCCESS:
@@ -377,13 +405,16 @@ class Edcaf(Contender):
     ) -> None:
         link, is_answered = attempt.queue.link, result.outcome is SUCCESS
         if is_answered or result.got_cts:
-            control.on_response(link.snr_db if result.sinr_db is None else result.sinr_db)
-        if attempt.kind is DATA:
-            self._recorder.add(attempt.queue.rate_cell, attempt.tx_vector.mode.rate_mbps)
-            if is_answered or result.got_cts or not attempt.exchange.has_rts:
-                arrived = result.arrived | attempt.queue.received if is_answered else 0
-                acknowledged = (arrived & first_mpdus(attempt.packets)).bit_count()
-                control.on_data(attempt.packets, acknowledged, (now_ns - link.since_ns) / 1e9)
+            sinr_db = result.sinr_db
+            if (
+                sinr_db is not None and attempt.tx_vector.width_mhz != link.framer.width_mhz
+            ):  # its power was denser
+                sinr_db -= 10 * log10(link.framer.width_mhz / attempt.tx_vector.width_mhz)
+            control.on_response(link.snr_db if sinr_db is None else sinr_db)
+        if attempt.kind is DATA and (is_answered or result.got_cts or not attempt.exchange.has_rts):
+            arrived = result.arrived | attempt.queue.received if is_answered else 0
+            acknowledged = (arrived & first_mpdus(attempt.packets)).bit_count()
+            control.on_data(attempt.packets, acknowledged, (now_ns - link.since_ns) / 1e9)
         link.follow(control)
 
     def _owe_request(self, queue: Queue) -> None:

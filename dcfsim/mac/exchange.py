@@ -38,6 +38,7 @@ class Exchange:
 
     __slots__ = (
         "data_end_ns",
+        "data_mode",
         "first_ns",
         "frames",
         "has_rts",
@@ -57,16 +58,27 @@ class Exchange:
         self.timeout_ns = timeout_ns  # from the end of a frame until its sender gives up on the response
         self.first_ns = frames[0].end_ns  # the frame that can collide
         self.data_end_ns = self.requests[-1].end_ns
+        self.data_mode = self.requests[-1].mode
         self.success_ns = frames[-1].end_ns
 
 
 class Framer:
     """How packets become frames between one station and its access point, at one rate, either way."""
 
-    def __init__(self, scenario: Scenario, group: Group, rate_mbps: float, request_mbps: float = inf) -> None:
-        """An RTS or a BlockAckReq goes no faster than `request_mbps`."""
-        phy, aggregation = scenario.phy_of(group), scenario.aggregation_of(group)
+    def __init__(
+        self,
+        scenario: Scenario,
+        group: Group,
+        rate_mbps: float,
+        width_mhz: int | None = None,
+        request_mbps: float = inf,
+    ) -> None:
+        """The width is by default the group's. An RTS or a BlockAckReq goes no faster than `request_mbps`."""
+        self._scenario, self._group, self._request_mbps = scenario, group, request_mbps
+        self._narrower: dict[int, Framer] = {}
+        phy, aggregation = scenario.phy_of(group, width_mhz), scenario.aggregation_of(group)
         self.mode = phy.mode(rate_mbps)
+        self.width_mhz = phy.occupied_mhz
         # Under a Block Ack agreement no packet is ever dropped for its failures.
         self.has_block_ack = aggregation is not None
         self.max_ampdu_bytes, window = aggregation or (0, 1)
@@ -109,6 +121,15 @@ class Framer:
             return self._psdu_bytes(before_bytes[packets - 1], mpdus_bytes[packets - 1])
 
         return self._fit(len(mpdus_bytes), psdu_bytes, rts, room_ns)
+
+    def narrower(self, width_mhz: int) -> "Framer":
+        """At the same MCS."""
+        if width_mhz not in self._narrower:
+            rate_mbps = self._scenario.phy_of(self._group, width_mhz).like(self.mode).rate_mbps
+            self._narrower[width_mhz] = Framer(
+                self._scenario, self._group, rate_mbps, width_mhz, self._request_mbps
+            )
+        return self._narrower[width_mhz]
 
     def block_ack_request(self, rts: bool) -> Exchange:
         if rts not in self._requests:

@@ -7,7 +7,7 @@ from itertools import count, islice, repeat
 from typing import Any
 
 from dcfsim.core import Tally
-from dcfsim.mac.exchange import Exchange
+from dcfsim.mac.exchange import Exchange, Framer
 from dcfsim.mac.queue import Queue, take
 
 DATAGRAM, SEGMENT, COPY, ACK = range(4)  # all but the first are TCP's. A copy is a needless retransmission.
@@ -61,8 +61,8 @@ class PacketQueue(Queue):
         self._packets.extend(zip(self._places, packets, strict=False))
         return not queued
 
-    def exchange(self, start_ns: int, rts: bool, room_ns: int) -> Exchange:
-        packets, framer = self._sendable(start_ns), self.link.framer
+    def exchange(self, framer: Framer, start_ns: int, rts: bool, room_ns: int) -> Exchange:
+        packets = self._sendable(start_ns)
         if packets == 1 or not self.is_mixed:
             _, head = self._packets[0]
             return framer.exchange(head[1], packets, rts, room_ns)

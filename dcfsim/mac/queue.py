@@ -7,9 +7,10 @@ from itertools import compress, islice, repeat
 from typing import TypeVar
 
 from dcfsim.core import Tally
-from dcfsim.mac.exchange import NEVER_NS, Exchange
+from dcfsim.mac.exchange import NEVER_NS, Exchange, Framer
 from dcfsim.mac.link import Link
 from dcfsim.mac.recorder import Recorder
+from dcfsim.phy.modes import Mode
 from dcfsim.scenario.flows import Flow
 
 T = TypeVar("T")
@@ -30,7 +31,9 @@ class Queue:
         "_packet_bytes",
         "_recorder",
         "_refused_cell",
+        "airtime_cell",
         "answered_cells",
+        "answered_ns",
         "arrivals_ns",
         "capacity",
         "failed_cell",
@@ -43,7 +46,6 @@ class Queue:
         "overtaken",
         "owes_request",
         "present_ns",
-        "rate_cell",
         "ready_ns",
         "received",
         "receiver",
@@ -52,6 +54,7 @@ class Queue:
         "saturated",
         "sent_cell",
         "tried",
+        "unanswered_ns",
     )
 
     def __init__(
@@ -81,7 +84,10 @@ class Queue:
         self.ready_ns = 0  # when it last ceased to be empty
         self.failed_cell = recorder.cell(Tally.FAILED, flow)
         self.sent_cell = recorder.cell(Tally.SENT, flow)
-        self.rate_cell = recorder.cell(Tally.RATE_MBPS, flow)
+        self.airtime_cell = recorder.cell(Tally.AIRTIME_NS, flow)
+        self.answered_ns = self.unanswered_ns = (
+            0  # the airtime that the recorder counts for an attempt unless told
+        )
         self.request_cell = recorder.cell(Tally.REQUESTS, flow)
         self.answered_cells = recorder.cell(Tally.SUCCEEDED, flow), self.sent_cell
         self._offered_cell = recorder.cell(Tally.OFFERED, flow)
@@ -119,9 +125,9 @@ class Queue:
         packets = max(self.capacity, self.link.framer.window)
         self.arrivals_ns = deque(repeat(now_ns, packets), maxlen=packets)
 
-    def exchange(self, start_ns: int, rts: bool, room_ns: int) -> Exchange:
+    def exchange(self, framer: Framer, start_ns: int, rts: bool, room_ns: int) -> Exchange:
         """An attempt that starts now, with as many packets from the head as fit into `room_ns`."""
-        return self.link.framer.exchange(self._packet_bytes, self._sendable(start_ns), rts, room_ns)
+        return framer.exchange(self._packet_bytes, self._sendable(start_ns), rts, room_ns)
 
     def draw_survivors(self, packets: int) -> int:
         """The set of a frame's MPDUs that its `frame_error_rate` spares."""
@@ -130,6 +136,27 @@ class Queue:
             for place in compress(range(packets), islice(self.losses, packets)):
                 survivors &= ~(1 << place)
         return survivors
+
+    def expect_usual_attempts(self, rts: bool, are_constant: bool) -> None:
+        """Tell the recorder what its attempts are like, now that its link has been tuned."""
+        mode, packets = self.link.usual_mode, self.link.framer.window if self.saturated else 1
+        if are_constant:
+            exchange = self.link.framer.exchange(self._packet_bytes, packets, rts)
+            self.answered_ns, self.unanswered_ns = (
+                exchange.success_ns,
+                exchange.first_ns + exchange.timeout_ns,
+            )
+        self._recorder.usual[:, :, self.flow] = (
+            (mode.rate_mbps, mode.width_mhz, self.answered_ns),
+            (mode.rate_mbps, mode.width_mhz, self.unanswered_ns),
+        )
+
+    def book_mode(self, mode: Mode) -> None:
+        """An attempt had this mode, and not the one at which the recorder counts it."""
+        usual = self.link.usual_mode
+        self._book(Tally.RATE_MBPS, mode.rate_mbps - usual.rate_mbps)
+        if mode.width_mhz != usual.width_mhz:
+            self._book(Tally.WIDTH_MHZ, mode.width_mhz - usual.width_mhz)
 
     def note_unanswered(self, packets: int, arrived: int) -> None:
         """The first `packets` were sent, and no response came. Of them, the set `arrived` did arrive."""
@@ -221,7 +248,7 @@ class Queue:
         self.tried = self.tried - count if self.tried > count else 0
         del self.overtaken[:count]
 
-    def _book(self, tally: Tally, amount: int) -> None:
+    def _book(self, tally: Tally, amount: float) -> None:
         self._recorder.add(self._recorder.cell(tally, self.flow), amount)
 
     def _sendable(self, start_ns: int) -> int:

@@ -14,7 +14,7 @@ _OFFERED, _DELIVERED, _FAILED, _SUCCEEDED, _SENT = map(
 _ACCESS_NS, _QUEUEING_NS, _OFFERED_BITS, _DELIVERED_BITS = map(
     int, (Tally.ACCESS_NS, Tally.QUEUEING_NS, Tally.OFFERED_BITS, Tally.DELIVERED_BITS)
 )
-_REQUESTS, _RATE_MBPS = int(Tally.REQUESTS), int(Tally.RATE_MBPS)
+_REQUESTS, _RATE_MBPS, _AIRTIME_NS = map(int, (Tally.REQUESTS, Tally.RATE_MBPS, Tally.AIRTIME_NS))
 _NO_ARRIVAL = np.array([-1])  # in place of a saturated flow's queueing delay
 _NONE = np.zeros(0, np.int64)
 _NO_DELAYS = Delays(_NONE, _NONE, _NONE)
@@ -37,7 +37,9 @@ class Recorder:
         self._shape = len(Tally), len(flows)
         self._has_queue = ~flows.saturated
         self.packet_bits = flows.packet_bits.copy()  # by flow; 0 where the queue books its own
-        self.fixed_rates_mbps = np.zeros(len(flows))  # by flow; one whose link adapts books its own rates
+        # By flow, the rate, width and airtime of its usual attempt: if it is answered, and if not. Only an
+        # attempt that differs from that is noted.
+        self.usual = np.zeros((2, 3, len(flows)))
         self.events: list[int] = []  # cells that grow by one
         self._cells: list[int] = []  # cells that grow by `_amounts`
         self._amounts: list[float] = []
@@ -66,13 +68,16 @@ class Recorder:
             self._amounts.clear()
         else:
             tallies = np.zeros(shape)
-        if self.events:
+        if has_events := bool(self.events):
             tallies += np.bincount(_drain(self.events), minlength=tallies.size).reshape(shape)
             tallies[_OFFERED_BITS] += tallies[_OFFERED] * self.packet_bits
             tallies[_SENT] += tallies[_FAILED] - tallies[_REQUESTS]
         delays = self._count_deliveries(tallies) if self.delivered else _NO_DELAYS
-        data_attempts = tallies[_SUCCEEDED] + tallies[_FAILED] - tallies[_REQUESTS]
-        tallies[_RATE_MBPS] += data_attempts * self.fixed_rates_mbps
+        tallies[_RATE_MBPS : _AIRTIME_NS + 1] += (
+            self.usual[0] * tallies[_SUCCEEDED] + self.usual[1] * tallies[_FAILED]
+        )
+        if has_events:
+            tallies[_RATE_MBPS:_AIRTIME_NS] -= self.usual[0, :2] * tallies[_REQUESTS]
         return tallies, delays
 
     def _count_deliveries(self, tallies: Floats) -> Delays:

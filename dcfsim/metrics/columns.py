@@ -168,9 +168,15 @@ class Metrics:
 
     @property
     def _optional(self) -> Definitions:
-        """The measures of TCP and of deadlines, if some flow has those."""
-        of_tcp, timed = measures.OF_TCP if self._scenario.has_tcp else {}, self._queues.timed
-        return of_tcp if timed is None else {**of_tcp, "on_time_share": measures.on_time_share(timed)}
+        """The measures of wide channels, of TCP and of deadlines, where there are those."""
+        scenario, optional = self._scenario, dict[str, Any]()
+        if max([*map(scenario.width_of, scenario.network_tables), *(scenario.agent.widths_mhz or ())]) > 20:
+            optional |= measures.OF_WIDE
+        if scenario.has_tcp:
+            optional |= measures.OF_TCP
+        if self._queues.timed is not None:
+            optional["on_time_share"] = measures.on_time_share(self._queues.timed)
+        return optional
 
     @property
     def _of_channel(self) -> Definitions:

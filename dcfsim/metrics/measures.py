@@ -229,6 +229,9 @@ OF_FLOWS: Definitions = {
     "no_link_drops": _count(Tally.NO_LINK_DROPS),
     "queued_packets": _count(Tally.QUEUED),
 }
+OF_WIDE: Definitions = {
+    "mean_width_mhz": lambda m: ratio(m.total[Tally.WIDTH_MHZ], m["attempts"] - m.total[Tally.REQUESTS]),
+}
 OF_TCP: Definitions = {
     "mean_rtt_ms": lambda m: ratio(m.total[Tally.RTT_NS], m.total[Tally.RTT_SAMPLES]) / 1e6,
     "tcp_timeouts": _count(Tally.TCP_TIMEOUTS),

@@ -59,7 +59,7 @@ class Bss:
         self, run: Run, number: int, groups: dict[int, range], kinds: list[tuple[Flow, int]]
     ) -> None:
         """`groups` has each group's stations, and `kinds` each kind of flow with the number of its first."""
-        self._run, self._groups = run, groups
+        self._run, self.groups = run, groups
         self.number = number
         self.access_point = run.nodes[number - len(run.scenario.network_tables)]
         self.stations = np.array([*chain.from_iterable(groups.values())], np.int64)
@@ -71,6 +71,7 @@ class Bss:
         self.adapts = any(run.links[group].control for group in groups)  # some link has a rate control
         self._leaving: list[Node] = []  # gone, but for an attempt under way
         self._config: BssConfig | None = None
+        self._has_new_power = False
         self._topology: Topology | None = None
         self._windows: dict[Edcaf, Window] = {}
         self._scripted: dict[Edcaf, Iterator[int]] = {}
@@ -86,13 +87,13 @@ class Bss:
 
     def configure(self, config: BssConfig, now_ns: int) -> None:
         old, self._config = self._config, config
-        if old and self._topology and old.tx_power_dbm != config.tx_power_dbm:
-            self._tune(self.stations, self._topology, now_ns)
+        if old and old.tx_power_dbm != config.tx_power_dbm:  # the world follows with a new topology
+            self._has_new_power = True
         if old and (old.windows, old.station_windows) == (config.windows, config.station_windows):
             return
         changed = []
         own, nodes = dict(config.station_windows), self._run.nodes
-        members = [*self._groups.values(), [self.access_point.index]]
+        members = [*self.groups.values(), [self.access_point.index]]
         for window, indices in zip(config.windows, members, strict=True):
             counters = None
             for index in indices:
@@ -109,7 +110,9 @@ class Bss:
     def update(self, topology: Topology, now_ns: int) -> None:
         old, self._topology = self._topology, topology
         stations, nodes = self.stations, self._run.nodes
-        if old is None or (self.adapts and topology.rx_power_dbm is not old.rx_power_dbm):
+        has_moved = old and self.adapts and topology.rx_power_dbm is not old.rx_power_dbm
+        if old is None or has_moved or self._has_new_power or topology.width_mhz is not old.width_mhz:
+            self._has_new_power = False
             self._tune(stations, topology, now_ns)
         elif topology.rate_mbps is not old.rate_mbps:
             self._tune(stations[topology.rate_mbps[stations] != old.rate_mbps[stations]], topology, now_ns)
@@ -142,7 +145,7 @@ class Bss:
         for kind, first in kinds + of_acks:
             queue_class = PacketQueue if kind.trace or (kind.group, kind.category) in under_tcp else Queue
             losses = run.draws.losses(kind.frame_error_rate) if kind.frame_error_rate else None
-            for flow, station in enumerate(self._groups[kind.group], first):
+            for flow, station in enumerate(self.groups[kind.group], first):
                 route = sender, _, receiver = self._route(kind, station)
                 if route in queues:
                     continue
@@ -177,7 +180,7 @@ class Bss:
 
     def _connect(self, kinds: list[Flow], queues: dict[Route, Queue], arrivals: TcpArrivals) -> None:
         for kind in kinds:
-            for station in self._groups[kind.group]:
+            for station in self.groups[kind.group]:
                 data, acks = (
                     cast(PacketQueue, queues[self._route(way, station)]) for way in (kind, kind.opposite())
                 )
@@ -187,7 +190,7 @@ class Bss:
 
     def _source(self, kind: Flow, first: int) -> Source:
         run, scenario = self._run, self._run.scenario
-        flows = first + np.arange(len(self._groups[kind.group]))
+        flows = first + np.arange(len(self.groups[kind.group]))
         branch = () if kind.category is Category.BEST_EFFORT else (kind.category,)
         rng = generator(run.seed, Stream.ARRIVALS, kind.group, kind.downlink, *branch)
         if not kind.trace:
@@ -210,16 +213,17 @@ class Bss:
 
     def _tune(self, stations: Ints, topology: Topology, now_ns: int) -> None:
         """Give the links of these stations their rate and power, if they take part."""
-        assert self._config
+        config = self._config
+        assert config
+        weaker_dbm = min(config.tx_power_dbm, config.station_power_dbm)
         for station in stations[topology.active[stations]].tolist():
-            rate_mbps, rx_power_dbm = topology.rate_mbps.item(station), topology.rx_power_dbm.item(station)
-            if isnan(rx_power_dbm):
-                rx_power_dbm = EQUAL_POWER_DBM
+            rate_mbps, width_mhz = topology.rate_mbps.item(station), topology.width_mhz.item(station)
+            gain_db = topology.rx_power_dbm.item(station) - weaker_dbm
             for queue in self._queues_of[station]:
-                queue.link.tune(rate_mbps, self._config.tx_power_dbm, rx_power_dbm, now_ns)
-                self.edcafs[queue].retune()
-                if not queue.link.adapts:
-                    self._run.recorder.fixed_rates_mbps[queue.flow] = rate_mbps
+                tx_power_dbm = config.tx_power_dbm if queue.receiver == station else config.station_power_dbm
+                rx_power_dbm = EQUAL_POWER_DBM if isnan(gain_db) else tx_power_dbm + gain_db
+                queue.link.tune(rate_mbps, width_mhz, tx_power_dbm, rx_power_dbm, now_ns)
+                self.edcafs[queue].follow_link(queue)
 
     def _redraw(self, edcafs: list[Edcaf], now_ns: int) -> None:
         medium, senders, access_point = self.medium, self.medium.senders(), self.access_point

@@ -10,13 +10,14 @@ import numpy as np
 from simpy import Environment, Timeout
 
 from dcfsim.core import ChannelTally, Configs, Floats, Topology
-from dcfsim.mac.edcaf import Edcaf
+from dcfsim.mac.edcaf import UNRESTRICTED, Edcaf
 from dcfsim.packet.bss import Bss, Run
 from dcfsim.packet.capture.scope import all_hear_all, has_plain_rounds
 from dcfsim.packet.capture.view import CaptureRounds
 from dcfsim.packet.draws import BLOCK, endless
 from dcfsim.packet.frames.air import Powers
 from dcfsim.packet.frames.members import Members
+from dcfsim.packet.frames.tuning import Tuning
 from dcfsim.packet.frames.view import Frames
 from dcfsim.packet.medium import Process
 from dcfsim.packet.tracer import Tracer
@@ -37,7 +38,7 @@ class Media:
         self._topology: Topology | None = None
         self._counters: dict[Bss, list[tuple[Edcaf, int]]] = {}  # on their way to another medium
         self._draws = [_exponentials(run.seed, bss.number) for bss in networks]
-        self._radios: list[tuple[int, float, float]] = []
+        self._radios: list[tuple[float, ...]] = []
         self._unreported = np.zeros((len(ChannelTally), len(networks)))
         self._reported_ns = 0
         self._free_ns = [0] * len(networks)  # when each is done with what it began on an earlier medium
@@ -59,7 +60,7 @@ class Media:
 
     def arrange(self, topology: Topology, configs: Configs, now_ns: int) -> None:
         """Give each network its medium, before the network hears of the changes."""
-        radios = [(config.channel, config.tx_power_dbm, config.carrier_sense_dbm) for config in configs]
+        radios = [config.radio for config in configs]
         if topology is self._topology and radios == self._radios:
             return
         moved = self._topology is None or topology.gains is not self._topology.gains
@@ -70,18 +71,16 @@ class Media:
             self._close(numbers, now_ns)
         for numbers in coupled:
             medium = self._media.get(numbers)
-            members = (
-                medium.members if medium else Members([self._networks[n] for n in numbers], self._run.nodes)
-            )
+            members = medium.members if medium else Members([self._networks[n] for n in numbers], self._run)
             if medium and retuned.isdisjoint(numbers):
                 powers = medium.powers
             else:
                 received_mw = topology.gains.received_mw(configs, members.indices)
                 shape = self._run.scenario.radio.fading_shape
                 fades = _fades(self._fading[numbers[0]], shape, len(received_mw)) if shape else None
-                powers = Powers(received_mw, members.carrier_sense_dbm(configs), self._noise_mw, fades)
+                powers = Powers(received_mw, Tuning(members, configs), self._noise_mw, fades)
             view = self._view(members.networks, powers, topology)
-            if medium and type(medium) is view:
+            if medium and type(medium) is view and medium.suits(powers):
                 medium.retune(powers)
                 continue
             if medium:
@@ -127,6 +126,8 @@ class Media:
         for bss, free_ns in zip(medium.members.networks, medium.close(now_ns), strict=True):
             self._free_ns[bss.number] = max(self._free_ns[bss.number], free_ns)
             edcafs = [edcaf for node in (bss.access_point, *bss.present) for edcaf in node.edcafs]
+            for edcaf in edcafs:
+                edcaf.restrict(*UNRESTRICTED)
             self._counters[bss] = [
                 (edcaf, max(counter - max(now_ns - begin_ns, 0) // edcaf.access.timing.slot_ns, 0))
                 for edcaf, (counter, begin_ns) in zip(edcafs, medium.remove(edcafs), strict=True)

@@ -20,7 +20,8 @@ class Span(NamedTuple):
     slots: int = 0  # a backoff's counter as it begins
     category: int = Category.BEST_EFFORT
     packets: int = 0  # in a DATA frame
-    rate_mbps: float = nan  # of a frame
+    rate_mbps: float = nan  # of a frame, like the next
+    width_mhz: float = nan
 
 
 class Tracer:
@@ -45,7 +46,17 @@ class Tracer:
         packets = attempt.packets if frame.kind == "DATA" else 0
         times_ns = start_ns + frame.start_ns, start_ns + frame.end_ns
         self.add(
-            Span(node, frame.kind, *times_ns, lost, 0, holder.access.category, packets, frame.mode.rate_mbps)
+            Span(
+                node,
+                frame.kind,
+                *times_ns,
+                lost,
+                0,
+                holder.access.category,
+                packets,
+                frame.mode.rate_mbps,
+                attempt.tx_vector.width_mhz,
+            )
         )
 
     def frames(self, holder: Edcaf, count: int, lost: bool) -> None:

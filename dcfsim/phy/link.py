@@ -47,6 +47,11 @@ class Phy:
     def max_payload_bytes(self) -> int:
         return self.standard.max_payload_bytes
 
+    @property
+    def occupied_mhz(self) -> int:
+        """802.11b's 22 MHz take one channel of 20."""
+        return self.width_mhz // 20 * 20
+
     @cached_property
     def modes(self) -> tuple[Mode, ...]:
         """Slowest first."""
@@ -83,6 +88,12 @@ class Phy:
         if rate_mbps is None:
             return self.modes[-1]
         return _mode_by_rate("rate_mbps", rate_mbps, self.modes, self)
+
+    def like(self, mode: Mode) -> Mode:
+        """That mode at this PHY's width: with its MCS, or the next lower one if that is forbidden here."""
+        if mode.mcs is None:
+            return mode
+        return [own for own in self.modes if own.mcs is not None and own.mcs <= mode.mcs][-1]
 
     def __str__(self) -> str:
         if self.standard.max_streams == 1:

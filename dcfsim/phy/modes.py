@@ -74,6 +74,7 @@ class Mode:
     modulation: Modulation | None  # None in 802.11b, where the rate tells it
     width_mhz: int = 20
     streams: int = 1
+    is_he: bool = False  # 802.11ax's format, which alone shows a network's colour
     added_bits: int = 0
     extension_ns: int = 0
     grid_ns: int = 1  # the data field is rounded up to a multiple of this
@@ -165,6 +166,7 @@ def _mcs_mode(standard: str, mcs: int, width_mhz: int, guard_ns: int, streams: i
         modulation=Modulation(bits_per_subcarrier, code_rate),
         width_mhz=width_mhz,
         streams=streams,
+        is_he=is_he,
         added_bits=SERVICE_BITS + TAIL_BITS * _encoders(standard, data_bits, coded_bits),
         # With the short guard a frame still ends on the 4 µs grid that L-SIG can announce.
         grid_ns=1 if is_he else OFDM_SYMBOL_NS,

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from dcfsim.scenario.fields import Decibels, Flag, Keyword, Positive, Table, Whole
+from dcfsim.scenario.fields import Decibels, Flag, Keyword, ObssPdLevel, Positive, Table, Whole
 
 RewardName = Literal["throughput", "proportional-fairness", "delay", "satisfied", "on-time"]
 _SOME = Field(min_length=1)
@@ -24,6 +24,8 @@ class AgentTable(Table):
     channels: Annotated[tuple[Whole, ...], _SOME] | None = None
     tx_powers_dbm: Annotated[tuple[Decibels, ...], _SOME] | None = None
     carrier_senses_dbm: Annotated[tuple[Decibels, ...], _SOME] | None = None
+    widths_mhz: Annotated[tuple[Whole, ...], _SOME] | None = None
+    obss_pds_dbm: Annotated[tuple[ObssPdLevel, ...], _SOME] | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

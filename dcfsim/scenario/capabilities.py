@@ -37,23 +37,25 @@ def aggregation_of(mac: Mac, standard: str) -> Aggregation | None:
     return Aggregation(*map(min, wanted, LARGEST_AGGREGATION[standard]))
 
 
-def phy_of(table: PhyTable, group: Group, qos: bool) -> Phy:
+def phy_of(table: PhyTable, group: Group, qos: bool, width_mhz: int | None) -> Phy:
     """Whatever the group leaves out is its access point's, as far as the group's standard goes."""
     keys = dict(vars(table))
     if qos and table.overhead_bytes is None:
         keys["overhead_bytes"] = QOS_OVERHEAD_BYTES
-    if group.standard or group.width_mhz is not None or group.streams is not None:
+    if width_mhz or group.standard or group.width_mhz is not None or group.streams is not None:
         own, theirs = STANDARDS[group.standard or table.standard], table.link
         _check_not_newer(own.name, theirs.standard.name)
         keys["standard"] = own.name
         keys["guard_ns"] = theirs.guard_ns if theirs.guard_ns in own.guards_ns else None
-        most = {"width_mhz": max(own.widths_mhz), "streams": own.max_streams}
-        for key, given in (("width_mhz", group.width_mhz), ("streams", group.streams)):
-            # 802.11b's 22 MHz count as 802.11g's 20.
-            offered = max(getattr(theirs, key), own.widths_mhz[0] if key == "width_mhz" else 1)
-            if given is not None and given > offered:
-                raise ValueError(f"{key} = {given} is more than the access point's {offered}, under [phy]")
-            keys[key] = min(offered, most[key]) if given is None else given
+        keys["streams"] = min(theirs.streams, own.max_streams) if group.streams is None else group.streams
+        if keys["streams"] > theirs.streams:
+            raise ValueError(
+                f"streams = {group.streams} is more than the access point's {theirs.streams}, under [phy]"
+            )
+        offered_mhz = max(width_mhz or theirs.width_mhz, own.widths_mhz[0])  # 802.11b's 22 MHz count as 20
+        keys["width_mhz"] = min(
+            offered_mhz, max(own.widths_mhz) if group.width_mhz is None else group.width_mhz
+        )
     return make_phy(**keys)
 
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import product
 
-from dcfsim.core import Category, Window
+from dcfsim.core import NO_REUSE_DBM, Category, Window
 from dcfsim.errors import InputError, suggest
 from dcfsim.phy.channels import check_channels
+from dcfsim.phy.link import make_phy
 from dcfsim.phy.standards import CUSTOM, STANDARDS
 from dcfsim.scenario import limits
 from dcfsim.scenario.capabilities import LARGEST_AGGREGATION
@@ -34,6 +36,7 @@ def check(scenario: Scenario) -> None:
     """Raises InputError for the first thing that cannot be honoured."""
     _check_names(scenario)
     _check_qos(scenario)
+    _check_spectrum(scenario)
     needs_places = scenario.has_positions and not scenario.given("building", "area")
     for number, group in enumerate(scenario.stations):
         with _blaming(f"stations.{number}"):
@@ -97,6 +100,8 @@ def _check_qos(scenario: Scenario) -> None:
 def _check_group(scenario: Scenario, group: Group, flows: list[Flow], needs_places: bool) -> None:
     phy = scenario.phy_of(group)
     phy.mode(group.rate_mbps, group.mcs)
+    if (group.width_mhz or 0) > max([phy.width_mhz, *(scenario.agent.widths_mhz or ())]):
+        raise ValueError(f"width_mhz = {group.width_mhz} is more than the access point's {phy.width_mhz}")
     check_traffic(group, flows)
     for table in (group, *(group.flows or ())):
         if table.access_category not in (None, "best_effort") and not scenario.qos:
@@ -139,7 +144,7 @@ def check_sizes(scenario: Scenario) -> None:
         ("networks", networks, limits.MAX_NETWORKS, "networks"),
         ("duration_s", scenario.step_count * logged, limits.MAX_STEP_ENTRIES, by_step),
         ("stations.count", stations, limits.MAX_STATIONS, "stations in all"),
-        ("stations.count", stations * scenario.uses_sinr, limits.MAX_RADIO_STATIONS, by_sinr),
+        ("stations.count", stations if scenario.uses_sinr else 0, limits.MAX_RADIO_STATIONS, by_sinr),
         ("building.walls", crossings, limits.MAX_WALL_CROSSINGS, "walls times pairs of nodes"),
         ("stations.flows", sum(counts), limits.MAX_FLOWS, "flows in all"),
         ("stations.load_mbps", scenario.peak_packets_per_s, limits.MAX_PACKETS_PER_S, "packets a second"),
@@ -175,21 +180,48 @@ def _check_radio(scenario: Scenario) -> None:
     if scenario.uses_sinr and scenario.mac.after_collision != "ack-timeout":
         raise InputError(
             'mac.after_collision: hidden stations cannot resume together; use "ack-timeout"'
-            + ", or radio.hidden_by_position = false" * scenario.hears_by_position
+            + (", or radio.hidden_by_position = false" if scenario.hears_by_position else "")
         )
     if not scenario.has_positions:
-        for key in _NEED_POSITIONS + _NEED_A_RADIO * (not scenario.uses_sinr):
+        for key in _NEED_POSITIONS if scenario.uses_sinr else _NEED_POSITIONS + _NEED_A_RADIO:
             if getattr(scenario.radio, key) not in (None, getattr(_DEFAULT_RADIO, key)):
                 raise InputError(f"radio.{key}: has no effect without [area] or positions_m")
         for number, network in enumerate(scenario.network_tables):
-            for key in network.given("position_m", "tx_power_dbm") if scenario.stations else ():
+            for key in (
+                network.given("position_m", "tx_power_dbm", "station_tx_power_dbm")
+                if scenario.stations
+                else ()
+            ):
                 raise InputError(f"networks.{number}.{key}: has no effect without [area] or positions_m")
         if scenario.agent.tx_powers_dbm:
             raise InputError("agent.tx_powers_dbm: has no effect without [area] or positions_m")
-    if scenario.networks or scenario.agent.channels:
-        standard, width_mhz = scenario.phy.standard, scenario.phy.link.width_mhz
-        channels = [config.channel for config in scenario.configs()]
+
+
+def _check_spectrum(scenario: Scenario) -> None:
+    standard, agent, networks = scenario.phy.standard, scenario.agent, scenario.network_tables
+    widths = {
+        f"networks.{number}.width_mhz": [each.width_mhz]
+        for number, each in enumerate(networks)
+        if each.given("width_mhz")
+    }
+    for key, widths_mhz in (widths | {"agent.widths_mhz": list(agent.widths_mhz or ())}).items():
+        for width_mhz in widths_mhz:
+            with _blaming(key):
+                make_phy(standard, width_mhz=width_mhz)
+    levels = {f"networks.{number}.obss_pd_dbm": each.obss_pd_dbm for number, each in enumerate(networks)}
+    for key, level_dbm in (
+        levels | {"agent.obss_pds_dbm": max(agent.obss_pds_dbm or [NO_REUSE_DBM])}
+    ).items():
+        if level_dbm not in (None, NO_REUSE_DBM) and standard != "802.11ax":
+            raise InputError(f"{key}: spatial reuse needs 802.11ax, not {standard}")
+    if scenario.networks or agent.channels or agent.widths_mhz:
+        own = {(scenario.channel_of(each), scenario.width_of(each)) for each in networks}
         with _blaming("networks.channel"):
-            check_channels(channels, standard, width_mhz)
-        with _blaming("agent.channels"):
-            check_channels([*channels, *(scenario.agent.channels or ())], standard, width_mhz)
+            check_channels(own, standard)
+        chosen = {
+            pair
+            for channel, mhz in own
+            for pair in product(agent.channels or [channel], agent.widths_mhz or [mhz])
+        }
+        with _blaming("agent.channels" if agent.channels else "agent.widths_mhz"):
+            check_channels(own | chosen, standard)

@@ -60,6 +60,7 @@ Span = Annotated[Real, Field(ge=1e-6, le=MAX_TIME_S)]
 Length = Annotated[Real, Field(gt=0, le=MAX_DISTANCE_M)]
 Coordinate = Annotated[Real, Field(ge=-MAX_DISTANCE_M, le=MAX_DISTANCE_M)]
 Place = Annotated[tuple[Coordinate, ...], AfterValidator(_place)]
+ObssPdLevel = Annotated[Real, Field(ge=-82, le=-62)]  # the lowest is no reuse
 Decibels = Annotated[Real, Field(ge=-200, le=200)]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 

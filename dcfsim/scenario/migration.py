@@ -1,6 +1,7 @@
 """Scenarios of earlier formats, rewritten so that they mean what they meant."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from dcfsim.errors import InputError
@@ -25,7 +26,7 @@ def migrate(data: Mapping[str, Any]) -> dict[str, Any]:
         raise InputError(f"format: this version of dcfsim reads formats 1 to {FORMAT}, not {stored!r:.60}")
     if stored == FORMAT:
         return dict(data)
-    return with_defaults(_from_format_1(data) if stored == 1 else data, FORMAT_2_DEFAULTS)
+    return with_defaults(_from_format_1(data) if stored == 1 else _from_format_2(data), FORMAT_2_DEFAULTS)
 
 
 def with_defaults(table: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
@@ -38,6 +39,23 @@ def with_defaults(table: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict
         elif isinstance(given, Mapping) and isinstance(default, Mapping):
             filled[key] = with_defaults(given, default)
     return filled
+
+
+def _from_format_2(data: Mapping[str, Any]) -> dict[str, Any]:
+    """At 40 MHz, it took channels 1 to 3 for the lower half of the 2.4 GHz band, 11 to 13 for the upper."""
+    migrated, phy = dict(data), data.get("phy")
+    if isinstance(phy, Mapping) and phy.get("width_mhz") == 40:
+        with suppress(AttributeError, TypeError, KeyError):  # the schema names the fault
+            migrated["networks"] = [
+                each | {"channel": _primary(each.get("channel"))} for each in data["networks"]
+            ]
+        with suppress(TypeError, KeyError):
+            migrated["agent"] = data["agent"] | {"channels": list(map(_primary, data["agent"]["channels"]))}
+    return migrated
+
+
+def _primary(channel: Any) -> Any:
+    return 1 if channel in (2, 3) else 13 if channel in (11, 12) else channel
 
 
 def _from_format_1(data: Mapping[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from dcfsim.core import BssConfig, Category, Configs, Window
+from dcfsim.core import NO_REUSE_DBM, BssConfig, Category, Configs, Window
 from dcfsim.phy.channels import default_channel
 from dcfsim.phy.link import Phy
 from dcfsim.phy.pathloss import PathLossName
@@ -241,9 +241,20 @@ class Scenario(Table):
         """Of a list to draw from, the first."""
         return network.channels[0] if network.channels else default_channel(self.phy.standard)
 
-    def phy_of(self, group: Group) -> Phy:
-        """The PHY between the stations of `group` and their access point."""
-        return phy_of(self.phy, group, self.qos)
+    def network_of(self, group: Group) -> Network:
+        for number, network in enumerate(self.network_tables, 1):
+            if (network.name or f"network{number}") == group.network:
+                return network
+        return self.network_tables[0]
+
+    def width_of(self, network: Network) -> int:
+        return network.width_mhz or self.phy.link.occupied_mhz
+
+    def phy_of(self, group: Group, width_mhz: int | None = None) -> Phy:
+        """Between the stations of `group` and their access point, at its network's width or at this one."""
+        if width_mhz is None and self.networks:
+            width_mhz = self.network_of(group).width_mhz
+        return phy_of(self.phy, group, self.qos, width_mhz)
 
     def aggregation_of(self, group: Group) -> Aggregation | None:
         """The limits of the Block Ack agreement of each flow of `group`; None if it has none."""
@@ -266,6 +277,9 @@ class Scenario(Table):
                 self.channel_of(network),
                 radio.tx_power_dbm if network.tx_power_dbm is None else network.tx_power_dbm,
                 radio.carrier_sense_dbm if network.carrier_sense_dbm is None else network.carrier_sense_dbm,
+                self.width_of(network),
+                network.obss_pd_dbm or NO_REUSE_DBM,
+                network.station_tx_power_dbm,
             )
             for network, groups in zip(self.network_tables, self.network_groups, strict=True)
         )

@@ -12,6 +12,7 @@ from dcfsim.scenario.fields import (
     Keyword,
     Length,
     Name,
+    ObssPdLevel,
     Place,
     Probability,
     Real,
@@ -44,7 +45,11 @@ class Network(Table):
     placement: Annotated[Literal["per-room", "random", "grid"], Keyword] | None = None
     channel: Annotated[Whole | ChannelList, WrapValidator(_channels)] | None = None
     tx_power_dbm: Decibels | None = None
+    station_tx_power_dbm: Decibels | None = None
     carrier_sense_dbm: Decibels | None = None
+    width_mhz: Whole | None = None
+    bonding: Annotated[Literal["dynamic", "static"], Keyword] = "dynamic"
+    obss_pd_dbm: ObssPdLevel | None = None
     agent: str | None = None
 
     @property

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from dcfsim.core import Bools, Configs, Floats, Ints
-from dcfsim.phy.channels import band_ghz
+from dcfsim.core import Bools, BssConfig, Configs, Floats, Ints
+from dcfsim.phy.channels import band_ghz, band_of
 from dcfsim.phy.error_curves import FLOOR_DBM
 from dcfsim.phy.pathloss import LOG_DISTANCE, PATH_LOSSES, PathLoss, floor_loss_db
 from dcfsim.scenario.schema import Scenario
@@ -43,7 +43,7 @@ class Propagation:
         return loss_db
 
 
-class Nodes:
+class Sites:
     """What holds for a whole run: each node's network, and what lies between the nodes."""
 
     def __init__(self, scenario: Scenario, group: Ints) -> None:
@@ -85,7 +85,7 @@ class Nodes:
 class PathGains:
     """The gains while nobody moves. Only what is asked for is worked out, as all pairs would cost N²."""
 
-    def __init__(self, nodes: Nodes, stations: Places, shadow_db: Floats | None) -> None:
+    def __init__(self, nodes: Sites, stations: Places, shadow_db: Floats | None) -> None:
         """`stations` are NaN without positions. `shadow_db` is by node."""
         self._nodes, self._stations, self._shadow_db = nodes, stations, shadow_db
         # By station: between it and its access point.
@@ -98,12 +98,15 @@ class PathGains:
         index = np.asarray(nodes, np.int64)
         network = self._nodes.network[index]
         if self._nodes.by_position:
-            tx_power_dbm = np.array([config.tx_power_dbm for config in configs])[network]
+            powers_dbm = np.array([(config.station_power_dbm, config.tx_power_dbm) for config in configs])
+            tx_power_dbm = np.where(index < len(self._stations), *powers_dbm[network].T)
             power_dbm = tx_power_dbm[:, None] + self._gain_db(index)
         else:
             power_dbm = np.full((len(index), len(index)), EQUAL_POWER_DBM)
-        channel = np.array([config.channel for config in configs])[network]
-        reaches = (power_dbm >= FLOOR_DBM) & (channel[:, None] == channel)
+        reaches = power_dbm >= FLOOR_DBM
+        if len(configs) > 1:
+            own, inverse = np.unique(network, return_inverse=True)
+            reaches &= _overlapping([configs[number] for number in own])[inverse][:, inverse]
         if (hidden := self._nodes.hidden(index)) is not None:
             reaches &= ~hidden
         np.fill_diagonal(reaches, False)
@@ -113,10 +116,9 @@ class PathGains:
     def coupled_networks(self, configs: Configs) -> list[tuple[int, ...]]:
         if len(configs) == 1:
             return [(0,)]
-        channel = np.array([config.channel for config in configs])
-        coupled = channel[:, None] == channel
+        coupled = _overlapping(configs)
         if self._nodes.by_position:
-            tx_power_dbm = np.array([config.tx_power_dbm for config in configs])
+            tx_power_dbm = np.array([max(each.tx_power_dbm, each.station_power_dbm) for each in configs])
             coupled &= np.maximum.outer(tx_power_dbm, tx_power_dbm) + self._best_gain_db >= FLOOR_DBM
         return _components(coupled)
 
@@ -146,6 +148,15 @@ class PathGains:
         gap_m = np.abs(nodes.access_points[:, None] - nodes.access_points) - np.add.outer(radius_m, radius_m)
         best_db: Floats = -nodes.propagation.model.loss_db(gap_m) - np.add.outer(least_db, least_db)
         return best_db
+
+
+def _overlapping(configs: Sequence[BssConfig]) -> Bools:
+    """Network by network, whether their bands share a channel."""
+    bands = [band_of(config.channel, config.width_mhz) for config in configs]
+    distinct = list(set(bands))
+    share = np.array([[one & other != 0 for other in distinct] for one in distinct])
+    place = [distinct.index(band) for band in bands]
+    return share.take(place, 0).take(place, 1)
 
 
 def _components(linked: Bools) -> list[tuple[int, ...]]:

@@ -7,17 +7,16 @@ from typing import TypeVar
 
 import numpy as np
 
-from dcfsim.core import Bools, Configs, Floats, Topology
+from dcfsim.core import Bools, Configs, Floats, Ints, Topology
 from dcfsim.scenario.schema import Scenario
 from dcfsim.scenario.streams import Stream, generator
 from dcfsim.world import counts, movement
-from dcfsim.world.gains import Nodes, PathGains
-from dcfsim.world.rates import RateTable
+from dcfsim.world.gains import PathGains, Sites
+from dcfsim.world.rates import Rates
 from dcfsim.world.rooms import Places
 from dcfsim.world.shadowing import Shadowing
 
-_Array = TypeVar("_Array", Bools, Floats)
-FADE_MARGIN_DB = 10  # Rayleigh fading lifts one frame in 22,000 by more
+_Array = TypeVar("_Array", Bools, Floats, Ints)
 
 
 class _Branch(IntEnum):
@@ -40,10 +39,8 @@ class World:
         self._group = np.arange(len(sizes)).repeat(sizes)
         self._rank = np.arange(len(self._group)) - self._group.searchsorted(self._group)
         self._count_streams = [_counts(scenario, number, seed) for number in range(len(sizes))]
-        self._nodes = Nodes(scenario, self._group)
-        self._rates = RateTable(scenario, self._group)
-        adapts = np.array(scenario.adapts, bool)[self._group]
-        self._fade_margin_db = np.where(adapts, FADE_MARGIN_DB if scenario.radio.fading_shape else 0, 0)
+        self._nodes = Sites(scenario, self._group)
+        self._rates = Rates(scenario, self._group)
         self._shadowing: Shadowing | None = None
         if scenario.has_positions:
             rng = generator(seed, Stream.WORLD, _Branch.PLACES)
@@ -56,8 +53,9 @@ class World:
 
         self._counts: list[int] | None = None
         self._places: Places | None = None
-        self._levels: list[tuple[float, float]] = []
+        self._levels: list[tuple[float, float, int]] = []
         self._rate_mbps: Floats | None = None
+        self._width_mhz: Ints | None = None
         self._active: Bools | None = None
         self._set_levels(scenario.configs())
 
@@ -85,22 +83,25 @@ class World:
         return self._build()
 
     def _set_levels(self, configs: Configs) -> bool:
-        """Returns whether any power or threshold has changed."""
+        """Returns whether any power, threshold or width has changed."""
         self._configs = configs
-        levels = [(config.tx_power_dbm, config.carrier_sense_dbm) for config in configs]
+        levels = [
+            (min(each.tx_power_dbm, each.station_power_dbm), each.carrier_sense_dbm, each.width_mhz)
+            for each in configs
+        ]
         if levels == self._levels:
             return False
         self._levels = levels
-        self._tx_power_dbm, self._carrier_sense_dbm = np.array(levels, float)[self._nodes.station_network].T
+        self._tx_power_dbm, self._carrier_sense_dbm, network_mhz = np.array(levels, float)[
+            self._nodes.station_network
+        ].T
+        self._network_mhz = network_mhz.astype(np.int64)
         return True
 
     def _build(self) -> Topology:
-        usable_dbm = self._rx_power_dbm
-        if self._nodes.by_position:  # a frame below the carrier-sense threshold is never locked on to
-            usable_dbm = np.where(
-                usable_dbm + self._fade_margin_db >= self._carrier_sense_dbm, usable_dbm, -np.inf
-            )
-        self._rate_mbps = _unless_equal(self._rate_mbps, self._rates.rate_mbps(usable_dbm))
+        rate_mbps, width_mhz = self._rates.of(self._rx_power_dbm, self._carrier_sense_dbm, self._network_mhz)
+        self._rate_mbps = _unless_equal(self._rate_mbps, rate_mbps)
+        self._width_mhz = _unless_equal(self._width_mhz, width_mhz)
         self._active = _unless_equal(self._active, self._present & (self._rate_mbps > 0))
         self._topology = Topology(
             self._group,
@@ -110,6 +111,7 @@ class World:
             self._position_m,
             self._rx_power_dbm,
             self._gains,
+            self._width_mhz,
         )
         return self._topology
 

@@ -1,6 +1,7 @@
 """The bit planes and the draws, against plain arithmetic."""
 
 from math import exp
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -42,7 +43,10 @@ def overlapped(interferers):
     power_mw[0, 4:] = 1e-9 * np.array([500, 50, 50, 5])
     power_mw[1 : 1 + interferers, 4:] = 1e-9 * np.array([1, 1, 9, 9]) / interferers
     draws = iter(np.random.default_rng(1).standard_exponential(30 * DRAWS).tolist())
-    reception = Reception(Powers(power_mw, np.full(8, -82.0), 1e-9), draws)
+    tuning = SimpleNamespace(
+        carrier_sense_dbm=np.full(8, -82.0), widest_mhz=20, primaries=[36] * 8, is_mixed=False
+    )
+    reception = Reception(Powers(power_mw, tuning, 1e-9), draws)
     reception.change(1, 0)
     reception.change((2 << interferers) - 1, 75_000)
     return reception

@@ -1,5 +1,7 @@
 """What must hold in every run, whatever the scenario."""
 
+from operator import or_
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dcfsim
+from dcfsim.phy.standards import STANDARDS
 from strategies import RATE_CONTROLS, scenarios, some
 
 SHARES = ["success_share", "collision_share", "error_share", "idle_share"]
@@ -16,12 +19,22 @@ SHARES = ["success_share", "collision_share", "error_share", "idle_share"]
 def neighbourhoods(draw):
     source = draw(scenarios(hidden=False))
     channels = [1, 6] if source["phy"]["standard"] in ("802.11b", "802.11g") else [36, 40]
+    widths_mhz = STANDARDS[source["phy"]["standard"]].widths_mhz
+    bands = some(
+        width_mhz=st.sampled_from(widths_mhz), bonding=st.just("static"), channel=st.sampled_from(channels)
+    )
+    if source["phy"]["standard"] == "802.11ax":
+        bands = st.builds(
+            or_, bands, some(obss_pd_dbm=st.sampled_from([-72, -62]), station_tx_power_dbm=st.just(12))
+        )
     spacing_m, groups = draw(st.sampled_from([5, 25, 60])), source["stations"]
     return source | {
         "area": source.get("area", {}) | {"radius_m": draw(st.sampled_from([4, 20]))},
         "mac": source["mac"] | draw(some(rate_control=st.sampled_from(RATE_CONTROLS))),
         "radio": draw(some(fading=st.just("rayleigh"))),
-        "networks": [{"name": f"n{n}", "position_m": [n * spacing_m, 0]} for n in range(len(groups))],
+        "networks": [
+            {"name": f"n{n}", "position_m": [n * spacing_m, 0]} | draw(bands) for n in range(len(groups))
+        ],
         "stations": [group | {"network": f"n{n}"} for n, group in enumerate(groups)],
         "agent": {
             "windows": [3, 31],

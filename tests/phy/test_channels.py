@@ -1,8 +1,13 @@
 import pytest
 
 from dcfsim.errors import InputError
-from dcfsim.phy.channels import check_channels, default_channel
+from dcfsim.phy import channels
+from dcfsim.phy.channels import bonded, default_channel, primary
 from dcfsim.phy.standards import STANDARDS
+
+
+def check_channels(numbers, standard, width_mhz):
+    channels.check_channels([(number, width_mhz) for number in numbers], standard)
 
 
 @pytest.mark.parametrize(
@@ -10,10 +15,7 @@ from dcfsim.phy.standards import STANDARDS
     [
         ("802.11b", 22, [1, 6, 11, 6], [1, 5]),
         ("802.11g", 20, [1, 5, 9, 13], [6, 9]),
-        ("802.11n", 40, [1, 11], [1, 6]),
-        ("802.11n", 40, [40, 44, 54], [36, 40]),
-        ("802.11ac", 80, [36, 52, 106, 149], [36, 48]),
-        ("802.11ax", 160, [50, 100], [36, 64]),
+        ("802.11n", 40, [1, 5, 13], [1, 6]),
     ],
 )
 def test_channels_are_equal_or_apart(standard, width_mhz, apart, overlapping):
@@ -22,9 +24,20 @@ def test_channels_are_equal_or_apart(standard, width_mhz, apart, overlapping):
         check_channels(overlapping, standard, width_mhz)
 
 
-def test_the_refusal_lists_channels_that_are_apart():
-    with pytest.raises(InputError, match=r"as these are: 36, 52, 100, 116, 132, 149, 165\.$"):
-        check_channels([36, 40], "802.11ax", 80)
+@pytest.mark.parametrize(
+    ("channel", "width_mhz", "first", "own"),
+    [
+        (44, 40, 44, 44),
+        (48, 80, 36, 48),
+        (42, 80, 36, 36),
+        (112, 160, 100, 112),
+        (161, 80, 149, 161),
+        (11, 40, 7, 11),
+    ],
+)
+def test_a_band_is_the_aligned_block_that_holds_the_primary(channel, width_mhz, first, own):
+    assert bonded(channel, width_mhz) == tuple(range(first, first + width_mhz // 5, 4))
+    assert primary(channel, width_mhz) == own
 
 
 @pytest.mark.parametrize(

@@ -36,13 +36,14 @@ class Features:
         self._kinds: list[list[Flow]] = [[] for _ in scenario.stations]
         for kind in kinds:
             self._kinds[kind.group].append(kind)
-        self._known: dict[tuple[int, float], tuple[float, float, float, float]] = {}
+        self._known: dict[tuple[int, float, int], tuple[float, float, float, float]] = {}
 
     def of(self, topology: Topology) -> dict[str, float]:
         scenario, phy, area = self._scenario, self._phy, self._scenario.area
         groups, rates_mbps = topology.group[topology.active], topology.rate_mbps[topology.active]
         columns = {"stations": len(groups), "width_mhz": phy.width_mhz, "slot_us": phy.slot_ns / 1e3}
-        if alike := Counter(zip(groups.tolist(), rates_mbps.tolist(), strict=True)):
+        widths_mhz = topology.width_mhz[topology.active]
+        if alike := Counter(zip(groups.tolist(), rates_mbps.tolist(), widths_mhz.tolist(), strict=True)):
             sums = np.dot(list(alike.values()), [self._of_station(*key) for key in alike])
             load_mbps, payload_bytes, exchange_ns, frames = (sums / len(groups)).tolist()
             columns |= {"load_mbps": round(load_mbps, 12), "payload_bytes": payload_bytes}
@@ -69,16 +70,18 @@ class Features:
                 self._scenario.stations[group], self._kinds[group], self._scenario.duration_s
             )
             if topology.active[station]:
-                load_mbps, payload_bytes, airtime_ns, _ = self._of_station(group, topology.rate_mbps[station])
+                load_mbps, payload_bytes, airtime_ns, _ = self._of_station(
+                    group, topology.rate_mbps[station], int(topology.width_mhz[station])
+                )
                 shares[station] = min(load_mbps / (8 * payload_bytes) * airtime_ns / 1e3, 1)
         return loads_mbps, shares
 
-    def _of_station(self, number: int, rate_mbps: float) -> tuple[float, float, float, float]:
+    def _of_station(self, number: int, rate_mbps: float, width_mhz: int) -> tuple[float, float, float, float]:
         """Its load; and for its mean packet the payload, the airtime, and the share of a full frame."""
-        if (number, rate_mbps) not in self._known:
+        if (number, rate_mbps, width_mhz) not in self._known:
             scenario, group = self._scenario, self._scenario.stations[number]
             load_mbps, mix = _traffic(group, self._kinds[number], scenario.duration_s)
-            link = Framer(scenario, group, rate_mbps)
+            link = Framer(scenario, group, rate_mbps, width_mhz)
             payload_bytes = airtime_ns = frames = 0.0
             for share, size_bytes, category in mix:
                 exchange = link.exchange(round(size_bytes), link.window, scenario.mac.rts)
@@ -86,8 +89,8 @@ class Features:
                 payload_bytes += share * size_bytes
                 airtime_ns += share * (exchange.success_ns + aifs_ns) / exchange.packets
                 frames += share / exchange.packets
-            self._known[number, rate_mbps] = load_mbps, payload_bytes, airtime_ns, frames
-        return self._known[number, rate_mbps]
+            self._known[number, rate_mbps, width_mhz] = load_mbps, payload_bytes, airtime_ns, frames
+        return self._known[number, rate_mbps, width_mhz]
 
 
 def _traffic(

@@ -61,17 +61,17 @@ class _StretchEngine:
     def _overrun_ns(self, topology: Topology, configs: Configs) -> int:
         """A span is noted when it ends, so the run goes on for two more exchanges and a whole backoff."""
         active, scenario = topology.active, self._scenario
-        links = set(zip(topology.group[active].tolist(), topology.rate_mbps[active].tolist(), strict=True))
+        groups = set(topology.group[active].tolist())
         windows = [window for config in configs for window in config.windows]
         windows += [scenario.edca_of(kind.category).window for kind in self._kinds]
         backoff_ns = scenario.phy.link.slot_ns * (max(window.cw_max for window in windows) + 20)
-        return 2 * max((self._exchange_ns(*link) for link in links), default=0) + backoff_ns
+        return 2 * max(map(self._exchange_ns, groups), default=0) + backoff_ns
 
-    def _longest_exchange_ns(self, group: int, rate_mbps: float) -> int:
-        scenario = self._scenario
-        if scenario.adapts[group]:  # a rate control may try any rate
-            rate_mbps = scenario.phy_of(scenario.stations[group]).modes[0].rate_mbps
-        link = Framer(scenario, scenario.stations[group], rate_mbps)
+    def _longest_exchange_ns(self, group: int) -> int:
+        """At its slowest: rate control, a move or a busy secondary channel may bring it there."""
+        scenario, own = self._scenario, self._scenario.stations[group]
+        phy = scenario.phy_of(own, 20)
+        link = Framer(scenario, own, phy.modes[0].rate_mbps if phy.modes else own.rate_mbps or 0, 20)
         payloads = [kind.packet_bytes for kind in self._kinds if kind.group == group]
         return max((link.exchange(size, link.window, rts=True).success_ns for size in payloads), default=0)
 

@@ -4,11 +4,12 @@ The frames are taken to start together, and bystanders get the likelier outcome 
 """
 
 from collections.abc import Iterator
+from math import log10
 
 from dcfsim.mac.edcaf import Edcaf
 from dcfsim.packet.frames.air import Air, Powers
-from dcfsim.packet.frames.radios import Formats
 from dcfsim.packet.frames.reception import intact_mpdus
+from dcfsim.packet.frames.signals import Formats
 from dcfsim.scenario.schema import Scenario
 
 
@@ -66,8 +67,8 @@ class Collision:
         signal_mw = received_mw.item(self._senders[winner], receiver)
         lasting = [node for sender, node in self._senders.items() if sender.end_ns >= winner.end_ns]
         total_mw = sum([received_mw.item(node, receiver) for node in lasting])
-        form = self._formats.of(winner.attempt.exchange.frames[0].mode)
-        return form.sinr_db(signal_mw, total_mw, winner.queue.link.framer.mode.width_mhz)
+        noise_mw = self._formats.of(winner.attempt.exchange.frames[0].mode).body_curve.noise_mw
+        return 10 * log10(signal_mw / (total_mw - signal_mw + noise_mw))
 
     def hears_response(self, winner: Edcaf) -> bool:
         """While longer frames are still on the air."""

@@ -63,6 +63,9 @@ class CaptureRounds(Rounds):
         self._contending |= self.members.bit(edcaf)
         super().join(edcaf, counter, now_ns)
 
+    def suits(self, powers: Powers) -> bool:
+        return powers.tuning.widest_mhz == self.powers.tuning.widest_mhz
+
     def retune(self, powers: Powers) -> None:
         self.powers = powers
 

@@ -1,4 +1,8 @@
-"""What follows from the received powers alone, for each set of nodes that send at once.
+"""What follows from the received powers alone, for each set of emitters that send at once.
+
+An *emitter* is a node that sends at one width, at full or at limited power. With N nodes, the first N
+emitters are the nodes themselves, at the widest width and full power. Each further kind takes N more numbers.
+All powers are those in the listener's primary 20 MHz channel.
 
 Small sets come up again and again, so what has been worked out for one is kept, within a bound.
 """
@@ -11,8 +15,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dcfsim.core import Floats
+from dcfsim.core import Bools, Floats
 from dcfsim.packet.frames.masks import mask_of, masks_of, nodes_of
+from dcfsim.packet.frames.tuning import Tuning
+from dcfsim.phy.channels import band_of
 from dcfsim.phy.error_curves import ENERGY_DETECT_DBM, FLOOR_DBM, LOCK_SINR_DB, ErrorCurve
 
 MOST_CACHED_SENDERS = 4  # larger sets hardly ever come again
@@ -38,9 +44,19 @@ class Hazards(NamedTuple):
 
 
 class Air:
-    """The medium while a given set of nodes sends."""
+    """The medium while a given set of emitters sends."""
 
-    __slots__ = ("at_mw", "count", "decoders", "hazards", "lockers", "senders", "sensed_by", "total_mw")
+    __slots__ = (
+        "at_mw",
+        "count",
+        "decoders",
+        "hazards",
+        "in_band",
+        "lockers",
+        "senders",
+        "sensed_by",
+        "total_mw",
+    )
 
     def __init__(self, senders: int, total_mw: Floats, sensed_by: int) -> None:
         self.senders = senders
@@ -52,58 +68,113 @@ class Air:
         self.lockers: dict[int, int] = {}
         self.hazards: dict[tuple[int, ErrorCurve], Hazards] = {}
         self.decoders: dict[tuple[int, ErrorCurve], int] = {}
+        self.in_band: dict[int, Air] = {}  # by band
 
 
 class Powers:
-    """The power of each node at each other. A change of place, power or channel makes a new one.
+    """The power of each emitter at each node. A change of place, power or channel makes a new one.
 
     Args:
-        received_mw: A row for each sender.
-        carrier_sense_dbm: Each node's threshold.
+        total_mw: Of whole frames at full power, with a row for each node that sends.
+        tuning: Each node's channel and thresholds.
         noise_mw: The noise against which a preamble is detected.
         fades: Rows of factors, each for one frame at every node. None without fading.
     """
 
     def __init__(
-        self,
-        received_mw: Floats,
-        carrier_sense_dbm: Floats,
-        noise_mw: float,
-        fades: Iterator[Floats] | None = None,
+        self, total_mw: Floats, tuning: Tuning, noise_mw: float, fades: Iterator[Floats] | None = None
     ) -> None:
-        self.fades, self._mean_mw, self._noise_mw = fades, received_mw, noise_mw
-        self.received_mw = power_mw = _on_grid(received_mw)
-        self._lock_mw = lock_mw = _on_grid(10 ** (carrier_sense_dbm / 10))
+        self.tuning, self.fades, self._total_mw, self._noise_mw = tuning, fades, total_mw, noise_mw
+        self.node_count = count = len(total_mw)
+        self._lock_mw = _on_grid(10 ** (tuning.carrier_sense_dbm / 10))
         self.energy_mw = float(_on_grid(np.array(10 ** (ENERGY_DETECT_DBM / 10))))
-        self.sense_mw = np.minimum(lock_mw, self.energy_mw)
-        self.lock_limit_mw = self._lock_limit_mw(power_mw)
-        self.reached = masks_of(power_mw > 0)
-        # By sender, the nodes that lock on to it when nobody else sends.
-        self.audiences = masks_of(power_mw <= self.lock_limit_mw)
+        self.sense_mw = np.minimum(self._lock_mw, self.energy_mw)
+        self.kinds: dict[tuple[int, bool], int] = {}  # the first emitter, by width and whether it is limited
+        # By emitter:
+        self.received_mw = self.lock_limit_mw = np.zeros((0, count))
+        self.bands: list[int] = []  # the channels that it fills
+        self.per_channel_mw: list[Floats] = []  # its power in each of those, whatever a listener's primary
+        self._mean_mw: list[Floats] = []  # the same without fading
+        self._in_primary: list[Bools] = []  # the listeners whose primary it fills
+        self.reached: list[int] = []
+        self.audiences: list[int] = []  # the nodes that lock on to it when nobody else sends
         self._in_range: dict[tuple[int, ErrorCurve], int] = {}
-        self._rows_mw = list(power_mw)
-        count = len(power_mw)
+        self._partly_within: dict[int, int] = {}  # by band, the emitters that fill only some of it
         self._capacity = min(CACHE_BYTES_PER_NODE * count, MAX_CACHE_BYTES) // (8 * count + ENTRY_BYTES)
         self._arrays = 0  # in the cache
         self.silence = Air(0, np.zeros(count), 0)
         self.airs = {0: self.silence}
-        if fades:  # frames may be on the air already
-            for sender in range(count):
-                self.fade(sender)
+        self.first_emitter(tuning.widest_mhz, False)
 
-    def fade(self, sender: int) -> None:
-        """Draw the powers of the frame that the sender is about to start."""
+    def first_emitter(self, width_mhz: int, is_limited: bool) -> int:
+        """Add a node's number to it. Only the kinds that occur are worked out."""
+        if (first := self.kinds.get((width_mhz, is_limited))) is not None:
+            return first
+        tuning, first = self.tuning, len(self.bands)
+        self.kinds[width_mhz, is_limited] = first
+        mean_mw = self._total_mw / (width_mhz // 20)
+        if is_limited:
+            less_db = np.maximum(np.subtract(tuning.tx_powers_dbm, tuning.limits_dbm), 0)
+            mean_mw *= 10 ** (-less_db / 10)[:, None]
+        power_mw = _on_grid(np.where(mean_mw < FLOOR_MW, 0, mean_mw))
+        self._mean_mw += list(mean_mw) if self.fades else []
+        self.per_channel_mw += list(power_mw)
+        self.bands += [band_of(channel, width_mhz) for channel in tuning.primaries]
+        listeners = {
+            band: np.array([band & (1 << own) > 0 for own in tuning.primaries])
+            for band in set(self.bands[first:])
+        }
+        self._in_primary += [listeners[band] for band in self.bands[first:]]
+        if tuning.is_mixed:
+            power_mw = np.where(self._in_primary[first:], power_mw, 0)
+        limit_mw = self._lock_limit_mw(power_mw)
+        self.received_mw = np.concatenate([self.received_mw, power_mw]) if first else power_mw
+        self.lock_limit_mw = np.concatenate([self.lock_limit_mw, limit_mw]) if first else limit_mw
+        self.reached += masks_of(power_mw > 0)
+        self.audiences += masks_of(power_mw <= limit_mw)
+        self._rows_mw = list(self.received_mw)
+        self._partly_within.clear()
+        for emitter in (
+            range(first, len(self.bands)) if self.fades else ()
+        ):  # frames may be on the air already
+            self.fade(emitter)
+        return first
+
+    def fade(self, emitter: int) -> None:
+        """Draw the powers of the frame that it is about to start."""
         assert self.fades
-        power_mw = self._mean_mw[sender] * next(self.fades)
+        power_mw = self._mean_mw[emitter] * next(self.fades)
         power_mw[power_mw < FLOOR_MW] = 0
-        self.received_mw[sender] = power_mw = _on_grid(power_mw)
-        self.lock_limit_mw[sender] = limit_mw = self._lock_limit_mw(power_mw)
-        self.reached[sender], self.audiences[sender] = mask_of(power_mw > 0), mask_of(power_mw <= limit_mw)
+        self.per_channel_mw[emitter] = power_mw = _on_grid(power_mw)
+        if self.tuning.is_mixed:
+            power_mw = np.where(self._in_primary[emitter], power_mw, 0)
+        self.received_mw[emitter] = power_mw
+        self.lock_limit_mw[emitter] = limit_mw = self._lock_limit_mw(power_mw)
+        self.reached[emitter], self.audiences[emitter] = mask_of(power_mw > 0), mask_of(power_mw <= limit_mw)
         self._in_range.clear()
 
-    def will_sense(self, sender: int) -> int:
-        """The nodes that are sure to sense the sender's next frame."""
-        return 0 if self.fades else self.air(1 << sender).sensed_by
+    def will_sense(self, emitter: int) -> int:
+        """The nodes that are sure to sense its next frame."""
+        return 0 if self.fades else self.air(1 << emitter).sensed_by
+
+    def partly_within(self, band: int) -> int:
+        """The emitters that fill some of this band's channels, but not all."""
+        if band not in self._partly_within:
+            self._partly_within[band] = mask_of(np.array([0 < own & band < band for own in self.bands]))
+        return self._partly_within[band]
+
+    def in_band(self, air: Air, band: int) -> Air:
+        """The air with each node's mean power over the band's channels, for nodes whose primary is one."""
+        if not (emitters := air.senders & self.partly_within(band)):
+            return air
+        if band not in air.in_band:
+            total_mw = air.total_mw
+            for emitter in nodes_of(emitters):
+                share = (self.bands[emitter] & band).bit_count() / band.bit_count()
+                total_mw = total_mw + (share * self.per_channel_mw[emitter] - self._rows_mw[emitter])
+            self._make_room()
+            air.in_band[band] = Air(air.senders, total_mw, 0)
+        return air.in_band[band]
 
     def air(self, senders: int, like: Air | None = None) -> Air:
         """While `senders` send. If that is new, it is worked out from the difference to `like`."""

@@ -1,6 +1,7 @@
 """Channel access for all the nodes of a medium: whose slots count, and whose turn it is."""
 
 from collections.abc import Callable
+from math import inf
 
 from dcfsim.core import Category
 from dcfsim.mac.edcaf import Edcaf
@@ -13,6 +14,7 @@ from dcfsim.packet.frames.members import Members
 from dcfsim.packet.frames.radios import Radios
 from dcfsim.packet.frames.tallies import NeighbourTime
 from dcfsim.packet.tracer import Tracer
+from dcfsim.phy.channels import WIDTHS_MHZ
 
 
 class Contention:
@@ -27,7 +29,10 @@ class Contention:
     ) -> None:
         """`open_txop` is given each EDCAF whose counter has expired, and its node."""
         self._members, self._radios, self._deferrals = members, radios, radios.deferrals
-        self._open_txop, self._tracer = open_txop, tracer
+        self._open_txop, self._tracer, self._spectrum = open_txop, tracer, radios.spectrum
+        self._is_static = [
+            run.scenario.network_tables[bss.number].bonding == "static" for bss in members.networks
+        ]
         networks = len(members.networks)
         observed = Category.BEST_EFFORT if Category.BEST_EFFORT in run.access else min(run.access)
         self._countdowns = {
@@ -78,7 +83,29 @@ class Contention:
 
     def close_txop(self, edcaf: Edcaf, node: int, counter: int) -> None:
         self.txop_holders -= 1 << node
+        if self._spectrum and edcaf.has_packet:
+            self._spectrum.note_contending(node)
         self._countdowns[edcaf.access.category].set(1 << node, counter, edcaf.has_packet)
+
+    def fit_to_spectrum(
+        self, edcaf: Edcaf, node: int, now_ns: int | None, most_mhz: int, is_limited: bool
+    ) -> bool:
+        """Set its next attempt's width and power. Returns False if static bonding forbids the attempt.
+
+        Without `now_ns` it does not look at its secondary channels.
+        """
+        spectrum = self._spectrum
+        assert spectrum
+        if now_ns is not None:
+            idle_mhz = spectrum.idle_width_mhz(node, now_ns)
+            if self._is_static[self._members.network[node]] and idle_mhz < min(
+                edcaf.next_width_mhz(), most_mhz
+            ):
+                return False
+            most_mhz = min(most_mhz, idle_mhz)
+        is_limited = is_limited or spectrum.is_limited(node)
+        edcaf.restrict(most_mhz, self._radios.reception.powers.tuning.limits_dbm[node] if is_limited else inf)
+        return True
 
     def remove(self, edcaf: Edcaf) -> tuple[int, int]:
         return self._countdowns[edcaf.access.category].remove(self._members.bit(edcaf))
@@ -86,6 +113,8 @@ class Contention:
     def add(self, edcaf: Edcaf, counter: int, begin_ns: int) -> None:
         countdown, bit = self._countdowns[edcaf.access.category], self._members.bit(edcaf)
         countdown.set(bit, counter, edcaf.has_packet)
+        if self._spectrum and edcaf.has_packet:
+            self._spectrum.note_contending(bit.bit_length() - 1)
         if self._all and not bit & self._stopped:
             countdown.move(bit, begin_ns)
 
@@ -110,6 +139,12 @@ class Contention:
             losers = self._losers(edcafs, category, bit, now_ns) if len(edcafs) > 1 else ()
             self.txop_holders |= bit
             self.update(now_ns)
+            if self._spectrum and not self.fit_to_spectrum(winner, node, now_ns, WIDTHS_MHZ[-1], False):
+                for edcaf in losers:
+                    self._countdowns[edcaf.access.category].set(bit, edcaf.release(), edcaf.has_packet)
+                self.close_txop(winner, node, winner.release())
+                self.update(now_ns)
+                continue
             for loser in losers:
                 loser.start_ns = now_ns
                 self._countdowns[loser.access.category].set(bit, loser.give_way(), loser.has_packet)

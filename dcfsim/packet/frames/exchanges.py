@@ -11,7 +11,8 @@ from dcfsim.packet.frames.contention import Contention
 from dcfsim.packet.frames.deferrals import ANY_NAV, NAV
 from dcfsim.packet.frames.masks import nodes_of
 from dcfsim.packet.frames.members import Members
-from dcfsim.packet.frames.radios import Formats, Radios, Signal
+from dcfsim.packet.frames.radios import Radios
+from dcfsim.packet.frames.signals import Formats, Signal
 from dcfsim.packet.frames.tallies import Airtime, cause_of_loss
 from dcfsim.packet.tracer import Tracer
 
@@ -56,7 +57,7 @@ class Exchanges:
         self._members, self._agenda, self._radios, self._tracer = members, agenda, radios, tracer
         self._reception, self._deferrals = radios.reception, radios.deferrals
         self._timing = run.scenario.phy.link.timing
-        self._formats = Formats(run.scenario)
+        self._formats = Formats(run.scenario, reads_second_header=radios.spectrum is not None)
         self.contention = Contention(run, members, agenda, radios, self._open_txop, tracer)
         self.airtimes = [
             Airtime(self.contention.neighbours, number) for number in range(len(members.networks))
@@ -64,6 +65,7 @@ class Exchanges:
         self._airtime_of = [self.airtimes[number] for number in members.network]
         self.under_way: dict[int, AttemptState] = {}  # by holder, for as long as its TXOP lasts
         self.watchers: list[Callable[[int], bool]] = []
+        self._has_emitters = radios.spectrum is not None or radios.is_wide  # else each node is its only one
         self._awaiting = 0  # the nodes whose timeout is running
 
     def _open_txop(self, edcaf: Edcaf, holder: int) -> None:
@@ -92,7 +94,10 @@ class Exchanges:
                 else:
                     self._fail(state, now_ns)
                 break
-            signal = state.signal = Signal(sender, now_ns, end_ns, self._formats.of(mode), holder, start_ns)
+            emitter = self._emitter(state, sender) if self._has_emitters else sender
+            signal = state.signal = Signal(
+                sender, emitter, now_ns, end_ns, self._formats.of(mode), holder, start_ns
+            )
             if is_response:
                 self._members.nodes[receiver].announce(state.nav_ns)
             elif kind != "CF-End":
@@ -111,7 +116,13 @@ class Exchanges:
                 yield now_ns * PHASES + DETECTION
                 if radios.read_header(signal, now_ns):
                     update(now_ns)
+                if signal.format.second_header_end_ns and signal.locked:
+                    now_ns = signal.start_ns + signal.format.second_header_end_ns
+                    yield now_ns * PHASES + DETECTION
+                    if radios.read_second_header(signal, now_ns):
+                        update(now_ns)
                 if awaiting_this := signal.locked & self._awaiting:
+                    awaiting_this &= ~signal.undecodable
                     self._awaiting -= awaiting_this
                 if self._tracer:
                     self._trace_navs(self._tracer, signal.locked, now_ns)
@@ -123,19 +134,30 @@ class Exchanges:
             if state.outcome is not SUCCESS or frame is frames[-1]:
                 break
             next_sender = holder if is_response else receiver
-            expecting = self._reception.powers.will_sense(next_sender) | (1 << receiver)
+            emitter = self._emitter(state, next_sender) if self._has_emitters else next_sender
+            expecting = self._reception.powers.will_sense(emitter) | (1 << receiver)
             contention.expect_frame(expecting)
             update(end_ns)
         airtime.close(state.outcome, start_ns, end_ns)
         update(end_ns)
+
+    def _emitter(self, state: AttemptState, sender: int) -> int:
+        """Every frame of an attempt has its width. The holder's have its power too."""
+        spectrum, is_limited = self._radios.spectrum, False
+        if spectrum:
+            is_limited = spectrum.is_limited(sender) or (sender == state.holder and self._is_reduced(state))
+        return self._reception.powers.first_emitter(state.attempt.tx_vector.width_mhz, is_limited) + sender
+
+    def _is_reduced(self, state: AttemptState) -> bool:
+        return state.attempt.tx_vector.tx_power_dbm < state.attempt.queue.link.tx_power_dbm
 
     def _end(self, state: AttemptState, frame: Frame, awaiting_this: int) -> None:
         signal, holder, now_ns = state.signal, state.holder, state.signal.end_ns
         kind, is_response = frame.kind, frame.is_response
         addressee = holder if is_response else state.receiver
         decoded = self._receive_data(state) if kind == "DATA" else self._radios.decode(signal)
-        if not is_response and decoded and state.attempt.queue.link.adapts:
-            self._measure(state, decoded)
+        if not is_response and state.attempt.queue.link.adapts and decoded & (1 << addressee):
+            state.measured_db = self._radios.last_sinr_db(signal, addressee)
         self._radios.end(signal, decoded)
         reached = decoded & (1 << addressee)
         if kind == "CF-End":
@@ -184,15 +206,6 @@ class Exchanges:
                 decoded -= 1 << state.receiver
                 state.outcome = Outcome.FRAME_ERROR
         return decoded
-
-    def _measure(self, state: AttemptState, decoded: int) -> None:
-        """Note the SINR in the last nanosecond of the request, which its response will tell."""
-        signal, receiver, reception = state.signal, state.receiver, self._reception
-        if decoded & (1 << receiver):
-            signal_mw = reception.powers.received_mw.item(signal.sender, receiver)
-            total_mw = reception.just_before(signal.end_ns).at_mw[receiver]
-            width_mhz = state.attempt.queue.link.framer.mode.width_mhz
-            state.measured_db = signal.format.sinr_db(signal_mw, total_mw, width_mhz)
 
     def _set_navs(self, state: AttemptState, kind: str, nodes: int) -> None:
         if kind == "RTS":
@@ -247,7 +260,12 @@ class Exchanges:
         was_busy = radios.busy() & bit
         yield now_ns * PHASES + SENDING
         busy = radios.sending if last.outcome is SUCCESS else radios.busy()
-        if not busy & bit and (attempt := edcaf.proceed()):
+        may_send = not busy & bit
+        if may_send and radios.spectrum and not edcaf.has_run_empty():
+            looks_ns = None if last.outcome is SUCCESS else now_ns
+            width_mhz, is_limited = last.attempt.tx_vector.width_mhz, self._is_reduced(last)
+            may_send = self.contention.fit_to_spectrum(edcaf, last.holder, looks_ns, width_mhz, is_limited)
+        if may_send and (attempt := edcaf.proceed()):
             yield from self._play(edcaf, attempt, last.holder)
         else:  # the holder's AIFS has begun with the gap
             self._close_txop(last, edcaf.release(), now_ns)

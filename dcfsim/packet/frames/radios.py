@@ -1,85 +1,14 @@
 """What each node's radio is doing: sending, locked on to a frame (rule 2), or sensing power (rule 5)."""
 
 from math import log10
-from typing import NamedTuple
 
-import numpy as np
-
-from dcfsim.packet.frames.air import Air
+from dcfsim.packet.frames.air import Air, Powers
 from dcfsim.packet.frames.deferrals import BUSY, EIFS, Deferrals
-from dcfsim.packet.frames.masks import EVERYBODY, nodes_of
+from dcfsim.packet.frames.masks import nodes_of
 from dcfsim.packet.frames.reception import Reception
-from dcfsim.phy.error_curves import LOCK_SINR_DB, ErrorCurve, error_curve, header
-from dcfsim.phy.modes import Mode
+from dcfsim.packet.frames.signals import Signal
+from dcfsim.packet.frames.spectrum import Spectrum
 from dcfsim.phy.timing import Timing
-from dcfsim.scenario.schema import Scenario
-
-
-class Format(NamedTuple):
-    """Where a frame's header and body lie, from its start, and how robust each is."""
-
-    header_start_ns: int
-    header_end_ns: int
-    header_curve: ErrorCurve
-    locked_hazard_per_ns: float  # the header's, at the least SINR that allows a lock
-    body_start_ns: int
-    body_curve: ErrorCurve
-    mode: Mode  # kept alive, so that its identity stays its own
-
-    def sinr_db(self, signal_mw: float, total_mw: float, width_mhz: int) -> float:
-        """As a response tells it to a link of this width, whose DATA has more noise than a request."""
-        sinr = signal_mw / (total_mw - signal_mw + self.body_curve.noise_mw)
-        return 10 * log10(sinr * min(self.mode.width_mhz / width_mhz, 1))
-
-
-class Formats:
-    """By the identity of a mode, since hashing one is slow."""
-
-    def __init__(self, scenario: Scenario) -> None:
-        self._receiver = scenario.radio.error_model, scenario.radio.noise_figure_db
-        self._sense_ns = scenario.phy.link.timing.sense_ns
-        self._known: dict[int, Format] = {}
-
-    def of(self, mode: Mode) -> Format:
-        known = self._known.get(id(mode))
-        if known is None:
-            start_ns, end_ns, curve = header(mode, *self._receiver)
-            hazard = float(curve.hazard_per_ns(np.array(10 ** (LOCK_SINR_DB / 10))))
-            body = mode.preamble_ns, error_curve(mode, *self._receiver)
-            known = Format(start_ns, max(end_ns, self._sense_ns), curve, hazard, *body, mode)
-            self._known[id(mode)] = known
-        return known
-
-
-class Signal:
-    """A frame on the air."""
-
-    __slots__ = (
-        "attempt_ns",
-        "end_ns",
-        "format",
-        "holder",
-        "locked",
-        "measured",
-        "missed",
-        "sender",
-        "start_ns",
-    )
-
-    def __init__(
-        self, sender: int, start_ns: int, end_ns: int, format: Format, holder: int, attempt_ns: int
-    ) -> None:
-        self.sender = sender
-        self.start_ns = start_ns
-        self.end_ns = end_ns
-        self.format = format
-        self.holder, self.attempt_ns = (
-            holder,
-            attempt_ns,
-        )  # who began the attempt that it belongs to, and when
-        self.locked = 0  # the nodes that are locked on to it
-        self.missed = 0  # the nodes that were sending or locked as it started
-        self.measured = EVERYBODY  # the nodes that measure the power when it is detected
 
 
 class Radios:
@@ -90,19 +19,28 @@ class Radios:
     ends. Only a node that sends can miss a frame for good, and gets a deferral instead.
     """
 
-    def __init__(self, reception: Reception, timing: Timing) -> None:
+    def __init__(self, reception: Reception, timing: Timing, is_wide: bool) -> None:
+        """`is_wide` says whether any frame may ever be wider than 20 MHz."""
         self.reception = reception
         self.deferrals = Deferrals()
         self._eifs_ns = timing.eifs_ns - timing.difs_ns  # AIFS follows it
         self._sense_ns = timing.sense_ns
         self._sifs_ns = timing.sifs_ns
         self._absent = 0  # these lock on to nothing
+        self.spectrum = Spectrum(reception.powers, timing) if reception.powers.tuning.is_mixed else None
+        self.is_wide = is_wide
         self.sending = 0
+        self._emitting = 0
         self.locked = 0
         self.cca_busy = 0  # the last measurement still says busy
         self.on_air: list[Signal] = []  # in order of start
         self.latest: dict[int, Signal] = {}  # by sender
         self._undetected: list[Signal] = []
+
+    def retune(self, powers: Powers) -> None:
+        self.reception.retune(powers)
+        if self.spectrum:
+            self.spectrum.retune(powers)
 
     def set_present(self, nodes: int) -> None:
         self._absent = ~nodes
@@ -113,7 +51,9 @@ class Radios:
     def start(self, frame: Signal) -> None:
         now_ns, bit = frame.start_ns, 1 << frame.sender
         if self.reception.powers.fades:
-            self.reception.powers.fade(frame.sender)
+            self.reception.powers.fade(frame.emitter)
+        if self.spectrum:
+            self.spectrum.start(frame)
         if bit & self.cca_busy:
             self._keep_measurement(frame.sender, now_ns)
         if bit & self.locked:
@@ -124,24 +64,27 @@ class Radios:
             if other.start_ns < now_ns:
                 other.measured &= ~bit
                 if now_ns < other.start_ns + self._sense_ns:
-                    other.measured &= ~self.reception.powers.stronger(frame.sender, other.sender)
+                    other.measured &= ~self.reception.powers.stronger(frame.emitter, other.emitter)
         if self.deferrals.provisional_ns > now_ns:
             self.deferrals.cancel(EIFS, bit)
         self.sending |= bit
+        self._emitting |= 1 << frame.emitter
         frame.missed = self.sending | self.locked
         self.on_air.append(frame)
         self.latest[frame.sender] = frame
         self._undetected.append(frame)
-        self.reception.change(self.sending, now_ns)
+        self.reception.change(self._emitting, now_ns)
 
     def detect(self, frame: Signal, now_ns: int) -> None:
         """The frame is old enough to be noticed: nodes lock on to it, or measure."""
         reception = self.reception
         self._undetected.remove(frame)
         taken = frame.missed | self.sending | self.locked | self._absent
-        frame.locked = locked = reception.powers.lockers(frame.sender, reception.just_before(now_ns)) & ~taken
+        frame.locked = locked = (
+            reception.powers.lockers(frame.emitter, reception.just_before(now_ns)) & ~taken
+        )
         self.locked |= locked
-        frame.measured = measured = frame.measured & reception.powers.reached[frame.sender] & ~locked
+        frame.measured = measured = frame.measured & reception.powers.reached[frame.emitter] & ~locked
         if measured:
             air = self._noticed(now_ns) if self._undetected else reception.air
             self.cca_busy |= measured & air.sensed_by
@@ -149,12 +92,12 @@ class Radios:
     def read_header(self, frame: Signal, now_ns: int) -> int:
         """Returns the nodes that have lost it, and with it their lock."""
         form, reception = frame.format, self.reception
-        span = frame.locked, frame.sender, form.header_curve, frame.start_ns + form.header_start_ns, now_ns
+        span = frame.locked, frame.emitter, form.header_curve, frame.start_ns + form.header_start_ns, now_ns
         if self.on_air[-1].start_ns < frame.start_ns + self._sense_ns:  # no SINR has fallen since the lock
             good = reception.survivors_within(form.locked_hazard_per_ns, *span)
         else:
             good = reception.survivors(*span)
-        if self.deferrals.provisional_ns > now_ns:
+        if self.deferrals.provisional_ns > now_ns and not form.second_header_end_ns:
             self.deferrals.note_header(good, now_ns)
         if lost := frame.locked - good:
             frame.locked = good
@@ -165,21 +108,49 @@ class Radios:
                     other.missed &= ~lost
         return lost
 
+    def read_second_header(self, frame: Signal, now_ns: int) -> int:
+        """Who loses it, or is too narrow, stays locked in vain. Returns the nodes that ignore the frame."""
+        form, reception, spectrum = frame.format, self.reception, self.spectrum
+        assert spectrum
+        span = frame.locked, frame.emitter, form.header_curve, frame.start_ns + form.header_end_ns, now_ns
+        if self.on_air[-1].start_ns < frame.start_ns + self._sense_ns:
+            readers = reception.survivors_within(form.locked_hazard_per_ns, *span)
+        else:
+            readers = reception.survivors(*span)
+        ignorers = spectrum.ignorers(frame, readers) if form.mode.is_he else 0
+        frame.locked -= ignorers
+        frame.undecodable = frame.locked & (~readers | reception.powers.tuning.too_narrow[frame.width_mhz])
+        if self.deferrals.provisional_ns > now_ns:
+            self.deferrals.note_header(frame.locked - frame.undecodable, now_ns)
+        if ignorers:
+            self._unlock(ignorers, now_ns)
+        return ignorers
+
     def decode(self, frame: Signal) -> int:
         """The nodes that have received its body. Call it as the frame ends."""
         from_ns, curve = frame.start_ns + frame.format.body_start_ns, frame.format.body_curve
-        return self.reception.survivors(frame.locked, frame.sender, curve, from_ns, frame.end_ns)
+        reception = self._for_body(frame) if self.is_wide else self.reception
+        listeners = frame.locked & ~frame.undecodable
+        return reception.survivors(listeners, frame.emitter, curve, from_ns, frame.end_ns)
+
+    def last_sinr_db(self, frame: Signal, node: int) -> float:
+        """In the frame's last nanosecond. Call it as the frame ends."""
+        reception = self._for_body(frame) if self.is_wide else self.reception
+        signal_mw = reception.powers.received_mw.item(frame.emitter, node)
+        others_mw = reception.just_before(frame.end_ns).at_mw[node] - signal_mw
+        return 10 * log10(signal_mw / (others_mw + frame.format.body_curve.noise_mw))
 
     def decode_ampdu(self, frame: Signal, packets: int, addressee: int) -> tuple[int, int]:
         """The nodes that have received any MPDU, and the set of MPDUs that the addressee has."""
-        reception, sender, curve, to_ns = self.reception, frame.sender, frame.format.body_curve, frame.end_ns
-        from_ns = frame.start_ns + frame.format.body_start_ns
+        reception = self._for_body(frame) if self.is_wide else self.reception
+        sender, curve, to_ns = frame.emitter, frame.format.body_curve, frame.end_ns
+        from_ns, listeners = frame.start_ns + frame.format.body_start_ns, frame.locked & ~frame.undecodable
         bit, arrived = 1 << addressee, 0
-        if frame.locked & bit:
+        if listeners & bit:
             arrived = reception.mpdus(addressee, sender, curve, from_ns, to_ns, packets)
         # Bystanders need only one, and most of those that can have one have the last.
         last_ns = to_ns - max((to_ns - from_ns) // packets, 1)
-        bystanders = frame.locked & ~bit & reception.powers.in_range(sender, curve)
+        bystanders = listeners & ~bit & reception.powers.in_range(sender, curve)
         decoded = reception.survivors(bystanders, sender, curve, last_ns, to_ns)
         if last_ns > from_ns:
             for node in nodes_of(bystanders - decoded):
@@ -191,21 +162,42 @@ class Radios:
 
     def end(self, frame: Signal, decoded: int) -> None:
         now_ns, sender, reception = frame.end_ns, frame.sender, self.reception
-        if lost := frame.locked - decoded:
+        if lost := frame.locked & ~(decoded | frame.undecodable):
             self.deferrals.add(EIFS, lost, now_ns + self._eifs_ns)
         reception.forget(self.on_air[0].start_ns)
         self.on_air.remove(frame)
         self.sending -= 1 << sender
+        self._emitting -= 1 << frame.emitter
+        if self.spectrum:
+            self.spectrum.end(frame)
         self.locked -= frame.locked
-        reception.change(self.sending, now_ns)
+        reception.change(self._emitting, now_ns)
         if not self.sending:
             self.cca_busy = 0
             return
         air = self._noticed(now_ns) if self._undetected else reception.air
         self.cca_busy = (self.cca_busy | frame.locked) & air.sensed_by
         if air.sensed_by & ~self.cca_busy & (1 << sender):
-            noticed = [other for other in self.on_air if air.senders & (1 << other.sender)]
+            noticed = [other for other in self.on_air if air.senders & (1 << other.emitter)]
             self._hold(sender, noticed, reception.powers.energy_mw)
+
+    def _for_body(self, frame: Signal) -> Reception:
+        """Wide DATA is judged over its whole band, and all else in each listener's primary channel."""
+        if frame.format.mode.width_mhz < 40:
+            return self.reception
+        return self.reception.in_band(self.reception.powers.bands[frame.emitter], frame.start_ns)
+
+    def _unlock(self, nodes: int, now_ns: int) -> None:
+        """They ignore a frame: all their measurements are void, and only energy keeps them busy."""
+        self.locked -= nodes
+        self.cca_busy &= ~nodes
+        self.deferrals.cancel(BUSY, nodes)
+        air, energy_mw = self._noticed(now_ns), self.reception.powers.energy_mw
+        for node in nodes_of(nodes & air.sensed_by):
+            if air.at_mw[node] >= energy_mw:
+                self._hold(
+                    node, [each for each in self.on_air if air.senders & (1 << each.emitter)], energy_mw
+                )
 
     def _noticed(self, now_ns: int) -> Air:
         """The air without the frames that are too young to be measured."""
@@ -213,7 +205,7 @@ class Radios:
         senders = air.senders
         for frame in self._undetected:
             if frame.start_ns + self._sense_ns > now_ns:
-                senders -= 1 << frame.sender
+                senders -= 1 << frame.emitter
         return self.reception.powers.air(senders, air)
 
     def _keep_measurement(self, node: int, now_ns: int) -> None:
@@ -230,7 +222,7 @@ class Radios:
     def _hold(self, node: int, frames: list[Signal], threshold_mw: float) -> None:
         """The node's medium is busy until the power of these frames falls below the threshold."""
         received_mw, total_mw = self.reception.powers.received_mw[:, node].data, 0.0
-        for end_ns, sender in sorted([(frame.end_ns, frame.sender) for frame in frames], reverse=True):
+        for end_ns, sender in sorted([(frame.end_ns, frame.emitter) for frame in frames], reverse=True):
             total_mw += received_mw[sender]
             if total_mw >= threshold_mw:
                 self.deferrals.add(BUSY, 1 << node, end_ns)

@@ -86,6 +86,16 @@ class Reception:
     def just_before(self, now_ns: int) -> Air:
         return self._airs[-2] if self._times_ns[-1] == now_ns else self.air
 
+    def in_band(self, band: int, from_ns: int) -> "Reception":
+        """The past since `from_ns`, as it was over the whole band of a wide frame (rule 15)."""
+        if not self.powers.partly_within(band):
+            return self
+        first, wide = bisect(self._times_ns, from_ns) - 1, Reception(self.powers, self._draws)
+        wide._times_ns = self._times_ns[first:]
+        wide._airs = [self.powers.in_band(air, band) for air in self._airs[first:]]
+        wide.air = wide._airs[-1]
+        return wide
+
     def senders_during(self, from_ns: int, to_ns: int) -> int:
         senders = 0
         for air in self._chunks(from_ns, to_ns)[0]:

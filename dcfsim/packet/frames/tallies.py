@@ -7,7 +7,8 @@ from math import inf
 from dcfsim.core import ChannelTally, Ints
 from dcfsim.mac.attempts import SUCCESS, Outcome
 from dcfsim.packet.frames.masks import Sums, first_bits, nodes_of
-from dcfsim.packet.frames.radios import Radios, Signal
+from dcfsim.packet.frames.radios import Radios
+from dcfsim.packet.frames.signals import Signal
 
 NEGLIGIBLE = 0.1  # of the noise: a frame that is weaker takes less than 0.5 dB, and is not blamed
 # Looking a member up in its enum is slow.
@@ -20,17 +21,22 @@ def cause_of_loss(frame: Signal, addressee: int, radios: Radios, network: list[i
     """The frame is on the air, or has just ended. `network` is by node."""
     reception, curve, sender = radios.reception, frame.format.body_curve, frame.sender
     powers = reception.powers
-    if not powers.in_range(sender, curve) & (1 << addressee):
+    if not powers.in_range(frame.emitter, curve) & (1 << addressee):
         return _WEAK_SIGNAL
-    received_mw = powers.received_mw[:, addressee].data
     least_mw = strongest_mw = NEGLIGIBLE * curve.noise_mw
-    outcome = _WEAK_SIGNAL
-    for other in nodes_of(reception.senders_during(frame.start_ns, frame.end_ns) & ~(1 << sender)):
-        power_mw = inf if other == addressee else received_mw[other]
-        if power_mw > least_mw:
+    outcome, band, is_wide = _WEAK_SIGNAL, powers.bands[frame.emitter], frame.format.mode.width_mhz >= 40
+    for emitter in nodes_of(reception.senders_during(frame.start_ns, frame.end_ns) & ~(1 << frame.emitter)):
+        other = emitter % powers.node_count
+        if other == addressee:
+            power_mw = inf
+        elif is_wide and powers.bands[emitter] & band:
+            power_mw = powers.per_channel_mw[emitter].item(addressee)
+        else:
+            power_mw = powers.received_mw.item(emitter, addressee)
+        if power_mw > least_mw and other != sender:
             rival = radios.latest[other]
             in_same_slot = abs(rival.attempt_ns - frame.attempt_ns) < slot_ns
-            if in_same_slot and powers.audiences[rival.holder] & (1 << frame.holder):
+            if in_same_slot and powers.audiences[emitter - other + rival.holder] & (1 << frame.holder):
                 return _COLLISION
             if power_mw > strongest_mw:
                 strongest_mw = power_mw

@@ -46,7 +46,9 @@ class Frames:
     ) -> None:
         self.members, self.powers = members, powers
         self._agenda = agenda = Agenda()
-        self._radios = radios = Radios(Reception(powers, draws), run.scenario.phy.link.timing)
+        self._radios = radios = Radios(
+            Reception(powers, draws), run.scenario.phy.link.timing, powers.tuning.widest_mhz > 20
+        )
         self._exchanges = Exchanges(run, members, agenda, radios, tracer)
         self._contention = self._exchanges.contention
         self.watchers = self._exchanges.watchers
@@ -75,10 +77,17 @@ class Frames:
     def wake(self, edcaf: Edcaf, now_ns: int) -> None:
         self._contention.wake(edcaf, now_ns)
 
+    def suits(self, powers: Powers) -> bool:
+        """Whether it can go on with these. Its first emitters have the widest width."""
+        old, new = self.powers.tuning, powers.tuning
+        return (old.is_mixed, old.widest_mhz) == (new.is_mixed, new.widest_mhz)
+
     def retune(self, powers: Powers) -> None:
         if powers is not self.powers:
+            for kind in self.powers.kinds:  # so that the frames on the air keep their emitters
+                powers.first_emitter(*kind)
             self.powers = powers
-            self._radios.reception.retune(powers)
+            self._radios.retune(powers)
 
     def note_presence(self) -> None:
         self._radios.set_present(self.members.present())
