@@ -4,7 +4,7 @@ import numpy as np
 
 import dcfsim
 from dcfsim.core import Tally
-from dcfsim.mac.exchange import Framer
+from dcfsim.mac.framer import Framer
 from dcfsim.packet.engine import PacketEngine
 from dcfsim.scenario.fields import to_ns
 from dcfsim.world.world import World

@@ -27,10 +27,16 @@ def edca(draw, standard):
     """Keys for [mac], and an [edca] table or None for plain DCF."""
     if standard == "802.11b" or draw(st.booleans()):
         return {"qos": False}, None
-    mac = {"qos": True}
+    mac = {"qos": True} | draw(some(nav=st.just("txop")))
     if "mcs" in RATES[standard]:
         sizes = st.sampled_from([0, 4000, 65535])
-        mac |= draw(some(max_ampdu_bytes=sizes, block_ack_window=st.sampled_from([1, 3, 64])))
+        mac |= draw(
+            some(
+                max_amsdu_bytes=st.just(3839),
+                max_ampdu_bytes=sizes,
+                block_ack_window=st.sampled_from([1, 3, 64]),
+            )
+        )
     access = some(aifsn=st.integers(2, 7), txop_us=st.sampled_from([0, 320, 2080]))
     return mac, draw(some(**dict.fromkeys(CATEGORIES, access)))
 
@@ -92,7 +98,9 @@ def scenarios(draw, still=False, hidden=True):
     if used and "best_effort" not in used:
         del scenario["mac"]["cw_min"], scenario["mac"]["cw_max"]
     if any(group["downlink_mbps"] for group in scenario["stations"]):
-        scenario["access_point"] = draw(some(scheduler=st.just("oldest-first")))
+        scenario["access_point"] = draw(some(scheduler=st.sampled_from(["oldest-first", "airtime"])))
+    if qos_keys["qos"] and (edca_table or draw(st.booleans())):
+        scenario["access_point"] = scenario.get("access_point", {}) | {"edca": "stations"}
     if draw(st.booleans()):
         moves = [
             {"movement": "redraw", "redraw_probability": 0.8},

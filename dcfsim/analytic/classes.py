@@ -10,7 +10,7 @@ from dcfsim.analytic.bss import BY_CLASS, BssTable
 from dcfsim.analytic.radio import SenderPowers
 from dcfsim.core import Bools, BssConfig, Category, Floats, Ints, Topology, Windows
 from dcfsim.mac.access import Access
-from dcfsim.mac.exchange import Framer
+from dcfsim.mac.framer import Framer
 from dcfsim.scenario.fields import to_ns
 from dcfsim.scenario.schema import Scenario
 

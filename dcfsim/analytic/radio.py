@@ -7,7 +7,7 @@ from statistics import fmean
 import numpy as np
 
 from dcfsim.core import BssConfig, Floats, Ints, Topology
-from dcfsim.mac.exchange import Framer
+from dcfsim.mac.framer import Framer
 from dcfsim.phy.error_curves import LOCK_SINR_DB, error_curve, header
 from dcfsim.phy.timing import Timing
 from dcfsim.scenario.flows import Flow, Flows

@@ -9,12 +9,14 @@ from dcfsim.scenario.schema import Scenario
 
 
 class Access(NamedTuple):
-    """They are the same at every node."""
+    """They are the same at every station, and at every access point."""
 
+    clock: int  # those with one number count the same slots
     category: Category
     qos: bool
     aifs_ns: int
     txop_ns: int
+    announces_txop: bool  # and not only each exchange
     retry_limit: int
     rts: bool
     block_ack_request: bool
@@ -22,13 +24,20 @@ class Access(NamedTuple):
     timing: Timing
 
     @classmethod
-    def of(cls, scenario: Scenario, category: Category) -> "Access":
-        timing, mac, (_, aifsn, txop_us) = scenario.phy.link.timing, scenario.mac, scenario.edca_of(category)
+    def of(cls, scenario: Scenario, category: Category, downlink: bool = False) -> "Access":
+        timing, mac, (_, aifsn, txop_us) = (
+            scenario.phy.link.timing,
+            scenario.mac,
+            scenario.edca_of(category, downlink),
+        )
+        is_like_stations = (aifsn, txop_us) == scenario.edca_of(category)[1:]
         return cls(
+            category + (0 if is_like_stations else len(Category)),
             category,
             scenario.qos,
             timing.difs_ns + (aifsn - 2) * timing.slot_ns,
             1000 * txop_us,
+            txop_us > 0 and mac.nav == "txop",
             mac.retry_limit,
             mac.rts,
             mac.block_ack_request,

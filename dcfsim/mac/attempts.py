@@ -26,6 +26,7 @@ class Attempt:
     kind: AttemptKind
     queue: Queue
     packets: int  # from the head of the queue
+    mpdus: int  # fewer than `packets` if those are joined in A-MSDUs
     tx_vector: TxVector
     exchange: Exchange
 

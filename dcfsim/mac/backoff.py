@@ -30,18 +30,9 @@ class Clock(Generic[C]):
     """Under plain DCF only a whole idle slot counts. Under EDCA each slot boundary does, even a busy one."""
 
     __slots__ = (
-        "_due",
-        "_expiries",
-        "_not_idle_slots",
-        "access_point_lag_ns",
-        "aifs_ns",
-        "begin_ns",
-        "busy_slot",
-        "off_grid",
-        "slot_ns",
-        "slots",
-        "start_ns",
-    )
+        "_due", "_expiries", "_not_idle_slots", "access_point_lag_ns", "aifs_ns", "begin_ns", "busy_slot",
+        "off_grid", "slot_ns", "slots", "start_ns",
+    )  # fmt: skip
 
     def __init__(self, slot_ns: int, aifs_ns: int, qos: bool) -> None:
         self.slot_ns, self.aifs_ns = slot_ns, aifs_ns

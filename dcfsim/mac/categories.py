@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from dcfsim.core import Category
 from dcfsim.mac.backoff import Clock
 from dcfsim.mac.edcaf import Edcaf
 
@@ -18,8 +17,8 @@ class Clocks:
 
     aifs_ns = 0
 
-    def __init__(self, clocks: Mapping[Category, Clock[Edcaf]]) -> None:
-        self._by_category, self._clocks = clocks, list(clocks.values())
+    def __init__(self, clocks: Mapping[int, Clock[Edcaf]]) -> None:
+        self._by_number, self._clocks = clocks, list(clocks.values())
 
     @property
     def begin_ns(self) -> int:
@@ -47,4 +46,4 @@ class Clocks:
         return senders
 
     def count_down(self, edcaf: Edcaf, counter: int) -> None:
-        self._by_category[edcaf.access.category].count_down(edcaf, counter)
+        self._by_number[edcaf.access.clock].count_down(edcaf, counter)

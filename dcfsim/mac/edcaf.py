@@ -56,42 +56,12 @@ class Edcaf(Contender):
     """
 
     __slots__ = (
-        "_aifs_ns",
-        "_answered",
-        "_backlogged",
-        "_committed",
-        "_constant",
-        "_expiry_ns",
-        "_first",
-        "_has_constant_attempts",
-        "_is_saturated_dcf",
-        "_log",
-        "_most_dbm",
-        "_most_mhz",
-        "_on_air",
-        "_owing",
-        "_planned",
-        "_qos",
-        "_recorder",
-        "_retry_limit",
-        "_rts",
-        "_scheduler",
-        "_slot_ns",
-        "_turn_ns",
-        "_txop_end_ns",
-        "_txop_ns",
-        "access",
-        "attempt",
-        "counters",
-        "end_ns",
-        "failures",
-        "finds_busy",
-        "head_ns",
-        "is_planned",
-        "node",
-        "queue",
-        "queues",
-    )
+        "_aifs_ns", "_answered", "_backlogged", "_committed", "_constant", "_expiry_ns", "_first",
+        "_has_constant_attempts", "_is_saturated_dcf", "_log", "_most_dbm", "_most_mhz", "_on_air", "_owing",
+        "_planned", "_qos", "_recorder", "_retry_limit", "_rts", "_scheduler", "_slot_ns", "_turn_ns",
+        "_txop_end_ns", "_txop_ns", "access", "attempt", "counters", "end_ns", "failures", "finds_busy",
+        "head_ns", "is_planned", "node", "queue", "queues",
+    )  # fmt: skip
     attempt: Attempt  # the one under way, or the last
 
     def __init__(
@@ -115,7 +85,11 @@ class Edcaf(Contender):
         has_lifetime, queue = access.lifetime_ns != NEVER_NS, self.queue
         always_as_many = queue.saturated or not (recorder.aggregates or has_lifetime)
         self._has_constant_attempts = always_as_many and not (
-            scheduler or access.txop_ns or queue.link.adapts or isinstance(queue, PacketQueue)
+            scheduler
+            or access.txop_ns
+            or queue.link.adapts
+            or queue.amsdus is not None
+            or isinstance(queue, PacketQueue)
         )
         # A station of the lecture's kind has next to nothing to do in `finish`.
         self._is_saturated_dcf = (
@@ -206,16 +180,17 @@ class Edcaf(Contender):
         room_ns = self._txop_end_ns - self.start_ns
         if not self.has_run_empty() and self._plan(room_ns).exchange.success_ns <= room_ns:
             return self.attempt
-        self._on_air, cf_end = None, self.queue.link.framer.cf_end
+        framer, self._on_air = self.queue.link.framer, None
+        cf_end = framer.variant(min(framer.width_mhz, self._most_mhz), self.access.category, False).cf_end
         if self.node.announced_ns - self.start_ns <= cf_end.success_ns:
             return None
-        self.attempt = Attempt(CF_END, self.queue, 0, self._tx_vector(cf_end.frames[0].mode), cf_end)
+        self.attempt = Attempt(CF_END, self.queue, 0, 0, self._tx_vector(cf_end.frames[0].mode), cf_end)
         return self.attempt
 
     def announce(self, attempt: Attempt, frame: Frame) -> int:
         """The NAV that a request of the attempt sets, and that the response to it repeats."""
         nav_ns = self.start_ns + attempt.exchange.success_ns
-        if self._txop_ns and (frame.kind == "RTS" or self._txop_end_ns > nav_ns):
+        if self.access.announces_txop and (frame.kind == "RTS" or self._txop_end_ns > nav_ns):
             nav_ns = self._txop_end_ns
         if self._qos:
             nav_ns += (self.start_ns + frame.end_ns - nav_ns) % DURATION_UNIT_NS
@@ -249,6 +224,8 @@ class Edcaf(Contender):
             recorder.add(queue.airtime_cell, unusual_ns)
         if not self._has_constant_attempts:
             self.is_planned, self._on_air = False, None
+            if self._scheduler and self._scheduler.by_airtime:
+                self._scheduler.charge(queue, now_ns - self.start_ns)
         if queue.link.control:
             self._tell_rate_control(queue.link.control, attempt, result, now_ns)
         if kind is DATA:
@@ -331,9 +308,9 @@ class Edcaf(Contender):
             self._choose()
         queue = self._on_air = self.queue
         link, rts = queue.link, self._rts and queue.receiver not in self._answered
-        framer = (
-            link.framer if link.framer.width_mhz <= self._most_mhz else link.framer.narrower(self._most_mhz)
-        )
+        framer = link.framer
+        if framer.width_mhz > self._most_mhz or queue.has_own_framing:
+            framer = framer.variant(min(framer.width_mhz, self._most_mhz), self.access.category, self._first)
         if queue.owes_request:
             exchange = framer.block_ack_request(rts)
         else:
@@ -344,7 +321,7 @@ class Edcaf(Contender):
         attempt = self._planned.get((queue, packets))
         if not attempt or attempt.exchange is not exchange or attempt.tx_vector.tx_power_dbm != power_dbm:
             kind, mode = (DATA, framer.mode) if packets else (BLOCK_ACK_REQ, framer.request_mode)
-            attempt = Attempt(kind, queue, packets, self._tx_vector(mode), exchange)
+            attempt = Attempt(kind, queue, packets, exchange.mpdus, self._tx_vector(mode), exchange)
             self._planned[queue, packets] = attempt
         self.attempt = attempt
         return attempt
@@ -370,22 +347,22 @@ class Edcaf(Contender):
         return False
 
     def _finish_data(self, attempt: Attempt, result: AttemptResult, now_ns: int) -> None:
-        queue, packets = attempt.queue, attempt.packets
-        if packets > 1:  # the first is counted with the attempt
-            self._recorder.add(queue.sent_cell, packets - 1)
+        queue, mpdus = attempt.queue, attempt.mpdus
+        if attempt.packets > 1:  # the first is counted with the attempt
+            self._recorder.add(queue.sent_cell, attempt.packets - 1)
         if attempt.exchange.data_mode is not queue.link.usual_mode:
             queue.book_mode(attempt.exchange.data_mode)
         if self._expiry_ns != NEVER_NS:  # `begin` must look for expired packets
             self.is_planned = False
         if result.outcome is SUCCESS:
-            lost = () if result is ACKNOWLEDGED else lost_places(result.arrived | queue.received, packets)
+            lost = () if result is ACKNOWLEDGED else lost_places(result.arrived | queue.received, mpdus)
             if lost or queue.overtaken:  # the Block Ack window leaves room for another number
                 self.is_planned = False
-            queue.deliver(now_ns, now_ns - self.head_ns, packets, lost)
+            queue.deliver(now_ns, now_ns - self.head_ns, mpdus, lost)
             self._pass_turn(queue, now_ns)
         elif result.got_cts or not attempt.exchange.has_rts:
-            queue.note_unanswered(packets, result.arrived)
-            if packets > 1 and self.access.block_ack_request:
+            queue.note_unanswered(mpdus, result.arrived)
+            if mpdus > 1 and self.access.block_ack_request:
                 self._owe_request(queue)
 
     def _finish_request(self, queue: Queue, now_ns: int) -> None:
@@ -406,15 +383,14 @@ class Edcaf(Contender):
         link, is_answered = attempt.queue.link, result.outcome is SUCCESS
         if is_answered or result.got_cts:
             sinr_db = result.sinr_db
-            if (
-                sinr_db is not None and attempt.tx_vector.width_mhz != link.framer.width_mhz
-            ):  # its power was denser
+            # A narrower frame has its power in fewer channels.
+            if sinr_db is not None and attempt.tx_vector.width_mhz != link.framer.width_mhz:
                 sinr_db -= 10 * log10(link.framer.width_mhz / attempt.tx_vector.width_mhz)
             control.on_response(link.snr_db if sinr_db is None else sinr_db)
         if attempt.kind is DATA and (is_answered or result.got_cts or not attempt.exchange.has_rts):
             arrived = result.arrived | attempt.queue.received if is_answered else 0
-            acknowledged = (arrived & first_mpdus(attempt.packets)).bit_count()
-            control.on_data(attempt.packets, acknowledged, (now_ns - link.since_ns) / 1e9)
+            acknowledged = (arrived & first_mpdus(attempt.mpdus)).bit_count()
+            control.on_data(attempt.mpdus, acknowledged, (now_ns - link.since_ns) / 1e9)
         link.follow(control)
 
     def _owe_request(self, queue: Queue) -> None:
@@ -425,7 +401,7 @@ class Edcaf(Contender):
     def _count_failure(self, queue: Queue, now_ns: int) -> None:
         link = queue.link
         queue.failures += 1
-        if link.framer.has_block_ack:  # retries are not counted, so one dead link must not keep the turn
+        if queue.has_block_ack:  # retries are not counted, so one dead link must not keep the turn
             self._committed, self._turn_ns = False, now_ns
             return
         limit = self._retry_limit
@@ -452,7 +428,7 @@ class Edcaf(Contender):
             self._discard_expired(queue, now_ns)
 
     def _discard_expired(self, queue: Queue, now_ns: int) -> None:
-        if queue.tried and queue.link.framer.has_block_ack:  # the receiver must move its window past them
+        if queue.tried and queue.has_block_ack:  # the receiver must move its window past them
             self._owe_request(queue)
         elif queue.tried:
             _tell_drop(queue.link)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dcfsim.errors import InputError
-from dcfsim.mac.exchange import Framer
+from dcfsim.mac.framer import Framer
 from dcfsim.mac.rate_control.base import Ladder, RateControl
 from dcfsim.phy.channels import WIDTHS_MHZ
 from dcfsim.phy.error_curves import noise_dbm
@@ -64,15 +64,21 @@ class Link:
         self.control: RateControl | None = None
         self.sends_one_mpdu = False
         self._controls: dict[int, RateControl] = {}  # by width, since each has its own ladder
-        self._settings = 0, inf  # its width, and the fastest rate of a request
+        self._settings = 0, inf, False  # its width, the fastest rate of a request, and whether it protects
         self._framers: dict[int, Framer] = {}  # at those, by rate
 
     def tune(
-        self, rate_mbps: float, width_mhz: int, tx_power_dbm: float, rx_power_dbm: float, now_ns: int
+        self,
+        rate_mbps: float,
+        width_mhz: int,
+        tx_power_dbm: float,
+        rx_power_dbm: float,
+        protects: bool,
+        now_ns: int,
     ) -> None:
         """The world's word on the link. Its rate holds unless there is a rate control."""
         kind, self.tx_power_dbm = self._kind, tx_power_dbm
-        self.framer = kind.framer(rate_mbps, width_mhz)
+        self.framer = kind.framer(rate_mbps, width_mhz, inf, protects)
         self.usual_mode = self.framer.mode
         if kind.control is None:
             return
@@ -80,8 +86,8 @@ class Link:
         self.snr_db = rx_power_dbm - noise_dbm(self.usual_mode.width_mhz, kind.noise_figure_db)
         # A failed request teaches a rate control nothing, so one that is too fast would fail for ever.
         request_mbps = ladder.modes[fastest_rate(ladder.thresholds_db, self.snr_db)].control_rate_mbps
-        if (width_mhz, request_mbps) != self._settings:
-            self._settings, self._framers = (width_mhz, request_mbps), {}
+        if (width_mhz, request_mbps, protects) != self._settings:
+            self._settings, self._framers = (width_mhz, request_mbps, protects), {}
         if not self._controls:
             self.since_ns = now_ns
         if width_mhz not in self._controls:

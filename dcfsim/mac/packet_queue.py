@@ -7,7 +7,8 @@ from itertools import count, islice, repeat
 from typing import Any
 
 from dcfsim.core import Tally
-from dcfsim.mac.exchange import Exchange, Framer
+from dcfsim.mac.exchange import Exchange
+from dcfsim.mac.framer import Framer
 from dcfsim.mac.queue import Queue, take
 
 DATAGRAM, SEGMENT, COPY, ACK = range(4)  # all but the first are TCP's. A copy is a needless retransmission.
@@ -62,20 +63,22 @@ class PacketQueue(Queue):
         return not queued
 
     def exchange(self, framer: Framer, start_ns: int, rts: bool, room_ns: int) -> Exchange:
+        if self.amsdus is not None:
+            return super().exchange(framer, start_ns, rts, room_ns)
         packets = self._sendable(start_ns)
         if packets == 1 or not self.is_mixed:
             _, head = self._packets[0]
             return framer.exchange(head[1], packets, rts, room_ns)
-        return framer.mixed_exchange(
-            [packet[1] for _, packet in islice(self._packets, packets)], rts, room_ns
-        )
+        return framer.mixed_exchange(self._sizes_bytes(packets), rts, room_ns)
 
-    def deliver(self, now_ns: int, access_ns: int, packets: int, lost: Sequence[int]) -> None:
+    def _sizes_bytes(self, packets: int) -> tuple[int, ...]:
+        return tuple([packet[1] for _, packet in islice(self._packets, packets)])
+
+    def _remove_delivered(
+        self, now_ns: int, access_ns: int, packets: int, lost: Sequence[int], mpdus: int
+    ) -> None:
         recorder, delivered = self._recorder, take(self._packets, packets, lost)
         take(self.arrivals_ns, packets, lost)
-        self.tried, self.received = max(self.tried, packets) - len(delivered), 0
-        if lost or self.overtaken:
-            self._move_window(packets, lost)
         own = own_bytes = 0
         for _, (kind, size_bytes, made_ns, _, _) in delivered:
             if kind <= SEGMENT:
@@ -91,7 +94,7 @@ class PacketQueue(Queue):
             self._book(Tally.DELIVERED_BITS, 8 * (own_bytes - own * self._header_bytes))
         else:
             self._events += self.answered_cells
-        self._hand_up(delivered, now_ns, packets)
+        self._hand_up(delivered, now_ns, mpdus)
 
     def clear(self, now_ns: int) -> None:
         super().clear(now_ns)
@@ -103,7 +106,6 @@ class PacketQueue(Queue):
         return len([kind for _, (kind, *_) in islice(self._packets, first) if kind <= SEGMENT])
 
     def _discard(self, now_ns: int, count: int) -> None:
-        self._forget(count)
         take(self.arrivals_ns, count, ())
         for _, (kind, *_) in take(self._packets, count, ()):
             if kind == DATAGRAM:

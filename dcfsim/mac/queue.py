@@ -1,17 +1,19 @@
 """A flow's packets, from their arrival until they are acknowledged, dropped or expired."""
 
-from bisect import bisect
+from bisect import bisect, bisect_left
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from itertools import compress, islice, repeat
+from itertools import accumulate, compress, islice, repeat
 from typing import TypeVar
 
-from dcfsim.core import Tally
-from dcfsim.mac.exchange import NEVER_NS, Exchange, Framer
+from dcfsim.core import Category, Tally
+from dcfsim.mac.exchange import NEVER_NS, Exchange
+from dcfsim.mac.framer import Framer
 from dcfsim.mac.link import Link
 from dcfsim.mac.recorder import Recorder
 from dcfsim.phy.modes import Mode
 from dcfsim.scenario.flows import Flow
+from dcfsim.scenario.schema import Scenario
 
 T = TypeVar("T")
 ALL_MPDUS = -1  # as a set of MPDUs, in which bit i is the one at place i: every bit of -1 is set
@@ -21,46 +23,19 @@ class Queue:
     """Packets stay in it while they are in flight. Those of an A-MPDU that were lost stay at its head."""
 
     __slots__ = (
-        "_events",
-        "_header_bytes",
-        "_left_ns",
-        "_lifetime_ns",
-        "_next_sequence",
-        "_offered_cell",
-        "_on_expired",
-        "_packet_bytes",
-        "_recorder",
-        "_refused_cell",
-        "airtime_cell",
-        "answered_cells",
-        "answered_ns",
-        "arrivals_ns",
-        "capacity",
-        "failed_cell",
-        "failures",
-        "flow",
-        "link",
-        "losses",
-        "offered_ns",
-        "open_ns",
-        "overtaken",
-        "owes_request",
-        "present_ns",
-        "ready_ns",
-        "received",
-        "receiver",
-        "request_cell",
-        "request_failures",
-        "saturated",
-        "sent_cell",
-        "tried",
-        "unanswered_ns",
-    )
+        "_events", "_header_bytes", "_left_ns", "_lifetime_ns", "_most_packets", "_next_sequence",
+        "_offered_cell", "_on_expired", "_packet_bytes", "_recorder", "_refused_cell", "_window",
+        "airtime_cell", "amsdus", "answered_cells", "answered_ns", "arrivals_ns", "capacity", "failed_cell",
+        "failures", "flow", "has_block_ack", "has_own_framing", "link", "losses", "offered_ns", "open_ns",
+        "overtaken", "owes_request", "present_ns", "ready_ns", "received", "receiver", "request_cell",
+        "request_failures", "saturated", "sent_cell", "tried", "unanswered_ns",
+    )  # fmt: skip
 
     def __init__(
         self,
         flow: int,
         kind: Flow,
+        scenario: Scenario,
         link: Link,
         receiver: int,
         recorder: Recorder,
@@ -69,13 +44,27 @@ class Queue:
         self.flow = flow
         self.link = link
         self.receiver = receiver
+        group = scenario.stations[kind.group]
+        agreement = scenario.aggregation_of(group, kind.category)
+        self.has_block_ack = agreement is not None
+        self._window, self._most_packets = (
+            agreement.most_packets if agreement else 1,
+            scenario.most_frame_packets(kind),
+        )
+        # With A-MSDUs, how many packets each MPDU at the head holds.
+        self.amsdus: list[int] | None = [] if scenario.max_amsdu_bytes_of(group, kind.category) else None
+        # Whether its frames may differ from those of its link's best effort, at the start of a TXOP.
+        self.has_own_framing = (
+            kind.category is not Category.BEST_EFFORT
+            or scenario.edca_of(kind.category, kind.downlink).txop_us > 0
+        )
         self.saturated = kind.saturated  # there is always a packet, and none has an arrival time
         self.capacity = kind.queue_packets
         self.losses = losses  # whether each MPDU has an error
         self.arrivals_ns: deque[int] = deque()
         self.offered_ns = self.arrivals_ns  # of the packets that count as its flow's load
         self.failures = 0  # of the packet at the head
-        self.tried = 0  # how many packets at the head have been sent
+        self.tried = 0  # how many MPDUs at the head have been sent
         self.received = 0  # the set of those that have arrived, though their sender does not know it
         self.owes_request = False  # a BlockAckReq must be answered before it sends again
         self.request_failures = 0
@@ -85,9 +74,7 @@ class Queue:
         self.failed_cell = recorder.cell(Tally.FAILED, flow)
         self.sent_cell = recorder.cell(Tally.SENT, flow)
         self.airtime_cell = recorder.cell(Tally.AIRTIME_NS, flow)
-        self.answered_ns = self.unanswered_ns = (
-            0  # the airtime that the recorder counts for an attempt unless told
-        )
+        self.answered_ns = self.unanswered_ns = 0  # the usual attempt's airtime
         self.request_cell = recorder.cell(Tally.REQUESTS, flow)
         self.answered_cells = recorder.cell(Tally.SUCCEEDED, flow), self.sent_cell
         self._offered_cell = recorder.cell(Tally.OFFERED, flow)
@@ -122,30 +109,41 @@ class Queue:
 
     def fill(self, now_ns: int) -> None:
         """Give a saturated flow's packets an age. Each that is appended then pushes out the head."""
-        packets = max(self.capacity, self.link.framer.window)
+        packets = max(self.capacity, self._most_packets)
         self.arrivals_ns = deque(repeat(now_ns, packets), maxlen=packets)
 
     def exchange(self, framer: Framer, start_ns: int, rts: bool, room_ns: int) -> Exchange:
         """An attempt that starts now, with as many packets from the head as fit into `room_ns`."""
-        return framer.exchange(self._packet_bytes, self._sendable(start_ns), rts, room_ns)
+        if self.amsdus is None:
+            return framer.exchange(self._packet_bytes, self._sendable(start_ns), rts, room_ns)
+        packets = self._most_packets if self.saturated else self._arrived(self.capacity, start_ns)
+        sent = tuple(self.amsdus[: self.tried])
+        exchange = framer.amsdu_exchange(
+            self._sizes_bytes(packets), sent, self._sendable(start_ns), rts, room_ns
+        )
+        self.amsdus[:] = [*exchange.amsdus, *sent[exchange.mpdus :]]
+        return exchange
 
-    def draw_survivors(self, packets: int) -> int:
-        """The set of a frame's MPDUs that its `frame_error_rate` spares."""
-        survivors = first_mpdus(packets)
-        if self.losses:
-            for place in compress(range(packets), islice(self.losses, packets)):
-                survivors &= ~(1 << place)
+    def draw_survivors(self, exchange: Exchange) -> int:
+        """The set of a frame's MPDUs that `frame_error_rate` spares: those with no damaged packet."""
+        assert self.losses
+        survivors = first_mpdus(exchange.mpdus)
+        places: Sequence[int] = range(exchange.mpdus)
+        if exchange.packets > exchange.mpdus:
+            places = [place for place in places for _ in range(exchange.amsdus[place])]
+        for place in compress(places, islice(self.losses, exchange.packets)):
+            survivors &= ~(1 << place)
         return survivors
 
     def expect_usual_attempts(self, rts: bool, are_constant: bool) -> None:
         """Tell the recorder what its attempts are like, now that its link has been tuned."""
-        mode, packets = self.link.usual_mode, self.link.framer.window if self.saturated else 1
+        mode = self.link.usual_mode
         if are_constant:
-            exchange = self.link.framer.exchange(self._packet_bytes, packets, rts)
-            self.answered_ns, self.unanswered_ns = (
-                exchange.success_ns,
-                exchange.first_ns + exchange.timeout_ns,
+            exchange = self.link.framer.exchange(
+                self._packet_bytes, self._window if self.saturated else 1, rts
             )
+            self.answered_ns = exchange.success_ns
+            self.unanswered_ns = exchange.first_ns + exchange.timeout_ns
         self._recorder.usual[:, :, self.flow] = (
             (mode.rate_mbps, mode.width_mhz, self.answered_ns),
             (mode.rate_mbps, mode.width_mhz, self.unanswered_ns),
@@ -158,57 +156,58 @@ class Queue:
         if mode.width_mhz != usual.width_mhz:
             self._book(Tally.WIDTH_MHZ, mode.width_mhz - usual.width_mhz)
 
-    def note_unanswered(self, packets: int, arrived: int) -> None:
-        """The first `packets` were sent, and no response came. Of them, the set `arrived` did arrive."""
-        if packets > self.tried:
-            self.tried = packets
+    def note_unanswered(self, mpdus: int, arrived: int) -> None:
+        """The first `mpdus` were sent, and no response came. Of them, the set `arrived` did arrive."""
+        if mpdus > self.tried:
+            self.tried = mpdus
         self.received |= arrived
 
     def awaits_answer(self) -> bool:
         """Whether a BlockAckReq is to tell the fate of the packets at the head."""
         return self.owes_request and self.tried > 0
 
-    def deliver(self, now_ns: int, access_ns: int, packets: int, lost: Sequence[int]) -> None:
-        """A response acknowledges the first `packets`, but for those at the places `lost`."""
-        recorder, arrivals_ns, count = self._recorder, self.arrivals_ns, packets - len(lost)
-        recorder.delivered.append(self.flow)
-        recorder.access_ns.append(access_ns)
-        self.tried, self.received = (self.tried if self.tried > packets else packets) - count, 0
-        if recorder.aggregates:
-            recorder.packets.append(count)
-            if lost or self.overtaken:
-                self._move_window(packets, lost)
-        if not self.saturated:
-            if packets == 1:
-                recorder.delay_ns.append(now_ns - arrivals_ns.popleft())
-            else:
-                recorder.delay_ns += [now_ns - arrival_ns for arrival_ns in take(arrivals_ns, packets, lost)]
-        elif arrivals_ns:
-            if lost:
-                take(arrivals_ns, packets, lost)
-            arrivals_ns.extend(repeat(now_ns, count))
+    def deliver(self, now_ns: int, access_ns: int, mpdus: int, lost: Sequence[int]) -> None:
+        """A response acknowledges the first `mpdus`, but for those at the places `lost`."""
+        self.tried, self.received = (self.tried if self.tried > mpdus else mpdus) - mpdus + len(lost), 0
+        if lost or self.overtaken:
+            self._move_window(mpdus, lost)
+        packets = mpdus
+        if amsdus := self.amsdus:
+            firsts = [0, *accumulate(amsdus[:mpdus])]
+            amsdus[:mpdus] = [amsdus[place] for place in lost]
+            packets, lost = (
+                firsts[-1],
+                [each for place in lost for each in range(firsts[place], firsts[place + 1])],
+            )
+        self._remove_delivered(now_ns, access_ns, packets, lost, mpdus)
 
     def drop(self, now_ns: int, access_ns: int) -> None:
-        """Its sender gives up on the packet at the head."""
+        """Its sender gives up on the MPDU at the head."""
         if self.received:
             self._deliver_unanswered(now_ns, access_ns, 1)
         else:
-            self._book(Tally.RETRY_DROPS, self._own_among(1))
-            self._discard(now_ns, 1)
+            packets = self._packets_in(min(self.tried, 1)) or 1
+            self._book(Tally.RETRY_DROPS, self._own_among(packets))
+            self._forget(1)
+            self._discard(now_ns, packets)
             self._left_ns = now_ns
 
     def expire(self, now_ns: int) -> None:
         """Remove the packets that have outlived their lifetime. Those that had arrived count as delivered."""
-        count = bisect(self.arrivals_ns, now_ns - self._lifetime_ns)
-        received = self.received
-        if arrived := received & first_mpdus(count):
-            self._deliver_unanswered(now_ns, self._lifetime_ns, min(count, self.tried))
-        self.received = received >> count  # the places of the others move up
-        count -= arrived.bit_count()
+        expired = bisect(self.arrivals_ns, now_ns - self._lifetime_ns)
+        # An A-MSDU expires with its oldest packet.
+        mpdus = bisect_left(range(self.tried), expired, key=self._packets_in) if self.tried else 0
+        unsent, received = max(expired - self._packets_in(mpdus), 0), self.received
+        if arrived := received & first_mpdus(mpdus):
+            self._deliver_unanswered(now_ns, self._lifetime_ns, mpdus)
+        self.received = received >> mpdus  # the places of the others move up
+        mpdus -= arrived.bit_count()
+        sent = self._packets_in(mpdus)
         # What a saturated flow has not sent was never offered, and so is not lost.
-        if dropped := min(count, self.tried) if self.saturated else self._own_among(count):
+        if dropped := sent if self.saturated else self._own_among(sent + unsent):
             self._book(Tally.LIFETIME_DROPS, dropped)
-        self._discard(now_ns, count)
+        self._forget(mpdus)
+        self._discard(now_ns, sent + unsent)
 
     def clear(self, now_ns: int) -> None:
         """Its station has left, or gone out of range."""
@@ -217,6 +216,8 @@ class Queue:
             self._book(Tally.WAITED_NS, self.age_ns(now_ns))
         self.arrivals_ns.clear()
         self.overtaken.clear()
+        if self.amsdus:
+            self.amsdus.clear()
         self.failures = self.tried = self.received = self.request_failures = 0
         self.owes_request = False
 
@@ -224,43 +225,72 @@ class Queue:
         """Summed over the packets of its load."""
         return now_ns * len(self.offered_ns) - sum(self.offered_ns)
 
+    def _remove_delivered(
+        self, now_ns: int, access_ns: int, packets: int, lost: Sequence[int], mpdus: int
+    ) -> None:
+        """The first `packets`, which were sent in so many `mpdus`, but for those at the places `lost`."""
+        recorder, arrivals_ns = self._recorder, self.arrivals_ns
+        recorder.delivered.append(self.flow)
+        recorder.access_ns.append(access_ns)
+        if recorder.aggregates:
+            recorder.packets.append(packets - len(lost))
+        if not self.saturated:
+            if packets == 1:
+                recorder.delay_ns.append(now_ns - arrivals_ns.popleft())
+            else:
+                recorder.delay_ns += [now_ns - arrival_ns for arrival_ns in take(arrivals_ns, packets, lost)]
+        elif arrivals_ns:
+            if lost:
+                take(arrivals_ns, packets, lost)
+            arrivals_ns.extend(repeat(now_ns, packets - len(lost)))
+
+    def _sizes_bytes(self, packets: int) -> tuple[int, ...]:
+        """Of the first so many."""
+        return (self._packet_bytes,) * packets
+
+    def _packets_in(self, mpdus: int) -> int:
+        """In the first so many, which have been sent."""
+        return sum(self.amsdus[:mpdus]) if self.amsdus else mpdus
+
     def _own_among(self, first: int) -> int:
         """How many of the first packets are its flow's traffic."""
         return first
 
-    def _deliver_unanswered(self, now_ns: int, access_ns: int, packets: int) -> None:
-        """Those of the first `packets` that have arrived count as delivered."""
-        self.deliver(now_ns, access_ns, packets, lost_places(self.received, packets))
+    def _deliver_unanswered(self, now_ns: int, access_ns: int, mpdus: int) -> None:
+        """Those of the first `mpdus` that have arrived count as delivered."""
+        self.deliver(now_ns, access_ns, mpdus, lost_places(self.received, mpdus))
         for cell in self.answered_cells:  # which a delivery otherwise implies
             self._recorder.add(cell, -1)
 
     def _discard(self, now_ns: int, count: int) -> None:
         """From the head."""
         arrivals_ns = self.arrivals_ns
-        self._forget(count)
         if not self.saturated:
             self._book(Tally.WAITED_NS, count * now_ns - sum(take(arrivals_ns, count, ())))
         elif arrivals_ns:
             arrivals_ns.extend(repeat(now_ns, count))
 
-    def _forget(self, count: int) -> None:
-        """The Block Ack window moves past so many packets at the head."""
-        self.tried = self.tried - count if self.tried > count else 0
-        del self.overtaken[:count]
+    def _forget(self, mpdus: int) -> None:
+        """The Block Ack window moves past so many at the head."""
+        self.tried = self.tried - mpdus if self.tried > mpdus else 0
+        del self.overtaken[:mpdus]
+        if self.amsdus:
+            del self.amsdus[:mpdus]
 
     def _book(self, tally: Tally, amount: float) -> None:
         self._recorder.add(self._recorder.cell(tally, self.flow), amount)
 
     def _sendable(self, start_ns: int) -> int:
-        """The Block Ack window begins at the oldest packet that is not acknowledged."""
-        packets = self.link.framer.window
+        """How many MPDUs. The Block Ack window begins at the oldest that is not acknowledged."""
+        packets = self._window
         if packets == 1 or self.link.sends_one_mpdu:
             return 1
         if waiting := self.overtaken:
             packets = len(waiting) + waiting[0] + packets - self._next_sequence
-        if self.saturated:
-            return packets
-        # A view may have admitted packets that arrive before this frame is sensed.
+        return packets if self.saturated else self._arrived(packets, start_ns)
+
+    def _arrived(self, packets: int, start_ns: int) -> int:
+        """So many, or as many as there are. A view may have admitted some that come after `start_ns`."""
         arrivals_ns, queued = self.arrivals_ns, len(self.arrivals_ns)
         while queued > 1 and arrivals_ns[queued - 1] > start_ns:
             queued -= 1

@@ -13,7 +13,7 @@ _station = attrgetter("receiver")
 class RoundRobin:
     """In turn, in station order."""
 
-    by_age = False
+    by_age = by_airtime = False
 
     def __init__(self) -> None:
         self._ready: list[Queue] = []  # in station order
@@ -35,6 +35,9 @@ class RoundRobin:
         self._last_station = queue.receiver
         return queue
 
+    def charge(self, queue: Queue, airtime_ns: int) -> None:
+        """An attempt has taken so long."""
+
     def _in_turn(self) -> Iterator[Queue]:
         first = bisect_right(self._ready, self._last_station, key=_station)
         return map(self._ready.__getitem__, chain(range(first, len(self._ready)), range(first)))
@@ -49,4 +52,28 @@ class OldestFirst(RoundRobin):
         return min(self._ready, key=lambda queue: queue.arrivals_ns[0])
 
 
-SCHEDULERS = {"round-robin": RoundRobin, "oldest-first": OldestFirst}
+class AirtimeFair(RoundRobin):
+    """The station that has had the least airtime: deficit round robin, as in Linux, with a tiny quantum."""
+
+    by_airtime = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._used_ns: dict[Queue, int] = {}
+        self._round_ns = 0  # what the last one picked had used
+
+    def add(self, queue: Queue) -> None:
+        """A station earns nothing while it has no packet."""
+        super().add(queue)
+        self._used_ns[queue] = max(self._used_ns.get(queue, 0), self._round_ns)
+
+    def pick(self, turn_ns: int) -> Queue:
+        queue = min(self._ready, key=self._used_ns.__getitem__)
+        self._round_ns = self._used_ns[queue]
+        return queue
+
+    def charge(self, queue: Queue, airtime_ns: int) -> None:
+        self._used_ns[queue] += airtime_ns
+
+
+SCHEDULERS = {"round-robin": RoundRobin, "oldest-first": OldestFirst, "airtime": AirtimeFair}

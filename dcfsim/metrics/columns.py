@@ -27,8 +27,7 @@ class Metrics:
         self.network_names, self.has_positions = scenario.network_names, scenario.has_positions
         self.network: int | None = None  # the one that `of_network` chose
         self.by_station = _Sum(flows.station, self.station_count)
-        agreements = [scenario.aggregation_of(scenario.stations[kind.group]) for kind in flows.kinds]
-        windows = [agreement.most_packets if agreement else 1 for agreement in agreements]
+        windows = [scenario.most_frame_packets(kind) for kind in flows.kinds]
         timed = flows.spread([kind.deadline_ms is not None for kind in flows.kinds], bool)
         self._scenario, has_deadline = scenario, any(kind.deadline_ms for kind in flows.kinds)
         self._queues = Queues(
@@ -125,7 +124,7 @@ class Metrics:
             partial(_total, flows.astype(float)),
             partial(_total, self._chosen(np.arange(len(self.network_names))).astype(float)),
             partial(_total, np.ones(self.station_count)),
-            Breakdown(self._of_flows, queues, add),
+            Breakdown({**self._of_flows, **measures.OF_ONE_STATION}, queues, add),
             len(self.network_names) if self.network is None else 1,
         )
 

@@ -229,6 +229,7 @@ OF_FLOWS: Definitions = {
     "no_link_drops": _count(Tally.NO_LINK_DROPS),
     "queued_packets": _count(Tally.QUEUED),
 }
+OF_ONE_STATION: Definitions = {"airtime_share": lambda m: m.total[Tally.AIRTIME_NS] / m.duration_ns}
 OF_WIDE: Definitions = {
     "mean_width_mhz": lambda m: ratio(m.total[Tally.WIDTH_MHZ], m["attempts"] - m.total[Tally.REQUESTS]),
 }

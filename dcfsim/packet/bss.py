@@ -42,12 +42,25 @@ class Run(NamedTuple):
     seed: int
     flows: Flows
     nodes: list[Node]
-    access: dict[Category, Access]  # of the categories in use
+    access: dict[tuple[Category, bool], Access]  # of the categories in use: by stations, or in the downlink
     links: list[LinkKind]  # by group
     draws: Draws
     script: Script
     recorder: Recorder
     log: AttemptLog | None
+
+    @property
+    def clocks(self) -> dict[int, Access]:
+        """The settings that differ, by the number of their clock."""
+        return {access.clock: access for access in self.access.values()}
+
+    @property
+    def observed_clock(self) -> int:
+        """The one by which an access point counts idle slots: best effort's, if that is in use."""
+        best_effort = self.access.get((Category.BEST_EFFORT, True)) or self.access.get(
+            (Category.BEST_EFFORT, False)
+        )
+        return (best_effort or next(iter(self.access.values()))).clock
 
 
 class Bss:
@@ -71,7 +84,9 @@ class Bss:
         self.adapts = any(run.links[group].control for group in groups)  # some link has a rate control
         self._leaving: list[Node] = []  # gone, but for an attempt under way
         self._config: BssConfig | None = None
-        self._has_new_power = False
+        self._must_tune = False
+        dsss = [own for group, own in groups.items() if run.scenario.stations[group].standard == "802.11b"]
+        self._dsss_stations, self._protects = [*chain.from_iterable(dsss)], False
         self._topology: Topology | None = None
         self._windows: dict[Edcaf, Window] = {}
         self._scripted: dict[Edcaf, Iterator[int]] = {}
@@ -88,7 +103,7 @@ class Bss:
     def configure(self, config: BssConfig, now_ns: int) -> None:
         old, self._config = self._config, config
         if old and old.tx_power_dbm != config.tx_power_dbm:  # the world follows with a new topology
-            self._has_new_power = True
+            self._must_tune = True
         if old and (old.windows, old.station_windows) == (config.windows, config.station_windows):
             return
         changed = []
@@ -110,9 +125,11 @@ class Bss:
     def update(self, topology: Topology, now_ns: int) -> None:
         old, self._topology = self._topology, topology
         stations, nodes = self.stations, self._run.nodes
+        if self._dsss_stations and topology.present[self._dsss_stations].any() != self._protects:
+            self._protects, self._must_tune = not self._protects, True
         has_moved = old and self.adapts and topology.rx_power_dbm is not old.rx_power_dbm
-        if old is None or has_moved or self._has_new_power or topology.width_mhz is not old.width_mhz:
-            self._has_new_power = False
+        if old is None or has_moved or self._must_tune or topology.width_mhz is not old.width_mhz:
+            self._must_tune = False
             self._tune(stations, topology, now_ns)
         elif topology.rate_mbps is not old.rate_mbps:
             self._tune(stations[topology.rate_mbps[stations] != old.rate_mbps[stations]], topology, now_ns)
@@ -151,7 +168,9 @@ class Bss:
                     continue
                 if (sender, receiver) not in links:
                     links[sender, receiver] = Link(run.links[kind.group], rng)
-                queue = queue_class(flow, kind, links[sender, receiver], receiver.index, run.recorder, losses)
+                queue = queue_class(
+                    flow, kind, run.scenario, links[sender, receiver], receiver.index, run.recorder, losses
+                )
                 if flow in run.script.frame_errors and kind.downlink == run.flows.downlink[flow]:
                     queue.losses = chain(run.script.frame_errors[flow], losses or repeat(False))
                 queues[route] = queue
@@ -167,13 +186,15 @@ class Bss:
             by_sender[sender, category].append(queue)
         for (node, category), own in by_sender.items():
             scheduler = SCHEDULERS[scenario.access_point.scheduler]() if len(own) > 1 else None
-            edcaf = Edcaf(node, run.access[category], own, scheduler, run.recorder, run.log)
+            edcaf = Edcaf(
+                node, run.access[category, node is self.access_point], own, scheduler, run.recorder, run.log
+            )
             node.edcafs.append(edcaf)
             self.edcafs |= dict.fromkeys(own, edcaf)
             if (node.index, category) in run.script.backoffs:
                 self._scripted[edcaf] = iter(run.script.backoffs[node.index, category])
             if category is not Category.BEST_EFFORT:  # which alone an agent sets
-                window = scenario.edca_of(category).window
+                window = scenario.edca_of(category, node is self.access_point).window
                 if node is not self.access_point:
                     window = scenario.stations[run.flows.group[own[0].flow]].window(window)
                 self._set_window(edcaf, window, None)
@@ -222,7 +243,7 @@ class Bss:
             for queue in self._queues_of[station]:
                 tx_power_dbm = config.tx_power_dbm if queue.receiver == station else config.station_power_dbm
                 rx_power_dbm = EQUAL_POWER_DBM if isnan(gain_db) else tx_power_dbm + gain_db
-                queue.link.tune(rate_mbps, width_mhz, tx_power_dbm, rx_power_dbm, now_ns)
+                queue.link.tune(rate_mbps, width_mhz, tx_power_dbm, rx_power_dbm, self._protects, now_ns)
                 self.edcafs[queue].follow_link(queue)
 
     def _redraw(self, edcafs: list[Edcaf], now_ns: int) -> None:

@@ -55,7 +55,8 @@ class PacketEngine:
         deadlines_ms = [kind.deadline_ms or scenario.agent.deadline_ms for kind in flows.kinds]
         by_kind_ns = [round(min(1e6 * ms, NEVER_NS)) if ms else NEVER_NS for ms in deadlines_ms]
         deadline_ns = flows.spread(by_kind_ns, np.int64) if any(deadlines_ms) else None
-        categories = sorted({kind.category for kind in flows.kinds} or {Category.BEST_EFFORT})
+        kinds = [*flows.kinds, *(kind.opposite() for kind in flows.kinds if kind.is_tcp)]
+        uses = sorted({(kind.category, kind.downlink) for kind in kinds} or {(Category.BEST_EFFORT, False)})
         self._log = AttemptLog()
         self._recorder = Recorder(flows, scenario.aggregates, deadline_ns)
         run = Run(
@@ -63,7 +64,7 @@ class PacketEngine:
             seed,
             flows,
             [Node(index) for index in range(scenario.station_count + len(scenario.network_tables))],
-            {category: Access.of(scenario, category) for category in categories},
+            {use: Access.of(scenario, *use) for use in uses},
             _link_kinds(scenario, rate_control),
             Draws(seed),
             read_script(script, scenario),

@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator, Iterable
 
 from simpy import Environment, Event, Timeout
 
-from dcfsim.core import Category, ChannelTally
+from dcfsim.core import ChannelTally
 from dcfsim.mac.attempts import ACKNOWLEDGED, CF_END, COLLIDED, SUCCESS, Attempt, AttemptResult, Outcome
 from dcfsim.mac.backoff import Clock
 from dcfsim.mac.categories import Clocks
@@ -34,8 +34,8 @@ class Rounds:
         self._bss, self._nodes, self._tracer = bss, run.nodes, tracer
         self._timing = timing = run.scenario.phy.link.timing
         new_clock = tracer.new_clock if tracer else Clock[Edcaf]
-        self._clocks = {c: new_clock(timing.slot_ns, a.aifs_ns, a.qos) for c, a in run.access.items()}
-        self._own_clock = self._clocks.get(Category.BEST_EFFORT) or next(iter(self._clocks.values()))
+        self._clocks = {c: new_clock(timing.slot_ns, a.aifs_ns, a.qos) for c, a in run.clocks.items()}
+        self._own_clock = self._clocks[run.observed_clock]
         self._clock = self._own_clock if len(self._clocks) == 1 else Clocks(self._clocks)
         self._nav = Nav()
         self._downlink = next(iter(bss.access_point.edcafs), None)  # in plain rounds there is no other
@@ -43,8 +43,8 @@ class Rounds:
         self._colliders_pause = rule == "ack-timeout"
         self._collision_gap_ns = timing.eifs_ns - timing.difs_ns if rule == "eifs" else 0
         # Whether every NAV ends with its exchange, and every node has one counter.
-        self._is_plain = len(run.access) == 1 and not any(
-            a.txop_ns or (a.qos and a.rts) for a in run.access.values()
+        self._is_plain = len(run.clocks) == 1 and not any(
+            a.txop_ns or (a.qos and a.rts) for a in run.clocks.values()
         )
         has_loads = not all(queue.saturated for queue in bss.edcafs)
         self._may_run_empty = has_loads and run.scenario.lifetime_ms > 0
@@ -111,16 +111,16 @@ class Rounds:
 
     def remove(self, edcafs: list[Edcaf]) -> list[tuple[int, int]]:
         states: dict[Edcaf, tuple[int, int]] = {}
-        for category, clock in self._clocks.items():
-            if members := [edcaf for edcaf in edcafs if edcaf.access.category is category]:
+        for number, clock in self._clocks.items():
+            if members := [edcaf for edcaf in edcafs if edcaf.access.clock == number]:
                 states.update(zip(members, clock.remove_all(members), strict=True))
         return [states[edcaf] for edcaf in edcafs]
 
     def add(self, edcaf: Edcaf, counter: int, begin_ns: int) -> None:
-        self._clocks[edcaf.access.category].count_down_from(edcaf, counter, begin_ns)
+        self._clocks[edcaf.access.clock].count_down_from(edcaf, counter, begin_ns)
 
     def join(self, edcaf: Edcaf, counter: int, now_ns: int) -> None:
-        clock = self._clocks[edcaf.access.category]
+        clock = self._clocks[edcaf.access.clock]
         clock.count_down_from(edcaf, counter, max(clock.begin_ns, now_ns + clock.aifs_ns))
 
     def wake(self, edcaf: Edcaf, now_ns: int) -> None:
@@ -156,7 +156,7 @@ class Rounds:
         return False
 
     def _wake(self, edcaf: Edcaf, now_ns: int, senses_frame: bool) -> None:
-        clock = self._clocks[edcaf.access.category]
+        clock = self._clocks[edcaf.access.clock]
         counter, begin_ns = clock.remove(edcaf)
         busy = senses_frame or (now_ns < self._nav.until_ns and now_ns < self._nav.of(edcaf.node))
         counter, begin_ns = edcaf.wake(counter, begin_ns, now_ns, busy)
@@ -257,9 +257,9 @@ class Rounds:
         """Any TXOP whose first frame did not collide. Returns the time at its end."""
         attempt: Attempt | None = sender.attempt if sender.is_planned else sender.begin()
         while attempt and attempt.kind is not CF_END:
-            queue, packets, exchange = attempt.queue, attempt.packets, attempt.exchange
+            queue, exchange = attempt.queue, attempt.exchange
             start_ns, receiver = sender.start_ns, self._nodes[queue.receiver]
-            arrived = queue.draw_survivors(packets) if queue.losses and packets else ALL_MPDUS
+            arrived = queue.draw_survivors(exchange) if queue.losses and attempt.mpdus else ALL_MPDUS
             failed = not arrived
             end_ns, nav_ns = self._transmit(sender, receiver, attempt, failed)
             yield Timeout(env, end_ns - now_ns)
@@ -346,6 +346,6 @@ class Rounds:
                     clock = self._own_clock
                     clock.access_point_lag_ns = free_ns + clock.aifs_ns - clock.begin_ns
                 for edcaf in node.edcafs:
-                    clock = self._clocks[edcaf.access.category]
+                    clock = self._clocks[edcaf.access.clock]
                     if free_ns + clock.aifs_ns != clock.begin_ns:
                         clock.count_down_from(edcaf, clock.remove(edcaf)[0], free_ns + clock.aifs_ns)

@@ -10,6 +10,9 @@ from dcfsim.phy.standards import CUSTOM, STANDARDS, PhyStandard, canonical_stand
 from dcfsim.phy.timing import Timing
 
 OVERHEAD_BYTES = 36  # 24 of MAC header, 8 of LLC, 4 of FCS
+LLC_BYTES = 8
+SUBFRAME_HEADER_BYTES = 14 + LLC_BYTES  # before each packet of an A-MSDU
+EXTENSION_NS = 6_000  # at 2.4 GHz, of the idle time after an OFDM frame
 ACK_BYTES = 14  # a CTS is as long
 RTS_BYTES = 20
 SENSE_NS = 4_000
@@ -34,6 +37,9 @@ class Phy:
     overhead_bytes: int
     preamble_ns: int | None  # of every frame; None leaves each its own
     control_rate_mbps: float | None  # None lets the data rate decide
+    # 802.11n and ax count the extension as part of SIFS, in both bands. Beside them, so do 802.11b and g:
+    # their SIFS is that much longer, and their frames that much shorter.
+    beside_newer: bool = False
 
     @property
     def cw_min(self) -> int:
@@ -56,7 +62,7 @@ class Phy:
     def modes(self) -> tuple[Mode, ...]:
         """Slowest first."""
         listed = modes_of(self.standard.name, self.width_mhz, self.guard_ns, self.streams)
-        return tuple(map(self._with_preamble, listed))
+        return tuple(map(self._adjusted, listed))
 
     @cached_property
     def timing(self) -> Timing:
@@ -84,7 +90,7 @@ class Phy:
         if self.standard.name == CUSTOM:
             if rate_mbps is None:
                 raise InputError("rate_mbps is needed, because the custom standard has no rates of its own.")
-            return self._with_preamble(custom_mode(_within("rate_mbps", rate_mbps, *CUSTOM_RATES_MBPS)))
+            return self._adjusted(custom_mode(_within("rate_mbps", rate_mbps, *CUSTOM_RATES_MBPS)))
         if rate_mbps is None:
             return self.modes[-1]
         return _mode_by_rate("rate_mbps", rate_mbps, self.modes, self)
@@ -101,15 +107,17 @@ class Phy:
         streams = "1 stream" if self.streams == 1 else f"{self.streams} streams"
         return f"{self.standard.name} at {self.width_mhz} MHz with {streams}"
 
-    def _with_preamble(self, mode: Mode) -> Mode:
+    def _adjusted(self, mode: Mode) -> Mode:
+        if self.beside_newer:
+            mode = replace(mode, extension_ns=mode.extension_ns - EXTENSION_NS)
         return mode if self.preamble_ns is None else replace(mode, preamble_ns=self.preamble_ns)
 
     def control_mode(self, rate_mbps: float) -> Mode:
         """The mode of RTS, CTS, ACK and BlockAck frames at this rate."""
         if self.standard.name == CUSTOM:
-            return self._with_preamble(custom_mode(rate_mbps))
+            return self._adjusted(custom_mode(rate_mbps))
         modes = modes_of(self.standard.control_standard)
-        return self._with_preamble(_mode_by_rate("control_rate_mbps", rate_mbps, modes, self.standard.name))
+        return self._adjusted(_mode_by_rate("control_rate_mbps", rate_mbps, modes, self.standard.name))
 
     def _mode_by_mcs(self, mcs: int, rate_mbps: float | None) -> Mode:
         name = self.standard.name
@@ -160,11 +168,14 @@ def make_phy(
     preamble_us: float | None = None,
     overhead_bytes: int | None = None,
     control_rate_mbps: float | None = None,
+    beside_newer: bool = False,
 ) -> Phy:
     """Whatever is left out takes the standard's value. DIFS follows a changed slot or SIFS."""
     preset = STANDARDS[canonical_standard(standard)]
     slot_ns = preset.slot_ns if slot_us is None else _gap_ns("slot_us", slot_us)
-    sifs_ns = preset.sifs_ns if sifs_us is None else _gap_ns("sifs_us", sifs_us)
+    sifs_ns = preset.sifs_ns + EXTENSION_NS if beside_newer else preset.sifs_ns
+    if sifs_us is not None:
+        sifs_ns = _gap_ns("sifs_us", sifs_us)
     if overhead_bytes is None:
         overhead_bytes = OVERHEAD_BYTES
     phy = Phy(
@@ -178,6 +189,7 @@ def make_phy(
         overhead_bytes=int(_within("overhead_bytes", overhead_bytes, 0, 1000)),
         preamble_ns=None if preamble_us is None else _gap_ns("preamble_us", preamble_us),
         control_rate_mbps=control_rate_mbps,
+        beside_newer=beside_newer,
     )
     if control_rate_mbps is not None:
         phy.control_mode(_within("control_rate_mbps", control_rate_mbps, *CUSTOM_RATES_MBPS))

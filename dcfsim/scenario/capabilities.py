@@ -4,11 +4,15 @@ from typing import NamedTuple
 
 from dcfsim.phy.link import Phy, make_phy
 from dcfsim.phy.standards import STANDARDS
-from dcfsim.scenario.channel import Mac, PhyTable
+from dcfsim.scenario.channel import PhyTable
 from dcfsim.scenario.group import Group
 
 QOS_OVERHEAD_BYTES = 38  # a QoS header is two bytes longer
-_BANDS = (("802.11b", "802.11g"), ("802.11a", "802.11n", "802.11ac", "802.11ax"))  # oldest first
+# By band in GHz, the standards that exist there, oldest first.
+STANDARDS_IN_BAND: dict[float, tuple[str, ...]] = {
+    2.4: ("802.11b", "802.11g", "802.11n", "802.11ax"),
+    5: ("802.11a", "802.11n", "802.11ac", "802.11ax"),
+}
 
 
 class Aggregation(NamedTuple):
@@ -29,10 +33,18 @@ LARGEST_AGGREGATION = {
 }
 
 
-def aggregation_of(mac: Mac, standard: str) -> Aggregation | None:
+def largest_amsdu_bytes(standard: str, band_ghz: float) -> int:
+    if standard not in LARGEST_AGGREGATION:
+        return 0
+    return 7_935 if standard == "802.11n" or band_ghz == 2.4 else 11_398
+
+
+def aggregation_of(
+    max_ampdu_bytes: int | None, block_ack_window: int | None, standard: str
+) -> Aggregation | None:
     if standard not in LARGEST_AGGREGATION:
         return None
-    limits = zip((mac.max_ampdu_bytes, mac.block_ack_window), DEFAULT_AGGREGATION, strict=True)
+    limits = zip((max_ampdu_bytes, block_ack_window), DEFAULT_AGGREGATION, strict=True)
     wanted = (default if given is None else given for given, default in limits)
     return Aggregation(*map(min, wanted, LARGEST_AGGREGATION[standard]))
 
@@ -46,6 +58,8 @@ def phy_of(table: PhyTable, group: Group, qos: bool, width_mhz: int | None) -> P
         own, theirs = STANDARDS[group.standard or table.standard], table.link
         _check_not_newer(own.name, theirs.standard.name)
         keys["standard"] = own.name
+        if own.name in ("802.11b", "802.11g") and theirs.standard.name in LARGEST_AGGREGATION:
+            keys["beside_newer"] = True
         keys["guard_ns"] = theirs.guard_ns if theirs.guard_ns in own.guards_ns else None
         keys["streams"] = min(theirs.streams, own.max_streams) if group.streams is None else group.streams
         if keys["streams"] > theirs.streams:
@@ -60,7 +74,7 @@ def phy_of(table: PhyTable, group: Group, qos: bool, width_mhz: int | None) -> P
 
 
 def _check_not_newer(own: str, theirs: str) -> None:
-    band = next((band for band in _BANDS if theirs in band), (theirs,))
-    allowed = band[: band.index(theirs) + 1]
+    bands = [names for names in STANDARDS_IN_BAND.values() if theirs in names] or [(theirs,)]
+    allowed = dict.fromkeys(name for names in bands for name in names[: names.index(theirs) + 1])
     if own not in allowed:
         raise ValueError(f"standard: {own} cannot join a network of {theirs}. Allowed: {', '.join(allowed)}.")

@@ -10,6 +10,7 @@ from dcfsim.phy.standards import canonical_standard
 from dcfsim.scenario.fields import Cw, Flag, Keyword, Positive, Real, Table, Whole
 from dcfsim.scenario.limits import MAX_RETRY_LIMIT, MAX_TIME_S
 
+Bytes = Annotated[Whole, Field(ge=0)]
 Microseconds = Annotated[Real, Field(gt=0, le=100_000)]
 # "own" stands for the class that `run` is given.
 RateControlName = Annotated[Literal["ideal", "minstrel", "thompson", "arf", "sensitivity", "own"], Keyword]
@@ -68,11 +69,14 @@ class Mac(WindowTable):
     after_collision: Annotated[Literal["ack-timeout", "difs", "eifs"], Keyword] = "ack-timeout"
     on_window_change: Annotated[Literal["redraw", "keep"], Keyword] = "redraw"
     block_ack_request: Flag = True
+    nav: Annotated[Literal["exchange", "txop"], Keyword] = "exchange"
+    protection: Flag = True
+    max_amsdu_bytes: Bytes = 0
     # Left out, these follow the standard or the radio, also when an override or a sweep changes that.
     rate_control: RateControlName | None = None
     lifetime_ms: Annotated[Real, Field(ge=0, le=1e3 * MAX_TIME_S)] | None = None
     qos: Flag | None = None
-    max_ampdu_bytes: Annotated[Whole, Field(ge=0)] | None = None
+    max_ampdu_bytes: Bytes | None = None
     block_ack_window: Annotated[Whole, Field(ge=1)] | None = None
 
 
@@ -93,9 +97,19 @@ _EDCA_DEFAULTS = {
 }
 
 
-class CategoryTable(WindowTable):
-    aifsn: Annotated[Whole, Field(ge=2, le=15)] | None = None
+class AccessTable(WindowTable):
+    aifsn: Annotated[Whole, Field(ge=1, le=15)] | None = None
     txop_us: Annotated[Whole, Field(ge=0, le=32_767)] | None = None  # the longest that a frame can announce
+
+    def parameters(self, default: EdcaParameters) -> EdcaParameters:
+        txop_us = default.txop_us if self.txop_us is None else self.txop_us
+        return EdcaParameters(self.window(default.window), self.aifsn or default.aifsn, txop_us)
+
+
+class CategoryTable(AccessTable):
+    aifsn: Annotated[Whole, Field(ge=2, le=15)] | None = None  # 1 is for access points alone
+    max_ampdu_bytes: Bytes | None = None
+    max_amsdu_bytes: Bytes | None = None
 
 
 class Edca(Table):
@@ -105,11 +119,8 @@ class Edca(Table):
     voice: CategoryTable | None = None
 
     def parameters(self, category: Category) -> EdcaParameters:
-        default, given = _EDCA_DEFAULTS[category], getattr(self, category.key)
-        if given is None:
-            return default
-        txop_us = default.txop_us if given.txop_us is None else given.txop_us
-        return EdcaParameters(given.window(default.window), given.aifsn or default.aifsn, txop_us)
+        given: CategoryTable | None = getattr(self, category.key)
+        return given.parameters(_EDCA_DEFAULTS[category]) if given else _EDCA_DEFAULTS[category]
 
     @model_validator(mode="after")
     def _one_home_for_best_effort(self) -> Self:
@@ -119,6 +130,36 @@ class Edca(Table):
 
 
 class AccessPoint(WindowTable):
-    """Without a window of its own, an access point uses the one that all its stations use."""
+    """Its own keys set best effort's window. Whatever it leaves out follows from its stations' settings."""
 
-    scheduler: Annotated[Literal["round-robin", "oldest-first"], Keyword] = "round-robin"
+    scheduler: Annotated[Literal["round-robin", "oldest-first", "airtime"], Keyword] = "round-robin"
+    edca: Annotated[Literal["own", "stations"], Keyword] = "own"
+    background: AccessTable | None = None
+    best_effort: AccessTable | None = None
+    video: AccessTable | None = None
+    voice: AccessTable | None = None
+
+    def table_of(self, category: Category) -> AccessTable:
+        table: AccessTable = getattr(self, category.key) or _NOTHING
+        if category is Category.BEST_EFFORT and self.has_window:
+            return table.model_copy(update={"cw": self.cw, "cw_min": self.cw_min, "cw_max": self.cw_max})
+        return table
+
+    def parameters(self, category: Category, stations: EdcaParameters, qos: bool) -> EdcaParameters:
+        """By default an access point takes the head start that hostapd gives it."""
+        table, (cw_min, cw_max) = self.table_of(category), stations.window
+        if qos and self.edca == "own":
+            if category >= Category.VIDEO:
+                stations = stations._replace(aifsn=1)
+            elif category is Category.BEST_EFFORT and not table.has_window:
+                stations = stations._replace(window=Window(cw_min, min(cw_max, 4 * (cw_min + 1) - 1)))
+        return table.parameters(stations)
+
+    @model_validator(mode="after")
+    def _one_window_for_best_effort(self) -> Self:
+        if self.has_window and self.best_effort and self.best_effort.has_window:
+            raise ValueError("give the window of best_effort either here or under [access_point.best_effort]")
+        return self
+
+
+_NOTHING = AccessTable()

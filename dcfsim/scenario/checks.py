@@ -6,15 +6,16 @@ from itertools import product
 
 from dcfsim.core import NO_REUSE_DBM, Category, Window
 from dcfsim.errors import InputError, suggest
-from dcfsim.phy.channels import check_channels
+from dcfsim.phy.channels import band_ghz, check_channels
 from dcfsim.phy.link import make_phy
 from dcfsim.phy.standards import CUSTOM, STANDARDS
 from dcfsim.scenario import limits
-from dcfsim.scenario.capabilities import LARGEST_AGGREGATION
+from dcfsim.scenario.capabilities import LARGEST_AGGREGATION, STANDARDS_IN_BAND, largest_amsdu_bytes
 from dcfsim.scenario.effects import check_effects
 from dcfsim.scenario.fields import to_ns
 from dcfsim.scenario.flows import Flow, check_traffic, flows_of
 from dcfsim.scenario.group import Group
+from dcfsim.scenario.migration import FORMAT
 from dcfsim.scenario.schema import ACCESS_POINT, Scenario
 from dcfsim.scenario.space import Radio
 
@@ -24,9 +25,9 @@ _NEED_A_RADIO = ("carrier_sense_dbm", "error_model", "noise_figure_db")
 
 
 def with_long_slot(scenario: Scenario) -> Scenario:
-    """An 802.11g network that admits 802.11b stations gives up its short slot."""
+    """A network that admits 802.11b stations gives up its short slot."""
     phy = scenario.phy
-    if phy.standard != "802.11g" or phy.slot_us or all(g.standard != "802.11b" for g in scenario.stations):
+    if phy.standard == "802.11b" or phy.slot_us or all(g.standard != "802.11b" for g in scenario.stations):
         return scenario
     long_slot = phy.model_copy(update={"slot_us": STANDARDS["802.11b"].slot_ns / 1000})
     return scenario.model_copy(update={"phy": long_slot})
@@ -86,15 +87,19 @@ def _check_known(key: str, given: Sequence[str], what: str, names: list[str]) ->
 
 
 def _check_qos(scenario: Scenario) -> None:
-    mac, standard = scenario.mac, scenario.phy.standard
-    if scenario.qos:
-        for name in (standard, *(group.standard for group in scenario.stations)):
-            if name in ("802.11b", CUSTOM):
-                raise InputError(f"mac.qos: {name} has no EDCA; it needs 802.11a, g, n, ac or ax")
+    standard = scenario.phy.standard
+    if scenario.qos and standard in ("802.11b", CUSTOM):
+        raise InputError(f"mac.qos: {standard} has no EDCA; it needs 802.11a, g, n, ac or ax")
     if standard in LARGEST_AGGREGATION:
-        for key, most in LARGEST_AGGREGATION[standard]._asdict().items():
-            if (value := getattr(mac, key) or 0) > most:
-                raise InputError(f"mac.{key}: must be at most {most:,} in {standard}, not {value:,}")
+        largest = LARGEST_AGGREGATION[standard]._asdict()
+        band = band_ghz(scenario.channel_of(scenario.network_tables[0]))
+        largest["max_amsdu_bytes"] = largest_amsdu_bytes(standard, band)
+        tables = {"mac": scenario.mac, **{f"edca.{name}": table for name, table in scenario.edca or ()}}
+        for (name, table), (key, most) in product(tables.items(), largest.items()):
+            if (value := getattr(table, key, None) or 0) > most:
+                raise InputError(
+                    f"{name}.{key}: must be at most {most:,} in {standard} at {band:g} GHz, not {value:,}"
+                )
 
 
 def _check_group(scenario: Scenario, group: Group, flows: list[Flow], needs_places: bool) -> None:
@@ -102,6 +107,18 @@ def _check_group(scenario: Scenario, group: Group, flows: list[Flow], needs_plac
     phy.mode(group.rate_mbps, group.mcs)
     if (group.width_mhz or 0) > max([phy.width_mhz, *(scenario.agent.widths_mhz or ())]):
         raise ValueError(f"width_mhz = {group.width_mhz} is more than the access point's {phy.width_mhz}")
+    is_of_format_2 = (
+        scenario.format < FORMAT and group.standard in STANDARDS_IN_BAND[5]
+    )  # which ignored the band
+    if (
+        group.standard
+        not in (None, scenario.phy.standard, *STANDARDS_IN_BAND[band := scenario.band_of(group)])
+        and not is_of_format_2
+    ):
+        channel = scenario.channel_of(scenario.network_of(group))
+        raise ValueError(
+            f"standard: {group.standard} does not exist at {band:g} GHz, on its network's channel {channel}"
+        )
     check_traffic(group, flows)
     for table in (group, *(group.flows or ())):
         if table.access_category not in (None, "best_effort") and not scenario.qos:
@@ -156,7 +173,10 @@ def check_sizes(scenario: Scenario) -> None:
 
 def _check_access(scenario: Scenario, kinds: list[Flow]) -> None:
     _check_rising("mac", scenario.window)
-    _check_rising(ACCESS_POINT, scenario.access_point.window(scenario.window))
+    _check_rising(ACCESS_POINT, scenario.edca_of(Category.BEST_EFFORT, downlink=True).window)
+    for category in Category:
+        if getattr(scenario.access_point, category.key):
+            _check_rising(f"{ACCESS_POINT}.{category.key}", scenario.edca_of(category, downlink=True).window)
     if scenario.edca:
         for category in Category:
             _check_rising(f"edca.{category.key}", scenario.edca_of(category).window)

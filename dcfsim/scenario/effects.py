@@ -1,6 +1,7 @@
 """Refuses settings of channel access that no flow would feel. A key at its default is never refused."""
 
 from collections.abc import Collection, Mapping
+from itertools import product
 from typing import Any, NamedTuple
 
 from dcfsim.core import Category, Window
@@ -26,6 +27,7 @@ def check_effects(scenario: Scenario, kinds: list[Flow]) -> None:
         return
     _check_aggregation(scenario)
     contenders = _contenders(scenario, kinds)
+    _check_access_point(scenario, contenders)
     if scenario.edca:
         for category in Category:
             _check_category(scenario, category, [each for each in contenders if each.category is category])
@@ -51,15 +53,39 @@ def check_effects(scenario: Scenario, kinds: list[Flow]) -> None:
 
 
 def _check_aggregation(scenario: Scenario) -> None:
-    for key, default in DEFAULT_AGGREGATION._asdict().items():
-        if getattr(scenario.mac, key) in (None, 0, default):
+    tables = {"mac": scenario.mac, **{f"edca.{name}": table for name, table in scenario.edca or ()}}
+    defaults = DEFAULT_AGGREGATION._asdict() | {"max_amsdu_bytes": 0}
+    for (name, table), (key, default) in product(tables.items(), defaults.items()):
+        if getattr(table, key, None) in (None, 0, default):
             continue
         if scenario.phy.standard not in QOS_STANDARDS:
             raise InputError(
-                f"mac.{key}: {scenario.phy.standard} has no aggregation; it needs 802.11n, ac or ax"
+                f"{name}.{key}: {scenario.phy.standard} has no aggregation; it needs 802.11n, ac or ax"
             )
         if not scenario.qos:
-            raise InputError(f"mac.{key}: has no effect without mac.qos = true")
+            raise InputError(f"{name}.{key}: has no effect without mac.qos = true")
+
+
+def _check_access_point(scenario: Scenario, senders: list[_WindowUser]) -> None:
+    for category in Category:
+        downlinks = {each.downlink for each in senders if each.category is category}
+        if not (scenario.edca or getattr(scenario.access_point, category.key)):
+            continue
+        stations, own = scenario.edca_of(category), scenario.edca_of(category, downlink=True)
+        key = f"{ACCESS_POINT}.{category.key}"
+        if own != scenario.access_point.model_copy(update={category.key: None}).parameters(
+            category, stations, scenario.qos
+        ):
+            if not scenario.qos:
+                raise InputError(f"{key}: has no effect without mac.qos = true")
+            if True not in downlinks:
+                raise InputError(
+                    f'{key}: has no effect without a downlink of access_category = "{category.key}"'
+                )
+        if downlinks == {True} and own.aifsn != stations.aifsn != Edca().parameters(category).aifsn:
+            raise InputError(
+                f"edca.{category.key}.aifsn: has no effect, as no station sends that. Set it under [{key}]"
+            )
 
 
 def _check_category(scenario: Scenario, category: Category, contenders: list[_WindowUser]) -> None:

@@ -11,7 +11,8 @@ FORMAT = 3
 # The defaults that format 3 changed, as they were. A key of a table goes into a dict under the table's name.
 FORMAT_2_DEFAULTS: dict[str, Any] = {
     "warmup_s": 0.1,
-    "mac": {"rate_control": "sensitivity", "block_ack_request": False, "lifetime_ms": 0},
+    "mac": {"rate_control": "sensitivity", "block_ack_request": False, "lifetime_ms": 0, "nav": "txop"},
+    "access_point": {"edca": "stations"},
 }
 _LOSS_AT_1M_DB = {"tmb": 54.12, "log-distance": 46.6777}  # at 5 GHz
 

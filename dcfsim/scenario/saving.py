@@ -68,7 +68,9 @@ def _following_defaults(scenario: Scenario) -> Iterator[tuple[str, Any]]:
     yield "mac.rate_control", scenario.rate_control
     yield "mac.lifetime_ms", scenario.lifetime_ms
     if scenario.qos:
-        if aggregation := aggregation_of(scenario.mac, scenario.phy.standard):
+        if aggregation := aggregation_of(
+            scenario.mac.max_ampdu_bytes, scenario.mac.block_ack_window, scenario.phy.standard
+        ):
             for key, value in aggregation._asdict().items():
                 yield f"mac.{key}", value
         yield "edca", {}

@@ -5,12 +5,12 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from dcfsim.core import NO_REUSE_DBM, BssConfig, Category, Configs, Window
-from dcfsim.phy.channels import default_channel
-from dcfsim.phy.link import Phy
+from dcfsim.phy.channels import band_ghz, default_channel
+from dcfsim.phy.link import SUBFRAME_HEADER_BYTES, Phy
 from dcfsim.phy.pathloss import PathLossName
 from dcfsim.scenario.agent import AgentTable
 from dcfsim.scenario.building import Building
-from dcfsim.scenario.capabilities import Aggregation, aggregation_of, phy_of
+from dcfsim.scenario.capabilities import Aggregation, aggregation_of, largest_amsdu_bytes, phy_of
 from dcfsim.scenario.channel import AccessPoint, Edca, EdcaParameters, Mac, PhyTable, WindowTable
 from dcfsim.scenario.fields import Seconds, Span, Table, Whole, to_ns
 from dcfsim.scenario.flows import Flow, Flows, flows_of
@@ -182,7 +182,15 @@ class Scenario(Table):
 
     @property
     def aggregates(self) -> bool:
-        return self.qos and self.phy.standard in QOS_STANDARDS and self.mac.max_ampdu_bytes != 0
+        """Whether any frame may hold several packets."""
+        if not (self.qos and self.phy.standard in QOS_STANDARDS):
+            return False
+        limits = (
+            self._limit(category, key)
+            for category in Category
+            for key in ("max_ampdu_bytes", "max_amsdu_bytes")
+        )
+        return any(limit != 0 for limit in limits)
 
     @property
     def lifetime_ms(self) -> float:
@@ -220,8 +228,10 @@ class Scenario(Table):
         link = self.phy.link
         return self.mac.window(Window(link.cw_min, link.cw_max))
 
-    def edca_of(self, category: Category) -> EdcaParameters:
-        """How `category` contends, where no group, access point or agent sets another window."""
+    def edca_of(self, category: Category, downlink: bool = False) -> EdcaParameters:
+        """How stations contend in `category`, or access points, unless a group or agent sets a window."""
+        if downlink:
+            return self.access_point.parameters(category, self.edca_of(category), self.qos)
         if not self.qos:
             return EdcaParameters(self.window, 2, 0)
         parameters = (self.edca or _DEFAULT_EDCA).parameters(category)
@@ -231,11 +241,11 @@ class Scenario(Table):
         """The table in which the sender of these flows may have a window of its own."""
         if not kind.downlink:
             return self.stations[kind.group]
-        return self.access_point if kind.category is Category.BEST_EFFORT else WindowTable()
+        return self.access_point.table_of(kind.category)
 
     def window_of(self, kind: Flow) -> Window:
         """Where no agent picks another."""
-        return self.window_table_of(kind).window(self.edca_of(kind.category).window)
+        return self.window_table_of(kind).window(self.edca_of(kind.category, kind.downlink).window)
 
     def channel_of(self, network: Network) -> int:
         """Of a list to draw from, the first."""
@@ -256,9 +266,42 @@ class Scenario(Table):
             width_mhz = self.network_of(group).width_mhz
         return phy_of(self.phy, group, self.qos, width_mhz)
 
-    def aggregation_of(self, group: Group) -> Aggregation | None:
-        """The limits of the Block Ack agreement of each flow of `group`; None if it has none."""
-        return aggregation_of(self.mac, group.standard or self.phy.standard) if self.qos else None
+    def band_of(self, group: Group) -> float:
+        """In GHz."""
+        return band_ghz(self.channel_of(self.network_of(group)))
+
+    def aggregation_of(self, group: Group, category: Category = Category.BEST_EFFORT) -> Aggregation | None:
+        """The limits of the Block Ack agreement of the group's flows in a category; None without one."""
+        standard, most_bytes = group.standard or self.phy.standard, self._limit(category, "max_ampdu_bytes")
+        # In 802.11n an agreement serves only aggregation. Format 2 had one in any case.
+        is_of_format_2 = self.format < FORMAT and self.mac.max_ampdu_bytes == 0
+        if not self.qos or (standard == "802.11n" and most_bytes == 0 and not is_of_format_2):
+            return None
+        return aggregation_of(most_bytes, self.mac.block_ack_window, standard)
+
+    def max_amsdu_bytes_of(self, group: Group, category: Category) -> int:
+        """0 if its flows in this category send no A-MSDUs."""
+        wanted_bytes = self._limit(category, "max_amsdu_bytes") if self.qos else 0
+        if not wanted_bytes:
+            return 0
+        return min(
+            wanted_bytes, largest_amsdu_bytes(group.standard or self.phy.standard, self.band_of(group))
+        )
+
+    def most_frame_packets(self, kind: Flow) -> int:
+        """The most packets of this kind that one frame may hold, whatever its airtime."""
+        group = self.stations[kind.group]
+        agreement = self.aggregation_of(group, kind.category)
+        per_mpdu = self.max_amsdu_bytes_of(group, kind.category) // (
+            kind.packet_bytes + SUBFRAME_HEADER_BYTES
+        )
+        return (agreement.most_packets if agreement else 1) * max(per_mpdu, 1)
+
+    def _limit(self, category: Category, key: str) -> int | None:
+        """The category's own, or else that of [mac]."""
+        own = getattr(getattr(self.edca, category.key, None), key, None)
+        limit: int | None = getattr(self.mac, key) if own is None else own
+        return limit
 
     def configs(self, shared: Window | None = None) -> Configs:
         """What an engine is given when all use the window `shared`, or that of [mac].
@@ -267,9 +310,11 @@ class Scenario(Table):
         """
         default = self.window
         windows = [
-            table.window(default) if table.has_window else shared or default
-            for table in (*self.stations, self.access_point)
+            group.window(default) if group.has_window else shared or default for group in self.stations
         ]
+        follows = not self.access_point.table_of(Category.BEST_EFFORT).has_window
+        stations = EdcaParameters(shared if shared and follows else default, 0, 0)
+        windows.append(self.access_point.parameters(Category.BEST_EFFORT, stations, self.qos).window)
         radio = self.radio
         return tuple(
             BssConfig(

@@ -140,7 +140,7 @@ def _crowds(scenario: Scenario) -> list[list[_Senders]]:
 
 def _senders(scenario: Scenario, kind: Flow, flows: int, turns: float, control: str) -> _Senders:
     group = scenario.stations[kind.group]
-    phy, aggregation = scenario.phy_of(group), scenario.aggregation_of(group)
+    phy, aggregation = scenario.phy_of(group), scenario.aggregation_of(group, kind.category)
     mode = phy.mode(group.rate_mbps, group.mcs)
     if scenario.has_positions and not group.given("rate_mbps", "mcs"):
         mode = phy.modes[len(phy.modes) // 2]  # the places are not drawn yet

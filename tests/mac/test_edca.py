@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import dcfsim
-from dcfsim.mac.exchange import Framer
+from dcfsim.mac.framer import Framer
 
 LONG = 30_000  # a counter that does not run out during a test
 CASES = json.loads((Path(__file__).parents[2] / "benchmarks/ns3/qos_cases.json").read_text())
@@ -52,9 +52,9 @@ def test_a_group_is_as_fast_as_its_own_radio():
 
 
 def test_an_802_11b_station_costs_802_11g_the_short_slot_and_a_cts_to_self():
-    # A CTS at 2 Mb/s takes 192 + 56; the DATA 254 and its ACK 34, both with the signal extension.
+    # A CTS at 1 Mb/s takes 192 + 112; the DATA 254 and its ACK 34, both with the signal extension.
     old = [{"standard": "b"}]
-    assert exchange({"standard": "g"}, others=old).success_ns == 1000 * (248 + 10 + 254 + 10 + 34)
+    assert exchange({"standard": "g"}, others=old).success_ns == 1000 * (304 + 10 + 254 + 10 + 34)
     assert exchange({"standard": "g"}, rts=True, others=old).first_ns == 1000 * (192 + 80)
     assert dcfsim.load({"phy": {"standard": "g"}, "stations": old}).phy.link.timing.difs_ns == 50_000
 

@@ -6,7 +6,7 @@ from math import inf, pi
 import numpy as np
 
 from dcfsim.core import Category, Floats, Topology
-from dcfsim.mac.exchange import Framer
+from dcfsim.mac.framer import Framer
 from dcfsim.metrics.columns import radio_columns
 from dcfsim.scenario.flows import Flow
 from dcfsim.scenario.group import Group

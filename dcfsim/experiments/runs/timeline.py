@@ -12,7 +12,7 @@ from dcfsim.core import Bools, Category, Configs, Measurement, Topology
 from dcfsim.episode import Episode
 from dcfsim.errors import InputError, suggest
 from dcfsim.experiments.agents import AgentLike, make_agent
-from dcfsim.mac.exchange import Framer
+from dcfsim.mac.framer import Framer
 from dcfsim.metrics.columns import Metrics
 from dcfsim.packet.engine import PacketEngine
 from dcfsim.packet.tracer import Span, Tracer
@@ -63,7 +63,7 @@ class _StretchEngine:
         active, scenario = topology.active, self._scenario
         groups = set(topology.group[active].tolist())
         windows = [window for config in configs for window in config.windows]
-        windows += [scenario.edca_of(kind.category).window for kind in self._kinds]
+        windows += [scenario.window_of(kind) for kind in self._kinds]
         backoff_ns = scenario.phy.link.slot_ns * (max(window.cw_max for window in windows) + 20)
         return 2 * max(map(self._exchange_ns, groups), default=0) + backoff_ns
 

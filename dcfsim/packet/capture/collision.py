@@ -48,7 +48,7 @@ class Collision:
     def damages_alone(self, sender: Edcaf, powers: Powers) -> bool:
         """Whether noise takes any MPDU of the sender's frame. If so, `settle` follows."""
         attempt = sender.attempt
-        if not attempt.packets:
+        if not attempt.mpdus:
             return False
         data = attempt.exchange.frames[0]
         curve, body_ns = self._formats.of(data.mode).body_curve, data.end_ns - data.mode.preamble_ns
@@ -58,8 +58,8 @@ class Collision:
         if signal_mw > curve.noise_mw * curve.edges.item(-1):
             return False
         chunks = [(signal_mw / curve.noise_mw, body_ns)]
-        self.arrived = intact_mpdus(curve, chunks, attempt.packets, body_ns / attempt.packets, self._draws)
-        return self.arrived.bit_count() < attempt.packets
+        self.arrived = intact_mpdus(curve, chunks, attempt.mpdus, body_ns / attempt.mpdus, self._draws)
+        return self.arrived.bit_count() < attempt.mpdus
 
     def last_sinr_db(self, winner: Edcaf) -> float:
         """In the last nanosecond of its frame."""
@@ -85,8 +85,8 @@ class Collision:
         locked = self._powers.lockers(self._senders[sender], self._air) & ~self._air.senders
         if not locked:
             return 0, 0
-        if sender.attempt.packets > 1:  # one MPDU is enough, and the last may have the air to itself
-            alone_ns = sender.end_ns - sender.attempt.exchange.first_ns // sender.attempt.packets
+        if sender.attempt.mpdus > 1:  # one MPDU is enough, and the last may have the air to itself
+            alone_ns = sender.end_ns - sender.attempt.exchange.first_ns // sender.attempt.mpdus
             if all(other.end_ns <= alone_ns for other in self._senders if other is not sender):
                 air = None
         addressee = 1 << self._node_of[sender.queue.receiver]
@@ -117,5 +117,5 @@ class Collision:
             if until_ns > 0:
                 disturbance_mw += received_mw.item(node, receiver)
                 chunks.append((signal_mw / disturbance_mw, until_ns))
-        count = holder.attempt.packets if frame.kind == "DATA" else 1
+        count = holder.attempt.mpdus if frame.kind == "DATA" else 1
         return intact_mpdus(curve, reversed(chunks), count, body_ns / count, self._draws)

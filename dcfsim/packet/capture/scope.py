@@ -15,7 +15,7 @@ def has_plain_rounds(run: Run, networks: list[Bss]) -> bool:
 
     A script asks for an exact replay, which only the view of single frames promises.
     """
-    (bss, *others), (access, *more) = networks, run.access.values()
+    (bss, *others), (access, *more) = networks, run.clocks.values()
     if run.scenario.radio.fading_shape:
         return False
     has_losses = any(queue.losses for queue in bss.edcafs)

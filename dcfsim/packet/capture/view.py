@@ -150,7 +150,7 @@ class CaptureRounds(Rounds):
         if winner and self._answered_ns:
             self._admit_while_busy(self._answered_ns)
             result = ACKNOWLEDGED
-            if self._has_weak_links or winner.attempt.packets > 1:
+            if self._has_weak_links or winner.attempt.mpdus > 1:
                 result = AttemptResult(SUCCESS, arrived, sinr_db=self._collision.last_sinr_db(winner))
             clock.count_down(
                 winner, winner.finish(winner.attempt, result, self._answered_ns, self._answered_ns)

@@ -34,10 +34,10 @@ class Contention:
             run.scenario.network_tables[bss.number].bonding == "static" for bss in members.networks
         ]
         networks = len(members.networks)
-        observed = Category.BEST_EFFORT if Category.BEST_EFFORT in run.access else min(run.access)
+        observed = run.observed_clock
         self._countdowns = {
-            category: Countdown(access, agenda, self._expire, networks if category is observed else 0)
-            for category, access in run.access.items()
+            number: Countdown(access, agenda, self._expire, networks if number == observed else 0)
+            for number, access in run.clocks.items()
         }
         self.idle_slots = self._countdowns[observed].idle_slots
         self.neighbours = NeighbourTime(networks)
@@ -85,7 +85,7 @@ class Contention:
         self.txop_holders -= 1 << node
         if self._spectrum and edcaf.has_packet:
             self._spectrum.note_contending(node)
-        self._countdowns[edcaf.access.category].set(1 << node, counter, edcaf.has_packet)
+        self._countdowns[edcaf.access.clock].set(1 << node, counter, edcaf.has_packet)
 
     def fit_to_spectrum(
         self, edcaf: Edcaf, node: int, now_ns: int | None, most_mhz: int, is_limited: bool
@@ -108,10 +108,10 @@ class Contention:
         return True
 
     def remove(self, edcaf: Edcaf) -> tuple[int, int]:
-        return self._countdowns[edcaf.access.category].remove(self._members.bit(edcaf))
+        return self._countdowns[edcaf.access.clock].remove(self._members.bit(edcaf))
 
     def add(self, edcaf: Edcaf, counter: int, begin_ns: int) -> None:
-        countdown, bit = self._countdowns[edcaf.access.category], self._members.bit(edcaf)
+        countdown, bit = self._countdowns[edcaf.access.clock], self._members.bit(edcaf)
         countdown.set(bit, counter, edcaf.has_packet)
         if self._spectrum and edcaf.has_packet:
             self._spectrum.note_contending(bit.bit_length() - 1)
@@ -141,22 +141,24 @@ class Contention:
             self.update(now_ns)
             if self._spectrum and not self.fit_to_spectrum(winner, node, now_ns, WIDTHS_MHZ[-1], False):
                 for edcaf in losers:
-                    self._countdowns[edcaf.access.category].set(bit, edcaf.release(), edcaf.has_packet)
+                    self._countdowns[edcaf.access.clock].set(bit, edcaf.release(), edcaf.has_packet)
                 self.close_txop(winner, node, winner.release())
                 self.update(now_ns)
                 continue
             for loser in losers:
                 loser.start_ns = now_ns
-                self._countdowns[loser.access.category].set(bit, loser.give_way(), loser.has_packet)
+                self._countdowns[loser.access.clock].set(bit, loser.give_way(), loser.has_packet)
             self._open_txop(winner, node)
 
     def _losers(self, edcafs: dict[Category, Edcaf], winner: Category, bit: int, now_ns: int) -> list[Edcaf]:
         """Higher categories come first in a nanosecond, so any other that is due gives way."""
-        countdowns = self._countdowns
-        return [edcafs[other] for other in edcafs if other < winner and countdowns[other].is_due(bit, now_ns)]
+        lower = [edcaf for category, edcaf in edcafs.items() if category < winner]
+        return [edcaf for edcaf in lower if self._countdowns[edcaf.access.clock].is_due(bit, now_ns)]
 
     def _trace(self, tracer: Tracer, nodes: int, now_ns: int) -> None:
         """These nodes are about to stop counting."""
-        for category, countdown in self._countdowns.items():
+        for countdown in self._countdowns.values():
             for node in nodes_of(nodes & countdown.backlogged):
-                tracer.backoff(self._members.edcafs[node][category], *countdown.state(1 << node), now_ns)
+                tracer.backoff(
+                    self._members.edcafs[node][countdown.category], *countdown.state(1 << node), now_ns
+                )

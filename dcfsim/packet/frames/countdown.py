@@ -40,7 +40,7 @@ class Countdown:
         self._observers = first_bits(access_points)
         self._idle_slots = Sums(access_points)
         self._cohorts: dict[int, Cohort] = {}  # by the time at which their slots begin
-        self._category, self._agenda, self._expire = access.category, agenda, expire
+        self.category, self._agenda, self._expire = access.category, agenda, expire
         self._aifs_ns, self._slot_ns, self._qos = access.aifs_ns, access.timing.slot_ns, access.qos
         self._phase = SENDING + Category.VOICE - access.category
 
@@ -127,7 +127,7 @@ class Countdown:
                 yield now_ns * PHASES + self._phase
             if due := due & cohort.nodes & self.backlogged:
                 self._contenders -= due  # until they draw again
-                self._expire(self._category, due, now_ns)
+                self._expire(self.category, due, now_ns)
                 if not cohort.nodes:
                     return
                 now_ns += self._slot_ns  # by when most of the others have sensed that

@@ -21,19 +21,9 @@ class AttemptState:
     """How far an attempt has got."""
 
     __slots__ = (
-        "arrived",
-        "attempt",
-        "edcaf",
-        "got_cts",
-        "holder",
-        "measured_db",
-        "nav_ns",
-        "outcome",
-        "receiver",
-        "signal",
-        "sinr_db",
-        "timeout_ns",
-    )
+        "arrived", "attempt", "edcaf", "got_cts", "holder", "measured_db", "nav_ns", "outcome", "receiver",
+        "signal", "sinr_db", "timeout_ns",
+    )  # fmt: skip
     signal: Signal  # its latest frame
     timeout_ns: int
 
@@ -195,13 +185,15 @@ class Exchanges:
 
     def _receive_data(self, state: AttemptState) -> int:
         """Returns the nodes that received any MPDU, and notes which ones the addressee has."""
-        queue, packets = state.attempt.queue, state.attempt.packets
-        if packets == 1:
+        queue, mpdus = state.attempt.queue, state.attempt.mpdus
+        if mpdus == 1:
             decoded, arrived = self._radios.decode(state.signal), 1
         else:
-            decoded, arrived = self._radios.decode_ampdu(state.signal, packets, state.receiver)
+            decoded, arrived = self._radios.decode_ampdu(state.signal, mpdus, state.receiver)
         if decoded & (1 << state.receiver):
-            state.arrived = arrived & queue.draw_survivors(packets) if queue.losses else arrived
+            state.arrived = (
+                arrived & queue.draw_survivors(state.attempt.exchange) if queue.losses else arrived
+            )
             if not state.arrived:
                 decoded -= 1 << state.receiver
                 state.outcome = Outcome.FRAME_ERROR

@@ -140,21 +140,21 @@ class Radios:
         others_mw = reception.just_before(frame.end_ns).at_mw[node] - signal_mw
         return 10 * log10(signal_mw / (others_mw + frame.format.body_curve.noise_mw))
 
-    def decode_ampdu(self, frame: Signal, packets: int, addressee: int) -> tuple[int, int]:
+    def decode_ampdu(self, frame: Signal, mpdus: int, addressee: int) -> tuple[int, int]:
         """The nodes that have received any MPDU, and the set of MPDUs that the addressee has."""
         reception = self._for_body(frame) if self.is_wide else self.reception
         sender, curve, to_ns = frame.emitter, frame.format.body_curve, frame.end_ns
         from_ns, listeners = frame.start_ns + frame.format.body_start_ns, frame.locked & ~frame.undecodable
         bit, arrived = 1 << addressee, 0
         if listeners & bit:
-            arrived = reception.mpdus(addressee, sender, curve, from_ns, to_ns, packets)
+            arrived = reception.mpdus(addressee, sender, curve, from_ns, to_ns, mpdus)
         # Bystanders need only one, and most of those that can have one have the last.
-        last_ns = to_ns - max((to_ns - from_ns) // packets, 1)
+        last_ns = to_ns - max((to_ns - from_ns) // mpdus, 1)
         bystanders = listeners & ~bit & reception.powers.in_range(sender, curve)
         decoded = reception.survivors(bystanders, sender, curve, last_ns, to_ns)
         if last_ns > from_ns:
             for node in nodes_of(bystanders - decoded):
-                if reception.mpdus(node, sender, curve, from_ns, last_ns, packets - 1):
+                if reception.mpdus(node, sender, curve, from_ns, last_ns, mpdus - 1):
                     decoded |= 1 << node
         if arrived:
             decoded |= bit

@@ -63,9 +63,9 @@ class Signal:
     """A frame on the air."""
 
     __slots__ = (
-        *("attempt_ns", "band", "emitter", "end_ns", "format", "holder", "ignored_by", "locked", "measured"),
-        *("missed", "per_channel_mw", "sender", "start_ns", "undecodable", "width_mhz"),
-    )
+        "attempt_ns", "band", "emitter", "end_ns", "format", "holder", "ignored_by", "locked", "measured",
+        "missed", "per_channel_mw", "sender", "start_ns", "undecodable", "width_mhz",
+    )  # fmt: skip
     # Only a medium with a `Spectrum` sets these.
     band: int
     per_channel_mw: memoryview
