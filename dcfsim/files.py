@@ -22,6 +22,7 @@ RESULTS = Path("results")
 FOLDER_CLAIM = ".dcfsim.partial"
 # Users have a figures/ of their own too, so a result lists the files that it put in a subfolder.
 LISTING = ".dcfsim-files"
+TABLE_FORMATS = ("parquet", "csv")
 MAX_STEM = 50  # characters of a name that go into a longer one, which file systems limit to 255 bytes
 
 Out = str | os.PathLike[str]
@@ -65,6 +66,12 @@ def result_file(out: Out, force: bool, replaces: Collection[str] = ()) -> Iterat
     path = output_file(Path(out), force=True)
     with _draft(path.with_name(f".{path.name[:MAX_STEM]}.partial"), path, replaces) as draft:
         yield Claim(output_file(path, force), draft / path.name)
+
+
+def check_table_format(name: str) -> str:
+    if name not in TABLE_FORMATS:
+        raise InputError(f"Unknown format {name!r}. Allowed: {', '.join(TABLE_FORMATS)}.")
+    return name
 
 
 def table_files(*stems: str) -> list[str]:

@@ -2,10 +2,11 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from typer import Option
 
 from dcfsim.cli import options
+from dcfsim.cli.options import Columns, Encoding, names
 from dcfsim.cli.terminal import print_json, print_table, say, warn
-from dcfsim.cli.tree_options import Columns, Encoding, names
 
 ROWS_SHOWN = 10
 
@@ -14,7 +15,7 @@ def apply(
     tree: Annotated[Path, typer.Argument(help="A tree.json or a policy.json.")],
     data: Annotated[Path, typer.Argument(help="A table file. Columns are matched by name.")],
     out: Annotated[
-        Path | None, typer.Option(help="The .csv or .parquet file to write. By default one under results/.")
+        Path | None, Option(help="The .csv or .parquet file to write. By default one under results/.")
     ] = None,
     columns: Columns = None,
     encoding: Encoding = "utf-8",
@@ -40,9 +41,8 @@ def apply(
     for note in source.notes:
         warn(f"Note: {note}")
     if as_json:
-        print_json(
-            {"rows": len(found.values), "column": found.name, "file": str(path), "notes": source.notes}
-        )
+        summary = {"rows": len(found.values), "column": found.name, "file": str(path)}
+        print_json(summary | {"notes": source.notes})
         return
     shown = found.inputs[list(filter(None, (match(found.inputs.columns, name) for name in loaded.inputs)))]
     print_table(shown.assign(**{found.name: found.values}).head(ROWS_SHOWN))

@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Option
 
 from dcfsim.cli import options
 from dcfsim.cli.terminal import print_json, print_table, progress_bar, say, warn
@@ -9,10 +9,8 @@ from dcfsim.cli.terminal import print_json, print_table, progress_bar, say, warn
 
 def capacity(
     scenario: options.ScenarioName,
-    vary: Annotated[
-        str, typer.Option(metavar="KEY", help="A count or a load, such as stations.calls.count.")
-    ],
-    seeds: Annotated[int, typer.Option(help="How many seeds, from --seed on, must be satisfied.")] = 10,
+    vary: Annotated[str, Option(metavar="KEY", help="A count or a load, such as stations.calls.count.")],
+    seeds: Annotated[int, Option(help="How many seeds, from --seed on, must be satisfied.")] = 10,
     seed: options.Seed = None,
     settings: options.Settings = None,
     jobs: options.Jobs = None,
@@ -25,10 +23,8 @@ def capacity(
     loaded = options.load_scenario(scenario, settings, seed)
 
     from dcfsim.experiments import capacity as experiment
-    from dcfsim.experiments.runs.result import check_table_format
     from dcfsim.files import result_folder
 
-    check_table_format(table_format)
     with result_folder(out, f"capacity-{Path(scenario).stem}", force, experiment.FILES) as (folder, draft):
         with progress_bar("Searching") as progress:
             found = experiment.capacity(loaded, vary, seeds, jobs=jobs, progress=progress)

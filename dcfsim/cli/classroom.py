@@ -49,7 +49,7 @@ def curves(
 ) -> None:
     """Draw throughput against window for each station count."""
     from dcfsim.report.curves import draw
-    from dcfsim.report.picture import picture_file, save_picture
+    from dcfsim.report.page import picture_file, save_picture
     from dcfsim.tables import read_table
 
     with picture_file(out, force) as draft:

@@ -1,14 +1,14 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Option
 
 from dcfsim.cli import options
 from dcfsim.cli.terminal import print_json, print_table, progress_bar, say, warn
 
 Agents = Annotated[
     list[str] | None,
-    typer.Option(
+    Option(
         "--agents",
         "--agent",
         metavar="A,B",
@@ -18,8 +18,10 @@ Agents = Annotated[
     ),
 ]
 Seeds = Annotated[
-    int | None,
-    typer.Option("--seeds", help="How many, counting up from --seed: 8, or 3 with several networks."),
+    int | None, Option(help="How many, counting up from --seed: 8, or 3 with several networks.")
+]
+Oracle = Annotated[
+    bool, Option(" /--no-oracle", help="Skip the oracle and its search for a best plan.", show_default=False)
 ]
 
 
@@ -29,12 +31,7 @@ def compare(
     seeds: Seeds = None,
     seed: options.Seed = None,
     engine: options.EngineName = "packet",
-    oracle: Annotated[
-        bool,
-        typer.Option(
-            " /--no-oracle", help="Skip the oracle and its search for a best plan.", show_default=False
-        ),
-    ] = True,
+    oracle: Oracle = True,
     settings: options.Settings = None,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
@@ -48,17 +45,15 @@ def compare(
 
     from dcfsim.experiments.comparisons import compare as experiment
     from dcfsim.experiments.comparisons.result import FILES
-    from dcfsim.experiments.runs.result import check_table_format
     from dcfsim.files import result_folder
 
-    check_table_format(table_format)
     named = ",".join(agents) if agents else None
-    with result_folder(out, f"compare-{Path(scenario).stem}", force, FILES) as claim:
+    with result_folder(out, f"compare-{Path(scenario).stem}", force, FILES) as (folder, draft):
         with progress_bar("Playing") as progress:
             table = experiment.compare(
                 loaded, named, seeds, engine, oracle=oracle, jobs=jobs, scheduler=scheduler, progress=progress
             )
-        table.write(claim.draft, table_format)
+        table.write(draft, table_format)
 
     if as_json:
         print_json(table.to_dict("records"))
@@ -67,5 +62,4 @@ def compare(
         print_table(table.readable())
         say()
     tell = warn if as_json else say
-    folder = claim.path
     tell(f"Tables: {folder}\nFigures: {folder / 'figures'}\nReport: {folder / 'report.html'}")

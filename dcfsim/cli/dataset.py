@@ -2,6 +2,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer import Option
 
 from dcfsim.cli import options
 from dcfsim.cli.terminal import print_json, progress_bar, say, warn
@@ -11,13 +12,13 @@ FAILURES_SHOWN = 20
 
 def dataset(
     scenario: options.ScenarioName,
-    rows: Annotated[int | None, typer.Option(help="Sample this many runs, whatever [sweep] says.")] = None,
+    rows: Annotated[int | None, Option(help="Sample this many runs, whatever [sweep] says.")] = None,
     per: Annotated[
-        Any, typer.Option(parser=str, metavar="WHAT", help="A row for each run, network or station.")
+        Any, Option(parser=str, metavar="WHAT", help="A row for each run, network or station.")
     ] = "run",
     out: Annotated[
         Path | None,
-        typer.Option(help="FILE.parquet, FILE.csv or a folder. By default a new folder under results/."),
+        Option(help="FILE.parquet, FILE.csv or a folder. By default a new folder under results/."),
     ] = None,
     engine: options.EngineName = "packet",
     seed: options.Seed = None,

@@ -1,9 +1,14 @@
 """The arguments and options that several commands share."""
 
+import csv
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer import Option
+
+from dcfsim.files import check_table_format
 
 if TYPE_CHECKING:
     from dcfsim.scenario.schema import Scenario
@@ -11,28 +16,30 @@ if TYPE_CHECKING:
 ScenarioName = Annotated[str, typer.Argument(metavar="SCENARIO", help="A TOML file, or a built-in name.")]
 Settings = Annotated[
     list[str] | None,
-    typer.Option(
-        "--set", metavar="KEY=VALUE", help="Override a scenario key, such as mac.cw=31. Repeatable."
-    ),
+    Option("--set", metavar="KEY=VALUE", help="Override a scenario key, such as mac.cw=31. Repeatable."),
 ]
 AgentName = Annotated[
-    str | None, typer.Option("--agent", help="Who picks the window: NAME, NAME:KEY=VALUE, or FILE.py:Class.")
+    str | None, Option("--agent", help="Who picks the window: NAME, NAME:KEY=VALUE, or FILE.py:Class.")
 ]
 # Any, because the library checks the name, and its message suggests the nearest one.
 EngineName = Annotated[
-    Any, typer.Option("--engine", parser=str, metavar="NAME", help="packet, analytic, or analytic-noise.")
+    Any, Option("--engine", parser=str, metavar="NAME", help="packet, analytic, or analytic-noise.")
 ]
-Seed = Annotated[int | None, typer.Option("--seed", help="Instead of the scenario's seed.")]
+Seed = Annotated[int | None, Option("--seed", help="Instead of the scenario's seed.")]
 OutFolder = Annotated[
-    Path | None, typer.Option("--out", help="The folder for the files. By default a new one under results/.")
+    Path | None, Option("--out", help="The folder for the files. By default a new one under results/.")
 ]
-TableFormat = Annotated[str, typer.Option("--format", help="parquet or csv.")]
-Force = Annotated[bool, typer.Option("--force", help="Overwrite existing results.")]
-Json = Annotated[bool, typer.Option("--json", help="Print the summary alone, as JSON.")]
-Jobs = Annotated[int | None, typer.Option("--jobs", help="Worker processes. By default one per core.")]
+TableFormat = Annotated[str, Option("--format", callback=check_table_format, help="parquet or csv.")]
+Force = Annotated[bool, Option("--force", help="Overwrite existing results.")]
+Json = Annotated[bool, Option("--json", help="Print the summary alone, as JSON.")]
+Jobs = Annotated[int | None, Option("--jobs", help="Worker processes. By default one per core.")]
 Scheduler = Annotated[
-    str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Send the work to this Dask scheduler.")
+    str | None, Option("--scheduler", metavar="ADDRESS", help="Send the work to this Dask scheduler.")
 ]
+Columns = Annotated[str | None, Option(metavar="A,B", help="Names for a table without a header.")]
+Encoding = Annotated[str, Option(metavar="NAME", help="That of a text file, such as cp1252 or utf-16.")]
+
+_NOT_REPEATED = ("out", "force", "as_json")
 
 
 def load_scenario(name: str, settings: list[str] | None, seed: int | None = None) -> "Scenario":
@@ -52,3 +59,21 @@ def _overrides(settings: list[str] | None, seed: int | None) -> dict[str, object
     from dcfsim.scenario.overrides import parse_settings
 
     return parse_settings(settings or []) | ({} if seed is None else {"seed": seed})
+
+
+def names(listed: str) -> list[str]:
+    """a,b or "a, in quotes",b."""
+    cells = next(csv.reader([" ".join(listed.splitlines())], skipinitialspace=True), [])
+    return [cell.strip() for cell in cells if cell.strip()]
+
+
+def command_line(context: typer.Context) -> str:
+    words = ["dcfsim", str(context.info_name)]
+    for parameter in context.command.params:
+        value: Any = context.params[str(parameter.name)]
+        if parameter.name in _NOT_REPEATED or value == parameter.default:
+            continue
+        flag = [parameter.opts[0]] if parameter.param_type_name == "option" else []
+        for item in value if isinstance(value, list | tuple) else [value]:
+            words += flag if item is True else [*flag, str(item)]
+    return shlex.join(words)

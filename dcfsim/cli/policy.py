@@ -5,8 +5,8 @@ import typer
 from typer import Option
 
 from dcfsim.cli import options
+from dcfsim.cli.options import Columns, Encoding, command_line, names
 from dcfsim.cli.terminal import print_json, progress_bar, say, sign_off
-from dcfsim.cli.tree_options import Columns, Encoding, command_line, names
 
 
 def policy(

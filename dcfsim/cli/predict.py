@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer import Argument, Option
 
 from dcfsim.cli import options
 from dcfsim.cli.terminal import print_json, print_table, say, warn
@@ -13,15 +14,21 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MOST_SHOWN = 100
+# The options that bear the name of a scenario's key, and are handed on under it.
+KEY_OPTIONS = (
+    *("stations", "cw", "cw_min", "cw_max", "payload_bytes", "rate_mbps", "mcs", "load_mbps"),
+    *("downlink_mbps", "frame_error_rate", "retry_limit", "standard", "after_collision", "rts"),
+)
 
 
 def _values(text: str) -> Any:
-    return typer.Option(metavar="VALUES", help=text)
+    return Option(metavar="VALUES", help=text)
 
 
 def predict(
+    context: typer.Context,
     scenario: Annotated[
-        str | None, typer.Argument(metavar="[SCENARIO]", help="A still network to start from.")
+        str | None, Argument(metavar="[SCENARIO]", help="A still network to start from.")
     ] = None,
     stations: Annotated[str | None, _values("How many stations.")] = None,
     cw: Annotated[str | None, _values("A fixed window.")] = None,
@@ -36,17 +43,17 @@ def predict(
     retry_limit: Annotated[str | None, _values("Attempts in all. By default 7.")] = None,
     standard: Annotated[str | None, _values("By default 802.11a.")] = None,
     after_collision: Annotated[str | None, _values("ack-timeout, difs or eifs.")] = None,
-    rts: Annotated[bool | None, typer.Option("--rts/--no-rts", help="Use RTS/CTS.")] = None,
+    rts: Annotated[bool | None, Option("--rts/--no-rts", help="Use RTS/CTS.")] = None,
     groups: Annotated[
         list[str] | None,
-        typer.Option("--group", metavar="KEYS", help="Such as 'count=2 rate_mbps=6', once for each group."),
+        Option("--group", metavar="KEYS", help="Such as 'count=2 rate_mbps=6', once for each group."),
     ] = None,
     settings: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUES", help="Any other key, such as width_mhz=20,40."),
+        Option("--set", metavar="KEY=VALUES", help="Any other key, such as width_mhz=20,40."),
     ] = None,
-    model: Annotated[str, typer.Option("--model", help="dcfsim, or bianchi.")] = "dcfsim",
-    out: Annotated[Path | None, typer.Option("--out", help="Write the table: .csv or .parquet.")] = None,
+    model: Annotated[str, Option("--model", help="dcfsim, or bianchi.")] = "dcfsim",
+    out: Annotated[Path | None, Option("--out", help="Write the table: .csv or .parquet.")] = None,
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
@@ -59,23 +66,7 @@ def predict(
     from dcfsim.files import output_file, result_file
     from dcfsim.tables import is_parquet, sidecar, write_table
 
-    texts = {
-        "stations": stations,
-        "cw": cw,
-        "cw_min": cw_min,
-        "cw_max": cw_max,
-        "payload_bytes": payload_bytes,
-        "rate_mbps": rate_mbps,
-        "mcs": mcs,
-        "load_mbps": load_mbps,
-        "downlink_mbps": downlink_mbps,
-        "frame_error_rate": frame_error_rate,
-        "retry_limit": retry_limit,
-        "standard": standard,
-        "after_collision": after_collision,
-        "rts": None if rts is None else str(rts),
-    }
-    given = [f"{key}={text}" for key, text in texts.items() if text is not None]
+    given = [f"{key}={context.params[key]}" for key in KEY_OPTIONS if context.params[key] is not None]
     # With a scenario a dotted key is one of its own, as in every other command.
     dotted = [text for text in settings or [] if scenario and "." in text.partition("=")[0]]
     keys = _parsed(given + [text for text in settings or [] if text not in dotted])
@@ -112,9 +103,8 @@ def _parsed(settings: list[str]) -> dict[str, Any]:
             raise InputError(f"{setting!r} must be a scenario's KEY=VALUES, such as width_mhz=20,40")
         if key in keys:
             raise InputError(f"{key} is given twice")
-        keys[key] = (
-            text if key == "name" else [v for item in text.split(",") for v in _items(key, item.strip())]
-        )
+        values = (value for item in text.split(",") for value in _items(key, item.strip()))
+        keys[key] = text if key == "name" else list(values)
     return keys
 
 
@@ -124,9 +114,8 @@ def _items(key: str, text: str) -> list[Any]:
     first, dots, last = text.partition("..")
     if dots:
         if not (first.isdecimal() and last.isdecimal() and 0 <= float(last) - float(first) <= MAX_CW):
-            raise InputError(
-                f"{key}: {text!r} must be a rising range of at most {MAX_CW + 1:,} whole numbers"
-            )
+            most = f"{MAX_CW + 1:,} whole numbers"
+            raise InputError(f"{key}: {text!r} must be a rising range of at most {most}")
         return list(range(int(first), int(last) + 1))
     try:
         return [int(text) if text.isdecimal() else float(text)]

@@ -2,7 +2,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Option
 
 from dcfsim.cli import options
 from dcfsim.cli.terminal import print_json, print_table, progress_bar, say, sign_off
@@ -16,10 +16,9 @@ def run(
     engine: options.EngineName = "packet",
     seed: options.Seed = None,
     seeds: Annotated[
-        int | None,
-        typer.Option(help="Make this many runs from --seed on, and give means with 95% intervals."),
+        int | None, Option(help="Make this many runs from --seed on, and give means with 95% intervals.")
     ] = None,
-    attempts: Annotated[bool, typer.Option("--attempts", help="Also log every attempt.")] = False,
+    attempts: Annotated[bool, Option("--attempts", help="Also log every attempt.")] = False,
     settings: options.Settings = None,
     jobs: options.Jobs = None,
     out: options.OutFolder = None,
@@ -31,12 +30,11 @@ def run(
     loaded = options.load_scenario(scenario, settings, seed)
 
     from dcfsim.experiments.runs import run as experiment
-    from dcfsim.experiments.runs.result import FILES, check_table_format, log_attrs
+    from dcfsim.experiments.runs.result import FILES, log_attrs
     from dcfsim.files import result_folder
     from dcfsim.report.summary import summary_table, who_table
     from dcfsim.tables import TableWriter
 
-    check_table_format(table_format)
     with result_folder(out, Path(scenario).stem, force, FILES) as (folder, draft):
         writer = TableWriter(draft / f"attempts.{table_format}", log_attrs("attempts", loaded))
         with writer if attempts else nullcontext(), progress_bar("Simulating") as progress:

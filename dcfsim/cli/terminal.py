@@ -35,7 +35,7 @@ def sign_off(notes: Iterable[str], what: str, path: Path, folder: Path, as_json:
     tell = warn if as_json else say
     for note in notes:
         tell(f"Note: {note}")
-    tell(f"{what}:    {path}\nFigures: {folder / 'figures'}\nReport:  {folder / 'report.html'}")
+    tell(f"{what + ':':9}{path}\nFigures: {folder / 'figures'}\nReport:  {folder / 'report.html'}")
 
 
 def print_json(value: Any) -> None:

@@ -6,8 +6,8 @@ import typer
 from typer import Option
 
 from dcfsim.cli import options
+from dcfsim.cli.options import Columns, Encoding, command_line, names
 from dcfsim.cli.terminal import print_json, print_table, say, sign_off, warn
-from dcfsim.cli.tree_options import Columns, Encoding, command_line, names
 from dcfsim.errors import InputError
 
 if TYPE_CHECKING:

@@ -1,9 +1,10 @@
 from typing import Annotated
 
 import typer
+from typer import Argument, Option
 
 from dcfsim.cli import options
-from dcfsim.cli.terminal import print_json, print_table, progress_bar, say, warn
+from dcfsim.cli.terminal import print_json, print_table, progress_bar, say, sign_off
 from dcfsim.errors import InputError
 
 MOST_ROWS = 15
@@ -12,17 +13,13 @@ MOST_ROWS = 15
 def validate(
     scenario: Annotated[
         str | None,
-        typer.Argument(
-            metavar="[SCENARIO]", help="A TOML file or a built-in name. By default, ns-3's points."
-        ),
+        Argument(metavar="[SCENARIO]", help="A TOML file or a built-in name. By default, ns-3's points."),
     ] = None,
-    replications: Annotated[
-        int | None, typer.Option(help="Independent runs per point. By default 8.")
-    ] = None,
+    replications: Annotated[int | None, Option(help="Independent runs per point. By default 8.")] = None,
     tolerance: Annotated[
-        float, typer.Option(help="As a share of throughput, and as a difference in collision probability.")
+        float, Option(help="As a share of throughput, and as a difference in collision probability.")
     ] = 0.02,
-    model: Annotated[str, typer.Option(help="The model on trial: dcfsim or bianchi.")] = "dcfsim",
+    model: Annotated[str, Option(help="The model on trial: dcfsim or bianchi.")] = "dcfsim",
     seed: options.Seed = None,
     settings: options.Settings = None,
     jobs: options.Jobs = None,
@@ -41,13 +38,14 @@ def validate(
     from dcfsim.experiments.validations.result import FILES
     from dcfsim.files import result_folder
 
+    on_trial = model_named(model)
     with result_folder(out, "validate", force, FILES) as claim:
         with progress_bar("Validating") as progress:
             table = experiment.validate(
                 loaded,
                 replications,
                 tolerance,
-                model_named(model),
+                on_trial,
                 seed,
                 jobs=jobs,
                 scheduler=scheduler,
@@ -62,9 +60,6 @@ def validate(
         say(f"{table.answer}\n\n{table.key}{worst}")
         print_table(table.readable().loc[table.worst(MOST_ROWS).sort_values()])
         say()
-    folder, tell = claim.path, warn if as_json else say
-    tell(
-        f"Table:   {folder / 'points.csv'}\nFigures: {folder / 'figures'}\nReport:  {folder / 'report.html'}"
-    )
+    sign_off((), "Table", claim.path / "points.csv", claim.path, as_json)
     if not table.passed:
         raise typer.Exit(1)

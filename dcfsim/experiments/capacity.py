@@ -15,9 +15,8 @@ from dcfsim.errors import InputError
 from dcfsim.experiments.inputs import Inputs
 from dcfsim.experiments.parallel.executor import check_workers, run_tasks
 from dcfsim.experiments.runs.replications import check_seeds
-from dcfsim.experiments.runs.result import check_table_format
 from dcfsim.experiments.runs.run import CPU_PER_SIMULATED_S, run
-from dcfsim.files import Out, result_folder, table_files
+from dcfsim.files import Out, check_table_format, result_folder, table_files
 from dcfsim.refusals import as_input_error
 from dcfsim.report.page import Block, Chart, Listing, Page, Sheet, Shown
 from dcfsim.report.summary import shortfalls
@@ -109,9 +108,7 @@ class Capacity(Shown):
 
         write_table(self.trials, folder / f"trials.{format}")
         self.inputs.write(folder)
-        page = self.page()
-        page.write(folder / "report.html")
-        page.save_figures(folder / "figures", pdf=False)
+        self.page().save(folder, pdf=False)
 
 
 @as_input_error()

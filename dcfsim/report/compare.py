@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from dcfsim.report import compare_plans
+from dcfsim.report.compare_plans import Traces
 from dcfsim.report.curves import window_axis
 from dcfsim.report.page import Block, Chart, Sheet
 from dcfsim.report.style import GREY, INK, agent_styles, figure, legend
@@ -20,7 +21,6 @@ MAX_PANELS = 12
 MAX_RANKED = 40
 
 Styles = Mapping[str, Mapping[str, Any]]
-Traces = Mapping[str, pd.DataFrame]
 LOG_SPAN, LOG_SKEW = 30, 4  # an axis is logarithmic if its top is so many times its least and its median
 
 
@@ -61,17 +61,14 @@ def blocks(
         standing = _Measure("regret", f"Regret (summed {unit}; less is better)", 1, 0)
     note = _standing_note(table, swept)
     title = f"The agents against the {oracle}" if oracle else "The agents"
-    page: list[Block] = [
-        Chart(title, _standing(table, swept, standing, styles), note, name="standing"),
-        figures,
-    ]
+    ranking = Chart(title, _standing(table, swept, standing, styles), note, name="standing")
+    page: list[Block] = [ranking, figures]
     if oracle:
         meaning = f"The oracle's reward less the agent's, summed over steps; the mean over the seeds.{where}"
         page.append(Chart("Cumulative regret", _regret(traces, agents, unit, styles), meaning))
     if places:
-        page += compare_plans.blocks(
-            {name: traces[name] for name in [*shown, "oracle"] if name in traces}, places, first, building
-        )
+        plans = {name: traces[name] for name in [*shown, "oracle"] if name in traces}
+        page += compare_plans.blocks(plans, places, first, building)
     else:
         bands = " A band is exponential backoff; a gap, windows by group."
         page.append(Chart("Windows", _windows(traces, shown, styles), first + bands))
@@ -81,9 +78,8 @@ def blocks(
             "Each station on each seed, while it was there. The delay of a saturated station is its access "
             f"delay, and one that delivered nothing lies beyond the axis.{where}"
         )
-        page.append(
-            Chart("Throughput and delay by station", _cdfs(stations, shown, styles), meaning, name="cdf")
-        )
+        cdfs = _cdfs(stations, shown, styles)
+        page.append(Chart("Throughput and delay by station", cdfs, meaning, name="cdf"))
     if swept:
         mbps = _standing(table, swept, _Measure("throughput_mbps", "Throughput (Mb/s)"), styles)
         page.append(Chart(f"Throughput by {', '.join(swept)}", mbps, note, name="sweep"))
@@ -99,9 +95,8 @@ def _cdfs(stations: pd.DataFrame, agents: list[str], styles: Styles) -> Figure:
             values = np.sort(own[column])  # NaN comes last, and is not drawn
             look = {"linestyle": "-", "markevery": (0.1, 0.3), "markersize": 4, **styles[agent]}
             axes.step(np.append(values[:1], values), shares, where="post", label=agent, **look)
-    left.set(
-        xlabel="Throughput (Mb/s)", ylabel="Share of stations at or below", xlim=(0, None), ylim=(0, 1.02)
-    )
+    left.set(xlabel="Throughput (Mb/s)", xlim=(0, None))
+    left.set(ylabel="Share of stations at or below", ylim=(0, 1.02))
     right.set_xlabel("Mean delay (ms)")
     if (stations["mean_delay_ms"] > 0).any():
         right.set_xscale("log")
@@ -158,11 +153,8 @@ def _against_key(table: pd.DataFrame, swept: list[str], key: str, title: str, st
             axes.errorbar(rows[key], rows["value"], rows["error"], label=agent, **look)
         axes.set_title(fill(str(others), 60), loc="left", fontsize=10)
     values = table[key].unique()
-    if (
-        values.min() > 0
-        and values.max() >= LOG_SPAN * values.min()
-        and np.median(values) < values.max() / LOG_SKEW
-    ):
+    least, most = values.min(), values.max()
+    if least > 0 and most >= LOG_SPAN * least and np.median(values) < most / LOG_SKEW:
         panels[-1].set_xscale("log")
     panels[-1].set_xlabel(key)
     fig.supylabel(title, fontsize=10)

@@ -14,7 +14,7 @@ from matplotlib.patches import Patch
 
 from dcfsim.report.map import draw_building, unfolded_y_m
 from dcfsim.report.page import Block, Chart
-from dcfsim.report.style import COLOUR_MAP, COLOURS, FAINT, INK, MARKERS, figure
+from dcfsim.report.style import COLOUR_MAP, COLOURS, FAINT, INK, MARKERS, figure, grid, keys_above
 from dcfsim.scenario.building import STANDING_M, Building
 
 SETTINGS = {
@@ -27,24 +27,24 @@ MAX_NAMED = 12  # networks
 MAX_KEYS = 12  # in a legend
 LAST_SHARE = 0.25  # of the run, which the map shows
 
+Traces = Mapping[str, pd.DataFrame]  # by agent
+
 
 def blocks(
-    traces: Mapping[str, pd.DataFrame], places: Mapping[str, Any], note: str, building: Building | None = None
+    traces: Traces, places: Mapping[str, Any], note: str, building: Building | None = None
 ) -> list[Block]:
     """`traces` has each agent's steps, and a last row at the run's end; `places` each access point's."""
     columns = next(iter(traces.values())).columns
     charts: list[Block] = []
     if len(places) > 1 and all(places.values()):
-        about = "The last quarter of the run: each network's usual channel, and its mean Mb/s."
-        charts.append(
-            Chart("The networks by channel", _map(traces, places, building), f"{note} {about}", name="map")
-        )
-    for setting, (title, form) in SETTINGS.items():
+        about = f"{note} The last quarter of the run: each network's usual channel, and its mean Mb/s."
+        charts.append(Chart("The networks by channel", _map(traces, places, building), about, name="map"))
+    for setting, (title, _) in SETTINGS.items():
         rows = {name: f"{setting}[{name}]" if len(places) > 1 else setting for name in places}
         if all(column in columns for column in rows.values()):
             values = {agent: trace[list(rows.values())].to_numpy(float) for agent, trace in traces.items()}
             if len(_distinct(values)) > 1:
-                charts.append(Chart(title, _choices(traces, values, list(places), setting, form), note))
+                charts.append(Chart(title, _choices(traces, values, list(places), setting), note))
     return charts
 
 
@@ -60,44 +60,29 @@ def _colours(setting: str, count: int) -> list[Any]:
     return list(colormaps[COLOUR_MAP](np.linspace(0, 1, count)))
 
 
-def _choices(
-    traces: Mapping[str, pd.DataFrame],
-    values: Mapping[str, Any],
-    networks: list[str],
-    setting: str,
-    form: str,
-) -> Figure:
+def _choices(traces: Traces, values: Mapping[str, Any], networks: list[str], setting: str) -> Figure:
     levels = _distinct(values)
     colours = _colours(setting, len(levels))
     height_in = 0.45 + 0.125 * min(len(networks), MAX_NAMED)
     fig, panels = figure(len(traces), height_in=0.9 + height_in * len(traces), sharex=True)
     named = range(0, len(networks), ceil(len(networks) / MAX_NAMED))
+    edges, cmap = np.arange(len(networks) + 1) - 0.5, ListedColormap([*colours, FAINT])
     for axes, (agent, trace) in zip(panels, traces.items(), strict=True):
         codes = np.searchsorted(levels, values[agent][:-1].T)
-        axes.pcolorfast(
-            trace["time_s"].to_numpy(),
-            np.arange(len(networks) + 1) - 0.5,
-            codes,
-            cmap=ListedColormap([*colours, FAINT]),
-            vmin=-0.5,
-            vmax=len(levels) + 0.5,
-        )
-        axes.hlines(
-            np.arange(len(networks)) + 0.5, *axes.get_xlim(), color="white", linewidth=9 / len(networks)
-        )
+        axes.pcolorfast(trace["time_s"].to_numpy(), edges, codes, cmap=cmap, vmin=-0.5, vmax=cmap.N - 0.5)
+        axes.hlines(edges[1:], *axes.get_xlim(), color="white", linewidth=9 / len(networks))
         axes.set_yticks(named, [networks[row][:20] for row in named], fontsize=8)
         axes.set(ylim=(len(networks) - 0.5, -0.5))
         axes.grid(False)
         axes.set_title(fill(agent, 60), loc="left", fontsize=10)
     panels[-1].set_xlabel("Time (s)")
-    keys = [
-        Patch(color=colour, label=form.format(level)) for level, colour in zip(levels, colours, strict=True)
-    ]
-    _legend(fig, keys[:: ceil(len(keys) / MAX_KEYS)])
+    _, form = SETTINGS[setting]
+    keys = [Patch(color=colours[code], label=form.format(level)) for code, level in enumerate(levels)]
+    keys_above(fig, keys[:: ceil(len(keys) / MAX_KEYS)])
     return fig
 
 
-def _map(traces: Mapping[str, pd.DataFrame], places: Mapping[str, Any], building: Building | None) -> Figure:
+def _map(traces: Traces, places: Mapping[str, Any], building: Building | None) -> Figure:
     places = {
         name: (x_m, unfolded_y_m(building, y_m, z_m[0] if z_m else STANDING_M) if building else y_m)
         for name, (x_m, y_m, *z_m) in places.items()
@@ -106,13 +91,11 @@ def _map(traces: Mapping[str, pd.DataFrame], places: Mapping[str, Any], building
     levels = _distinct({agent: trace[columns].to_numpy(float) for agent, trace in traces.items()})
     colours = _colours("channel", len(levels))
     positions_m = np.array(list(places.values()), float)
-    across = min(len(traces), 2)
-    down = ceil(len(traces) / across)
-    fig, panels = figure(down, across, height_in=0.7 + 2.5 * down)
+    fig, panels = grid(len(traces), margin_in=0.7, row_in=2.5)
     reach_m = 0.65 * (np.ptp(positions_m, axis=0).max() or 10)
     x_m, y_m = (positions_m.min(0) + positions_m.max(0)) / 2
     keys = {}
-    for axes, (agent, trace) in zip(panels, traces.items(), strict=False):
+    for axes, (agent, trace) in zip(panels, traces.items(), strict=True):
         last = trace[:-1].tail(ceil(LAST_SHARE * (len(trace) - 1)))
         for name, place in places.items():
             code = levels.index(last[f"channel[{name}]"].mode()[0])
@@ -125,14 +108,8 @@ def _map(traces: Mapping[str, pd.DataFrame], places: Mapping[str, Any], building
         if building:
             draw_building(axes, building)
         axes.set_title(fill(agent, 28), loc="left", fontsize=10)
-    for axes in panels[len(traces) :]:
-        axes.set_visible(False)
     fig.supxlabel("x (m)", fontsize=10)
     if not building or building.floors == 1:
         fig.supylabel("y (m)", fontsize=10)
-    _legend(fig, [keys[code] for code in sorted(keys)])
+    keys_above(fig, [keys[code] for code in sorted(keys)])
     return fig
-
-
-def _legend(fig: Figure, keys: list[Any]) -> None:
-    fig.legend(handles=keys, loc="outside upper center", ncols=4, frameon=False, fontsize=9)

@@ -1,5 +1,7 @@
 """Throughput against window for each station count: the problem that the agents solve."""
 
+from math import ceil
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -44,7 +46,7 @@ def fixed_windows(steps: pd.DataFrame) -> pd.DataFrame:
 def window_axis(axes: Axes, which: str, windows: list[float], most: int) -> None:
     """For data drawn as window + 1, which spaces the usual windows evenly and leaves room for 0."""
     axes.set(**{f"{which}scale": "log"})
-    ticks = sorted(windows)[:: -(-len(windows) // most)]
+    ticks = sorted(windows)[:: ceil(len(windows) / most)]
     axis = axes.xaxis if which == "x" else axes.yaxis
     axis.set_ticks([window + 1 for window in ticks], [f"{window:g}" for window in ticks])
     axis.set_minor_locator(NullLocator())

@@ -12,7 +12,8 @@ from matplotlib.figure import Figure
 
 from dcfsim.metrics.intervals import ci95
 from dcfsim.report.page import Block, Chart, Listing, Sheet, cell
-from dcfsim.report.style import BLUE, COLOURS, MARKERS, VERMILION, figure, legend
+from dcfsim.report.style import BLUE, COLOURS, MARKERS, VERMILION, figure, grid, legend
+from dcfsim_trees.text import counted
 
 MAX_PANELS = MAX_BANDS = 10
 _FLOOR = "A throughput below a tenth of the least load is drawn at that level."
@@ -24,8 +25,7 @@ def answer(frame: pd.DataFrame, summary: Mapping[str, Any]) -> str:
     about = frame.attrs["dcfsim"]
     each = "" if about.get("per", "run") == "run" else f", one for each {about['per']},"
     text = (
-        f"{summary['rows']:,} {'row' if summary['rows'] == 1 else 'rows'}{each} "
-        f"from the {about['engine']} engine, "
+        f"{counted(summary['rows'], 'row')}{each} from the {about['engine']} engine, "
         f"with a mean throughput of {summary['mean_throughput_mbps']:.2f} Mb/s"
     )
     if frame["offered_mbps"].notna().any():
@@ -78,17 +78,13 @@ def _panels(frame: pd.DataFrame, swept: list[str]) -> Figure:
     """For sampled networks: a panel for each key. A key with many values is put in bands of equal count."""
     networks = frame.groupby("deployment" if "deployment" in frame else "network")
     throughputs = networks["throughput_mbps"].mean()
-    columns = min(len(swept), 2)
-    rows = -(-len(swept) // columns)
-    fig, panels = figure(rows, columns, height_in=1 + 1.7 * rows, sharey=True)
-    for key, axes in zip(swept, panels, strict=False):
+    fig, panels = grid(len(swept), margin_in=1, row_in=1.7, sharey=True)
+    for key, axes in zip(swept, panels, strict=True):
         values = networks[key].first()
         if _is_numeric(values) and values.nunique() > MAX_BANDS:
             values = values.groupby(pd.qcut(values, MAX_BANDS, duplicates="drop")).transform("median")
         _plot_means(axes, throughputs.groupby(values), marker="o")
         _label_axis(axes, values)
-    for axes in panels[len(swept) :]:
-        axes.remove()
     panels[0].set_ylim(0, None)
     fig.supylabel("Throughput (Mb/s)", fontsize=10)
     return fig
@@ -99,8 +95,8 @@ def _plot_means(axes: Axes, samples: Any, marker: str, label: str | None = None)
     means = samples.mean()
     errors = ci95(samples.std(), samples.count())
     x = means.index if _is_numeric(means.index) else means.index.map(cell)
-    few = len(means) < MANY_MEANS
-    axes.errorbar(x, means, errors.fillna(0), marker=marker * few, markersize=4, elinewidth=1, label=label)
+    marker = marker if len(means) < MANY_MEANS else ""
+    axes.errorbar(x, means, errors.fillna(0), marker=marker, markersize=4, elinewidth=1, label=label)
 
 
 def _label_axis(axes: Axes, values: pd.Series) -> None:
@@ -119,16 +115,15 @@ def _is_numeric(values: pd.Series | pd.Index) -> bool:
 def _delivered(frame: pd.DataFrame) -> Figure:
     floor_mbps = frame["offered_mbps"].min() / 10  # a jammed network would stretch the axis over decades
     fig, (axes,) = figure()
-    for satisfied, label, colour, marker in (
+    dots: dict[str, Any] = {"linestyle": "", "alpha": 0.6, "markersize": 3.5, "markeredgewidth": 0.9}
+    dots["rasterized"] = len(frame) > MOST_VECTOR_DOTS
+    for met, label, colour, mark in (
         (False, "not satisfied", VERMILION, "x"),
         (True, "satisfied", BLUE, "o"),
     ):
-        part = frame[frame["satisfied"] == satisfied]
-        x, y = part["offered_mbps"], part["throughput_mbps"].clip(lower=floor_mbps)
-        style: dict[str, Any] = {"color": colour, "marker": marker, "markersize": 3.5, "markeredgewidth": 0.9}
-        axes.plot(
-            x, y, linestyle="", alpha=0.6, label=label, rasterized=len(frame) > MOST_VECTOR_DOTS, **style
-        )
+        part = frame[frame["satisfied"] == met]
+        mbps = part["throughput_mbps"].clip(lower=floor_mbps)
+        axes.plot(part["offered_mbps"], mbps, label=label, color=colour, marker=mark, **dots)
     axes.set(xscale="log", yscale="log", xlabel="Offered in all (Mb/s)", ylabel="Throughput (Mb/s)")
     legend(axes)
     return fig

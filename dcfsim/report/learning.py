@@ -5,6 +5,7 @@ Any agent that logs `q[ACTION]` and `explored` gets this figure.
 
 import re
 from itertools import combinations
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -57,18 +58,15 @@ def _draw(
     steps: pd.DataFrame, actions: dict[str, str], whose: str, network: str, settings: dict[str, pd.Series]
 ) -> Figure:
     table_in = 1.2 + 0.14 * len(actions)
-    fig, (table_axes, sum_axes) = figure(
-        2, height_in=2.6 + table_in, sharex=True, height_ratios=(table_in, 1.6)
-    )
+    fig, panels = figure(2, height_in=2.6 + table_in, sharex=True, height_ratios=(table_in, 1.6))
+    table_axes, sum_axes = panels
     points, edges_s, _ = thinned(steps)
     q = points[list(actions)]
-    image = table_axes.pcolorfast(
-        edges_s, np.arange(len(actions) + 1) - 0.5, q.where((q != 0).cummax()).T.to_numpy(), cmap=COLOUR_MAP
-    )
+    learned = q.where((q != 0).cummax()).T.to_numpy()
+    image = table_axes.pcolorfast(edges_s, np.arange(len(actions) + 1) - 0.5, learned, cmap=COLOUR_MAP)
     fig.colorbar(image, ax=table_axes, label="Q", pad=0.02)
-    table_axes.set_yticks(
-        range(len(actions)), actions.values(), fontsize=10 if len(actions) < MANY_ACTIONS else 8
-    )
+    size = 10 if len(actions) < MANY_ACTIONS else 8
+    table_axes.set_yticks(range(len(actions)), actions.values(), fontsize=size)
     table_axes.grid(False)
 
     ends_s = np.append(steps["time_s"].to_numpy()[1:], edges_s[-1])
@@ -97,13 +95,10 @@ def _played(settings: dict[str, pd.Series], actions: list[str], steps: int) -> t
 
 
 def _mark(axes: Axes, times_s: Floats, played: Floats, explored: pd.Series) -> None:
-    looks: dict[str, dict[str, Any]] = {
-        "exploited": {"marker": "o", "markersize": 3, "color": INK},
-        "explored": {"marker": "o", "markersize": 5.5, "color": VERMILION},
-    }
-    for (label, look), chosen in zip(looks.items(), (~explored, explored), strict=True):
-        stride = max(1, -(-int(chosen.sum()) // MOST_MARKS))
+    dots: dict[str, Any] = {"marker": "o", "linestyle": "", "mec": "white", "mew": 0.3}
+    kinds = ("exploited", ~explored, INK, 3), ("explored", explored, VERMILION, 5.5)
+    for label, chosen, colour, size in kinds:
+        stride = max(1, ceil(chosen.sum() / MOST_MARKS))
         if stride > 1:
             label += f" (1 in {stride} shown)"
-        look |= {"markeredgecolor": "white", "markeredgewidth": 0.3}
-        axes.plot(times_s[chosen][::stride], played[chosen][::stride], linestyle="", label=label, **look)
+        axes.plot(times_s[chosen][::stride], played[chosen][::stride], c=colour, ms=size, label=label, **dots)

@@ -13,7 +13,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from dcfsim.report.style import COLOUR_MAP, COLOURS, GREY, INK, VERMILION, abridged, figure
+from dcfsim.report.style import COLOUR_MAP, COLOURS, GREY, INK, VERMILION, abridged, figure, keys_above
 from dcfsim.scenario.building import Building
 from dcfsim.world.rooms import floor_of
 
@@ -34,9 +34,8 @@ def draw(stations: pd.DataFrame, networks: pd.DataFrame, building: Building | No
     if len(networks) > 1:
         channels = dict(zip(sorted(set(networks.channel)), cycle(COLOURS)))
         keys = _draw_networks(axes, reached, networks, channels)
-        colours: dict[str, Any] = {
-            "c": reached.network.map(networks.set_index("network").channel.map(channels))
-        }
+        colour_of = networks.set_index("network").channel.map(channels)
+        colours: dict[str, Any] = {"c": reached.network.map(colour_of)}
     else:
         keys = axes.plot(networks.x_m, networks.y_m, "^", color=INK, ms=9, zorder=3, label="access point")
         colours = {"c": reached.rate_mbps, "cmap": COLOUR_MAP, "vmin": 0}
@@ -57,10 +56,7 @@ def draw(stations: pd.DataFrame, networks: pd.DataFrame, building: Building | No
     axes.set_aspect("equal")
     if building:
         draw_building(axes, building)
-    columns = 4 if len(keys) == 4 else 3
-    fig.legend(
-        handles=keys, loc="outside upper center", ncols=columns, frameon=False, fontsize=9, columnspacing=1
-    )
+    keys_above(fig, keys, 4 if len(keys) == 4 else 3, columnspacing=1)
     return fig
 
 
@@ -78,9 +74,8 @@ def draw_building(axes: Axes, building: Building) -> None:
     ]
     starts_m = np.arange(building.floors) * _FLOOR_PITCH * depth_m
     for start_m in starts_m:
-        axes.add_collection(
-            LineCollection(list(np.add(walls, (0, start_m))), colors=GREY, linewidths=1.4, zorder=0.8)
-        )
+        floor_walls = list(np.add(walls, (0, start_m)))
+        axes.add_collection(LineCollection(floor_walls, colors=GREY, linewidths=1.4, zorder=0.8))
     top_m = starts_m[-1] + depth_m
     margin_m = 0.04 * max(width_m, top_m)
     axes.set(xlim=(-margin_m, width_m + margin_m), ylim=(-margin_m, top_m + margin_m))
@@ -95,9 +90,7 @@ def _draw_networks(
 ) -> list[Line2D]:
     """Each access point, with a line to each of its stations. Returns the legend's entries."""
     homes = networks.set_index("network").loc[stations.network]
-    links = zip(
-        zip(homes.x_m, homes.y_m, strict=True), zip(stations.x_m, stations.y_m, strict=True), strict=True
-    )
+    links = np.stack([homes[["x_m", "y_m"]], stations[["x_m", "y_m"]]], axis=1)
     axes.add_collection(LineCollection(list(links), colors=GREY, linewidths=0.6, alpha=0.6, zorder=0.9))
     if len(networks) <= _MOST_NAMED:
         # From the stations, which over several seeds are those of one deployment.
@@ -113,16 +106,9 @@ def _draw_networks(
 
 def _name(axes: Axes, names: pd.Series, places: pd.DataFrame) -> None:
     plate = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5}
-    for name, *place in zip(names, places.x_m, places.y_m, strict=True):
-        axes.annotate(
-            abridged(name, 24),
-            tuple(place),
-            (0, 9),
-            textcoords="offset points",
-            ha="center",
-            size=8,
-            bbox=plate,
-        )
+    for name, x_m, y_m in zip(names, places.x_m, places.y_m, strict=True):
+        text = abridged(name, 24)
+        axes.annotate(text, (x_m, y_m), (0, 9), textcoords="offset points", ha="center", size=8, bbox=plate)
 
 
 def _draw_reached(fig: Figure, axes: Axes, stations: pd.DataFrame, colours: dict[str, Any]) -> list[Line2D]:
@@ -130,14 +116,8 @@ def _draw_reached(fig: Figure, axes: Axes, stations: pd.DataFrame, colours: dict
     most_mbps = stations.throughput_mbps.max()
     largest_pt2 = min(220, max(2000 / len(stations), 2 * _SMALLEST_PT2))  # a crowd gets smaller dots
     pt2_per_mbps = largest_pt2 / (most_mbps or 1)
-    dots = axes.scatter(
-        stations.x_m,
-        stations.y_m,
-        s=(stations.throughput_mbps * pt2_per_mbps).clip(lower=_SMALLEST_PT2),
-        edgecolors=INK,
-        linewidths=0.5,
-        **colours,
-    )
+    areas_pt2 = (stations.throughput_mbps * pt2_per_mbps).clip(lower=_SMALLEST_PT2)
+    dots = axes.scatter(stations.x_m, stations.y_m, areas_pt2, edgecolors=INK, linewidths=0.5, **colours)
     if "cmap" in colours:
         fig.colorbar(dots, ax=axes, label="Rate (Mb/s)")
     samples_mbps = [float(f"{most_mbps * share:.2g}") for share in (0.25, 1)] if most_mbps else []

@@ -1,5 +1,6 @@
 """A run step by step: the stations, their window, the throughput, the rate and the delay."""
 
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,7 @@ def chart(steps: pd.DataFrame, rates_vary: bool = False) -> Chart:
 
 def thinned(steps: pd.DataFrame) -> tuple[pd.DataFrame, Floats, str]:
     """The log's numbers at no more points than can be seen, the times between those, and a note on it."""
-    stride = -(-len(steps) // MAX_POINTS)
+    stride = ceil(len(steps) / MAX_POINTS)
     numbers = steps.select_dtypes(["number", "bool"])
     points = numbers.groupby(np.arange(len(steps)) // stride).mean() if stride > 1 else numbers
     edges_s = np.append(steps["time_s"].to_numpy()[::stride], steps.attrs["dcfsim"]["duration_s"])

@@ -6,7 +6,8 @@ Matplotlib and Jinja2 are loaded only when a page is drawn, so that a result cos
 import base64
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.resources import files
@@ -18,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 from dcfsim.errors import InputError
-from dcfsim.files import slug, write_text
+from dcfsim.files import atomic, result_file, slug, write_text
 from dcfsim_trees.text import rounded
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MAX_TABLE_ROWS = 200
+SUFFIXES = (".png", ".svg", ".pdf")
 
 
 @dataclass(frozen=True)
@@ -102,10 +104,13 @@ class Page:
     def write(self, path: Path) -> None:
         write_text(path, self.html())
 
+    def save(self, folder: Path, pdf: bool = True) -> None:
+        """As report.html, with each chart in figures/."""
+        self.write(folder / "report.html")
+        self.save_figures(folder / "figures", pdf=pdf)
+
     def save_figures(self, folder: Path, prefix: str = "", pdf: bool = True) -> list[Path]:
         """Write each chart into `folder` as SVG, PNG and PDF. The last costs as much as a short run."""
-        from dcfsim.report.picture import save_picture
-
         paths: list[Path] = []
         for number, chart in enumerate(self.charts):
             name = prefix + (chart.name or slug(chart.title).lower())
@@ -201,7 +206,19 @@ def cell(value: Any) -> str:
 def _template() -> "Template":
     from jinja2 import Environment, StrictUndefined
 
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    return environment.from_string((files("dcfsim.report") / "page.html").read_text(encoding="utf-8"))
+    engine = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    return engine.from_string((files("dcfsim.report") / "page.html").read_text(encoding="utf-8"))
+
+
+@contextmanager
+def picture_file(path: Path, force: bool) -> Iterator[Path]:
+    """Claims `path` before the work of making the picture, and yields where to save it."""
+    if path.suffix.lower() not in SUFFIXES:
+        raise InputError(f"{path}: a picture's name must end in one of {', '.join(SUFFIXES)}.")
+    with result_file(path, force) as claim:
+        yield claim.draft
+
+
+def save_picture(fig: "Figure", path: Path) -> None:
+    with atomic(path) as temporary:
+        fig.savefig(temporary, format=path.suffix[1:].lower())

@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Iterable
 from itertools import cycle
+from math import ceil
 from textwrap import fill
 from typing import Any
 
@@ -12,7 +13,7 @@ import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backend_bases import RendererBase
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, FigureBase
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogFormatter, NullFormatter
 
@@ -23,6 +24,7 @@ COLOURS = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, INK, GREY)
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
 DASHES = ("-", "--", ":", "-.")
 COLOUR_MAP = "cividis"
+LEGEND_COLUMNS = 4
 CATEGORY_COLOURS = {"voice": PURPLE, "video": "#882255", "best_effort": BLUE, "background": "#8C510A"}
 
 # Paul Tol's muted palette adds to that one, so that each built-in agent has a colour of its own.
@@ -36,6 +38,7 @@ _AGENT_COLOURS = {
 
 # Small enough that 10-point text can still be read when a phone scales the figure down.
 WIDTH_IN, HEIGHT_IN = 5.8, 3.4
+_NO_LABEL = re.compile(r"_child\d+|_container\d+|_nolegend_|None|")
 _LEGEND_LETTER_IN, _LEGEND_KEY_LETTERS = 0.076, 7  # at 9 points; the key and its gaps, counted in letters
 
 
@@ -66,12 +69,7 @@ class PlainFigure(Figure):
 
 
 def figure(
-    rows: int = 1,
-    columns: int = 1,
-    *,
-    width_in: float = WIDTH_IN,
-    height_in: float = HEIGHT_IN,
-    **subplots: Any,
+    rows: int = 1, columns: int = 1, width_in: float = WIDTH_IN, height_in: float = HEIGHT_IN, **subplots: Any
 ) -> tuple[Figure, list[Axes]]:
     """A figure and its axes, row by row: `fig, (axes,) = figure()`."""
     fig = PlainFigure(figsize=(width_in, height_in), dpi=130, layout="constrained", facecolor="white")
@@ -84,6 +82,16 @@ def figure(
         axes.grid(color=FAINT, linewidth=0.7)
         axes.set_axisbelow(True)
     return fig, panels
+
+
+def grid(count: int, margin_in: float, row_in: float, **subplots: Any) -> tuple[Figure, list[Axes]]:
+    """A figure of `count` panels in two columns."""
+    columns = min(count, 2)
+    rows = ceil(count / columns)
+    fig, panels = figure(rows, columns, height_in=margin_in + row_in * rows, **subplots)
+    for axes in panels[count:]:
+        axes.set_visible(False)
+    return fig, panels[:count]
 
 
 def agent_styles(names: Iterable[str]) -> dict[str, dict[str, Any]]:
@@ -99,27 +107,26 @@ def agent_styles(names: Iterable[str]) -> dict[str, dict[str, Any]]:
             chosen[name] = looks.pop(kind)
     looks.pop("oracle", None)
     spare = cycle([*looks.values(), *zip(COLOURS, MARKERS[::-1], strict=True)])
-    return {
-        name: dict(zip(("color", "marker"), chosen.get(name) or next(spare), strict=True)) for name in names
-    }
+    chosen |= {name: next(spare) for name in names if name not in chosen}
+    return {name: {"color": colour, "marker": marker} for name, (colour, marker) in chosen.items()}
 
 
-def legend(axes: Axes, columns: int = 4) -> None:
-    """Above the figure, where it hides no data, in as many of `columns` as the figure has room for."""
+def legend(axes: Axes) -> None:
+    """Above the figure, where it hides no data, in as many columns as the figure has room for."""
     # Matplotlib's own search would leave out a user's name that begins with an underscore.
     artists: list[Any] = [*axes.lines, *axes.collections, *axes.patches, *axes.containers]
     named = {str(artist.get_label()): artist for artist in artists}
-    shown = {
-        k: v for k, v in named.items() if not re.fullmatch(r"(_child\d+|_container\d+|_nolegend_|None|)", k)
-    }
+    shown = {label: artist for label, artist in named.items() if not _NO_LABEL.fullmatch(label)}
     letters = int(axes.figure.bbox.width / axes.figure.dpi / _LEGEND_LETTER_IN)
     labels = [fill(label, letters - _LEGEND_KEY_LETTERS) for label in shown]
     fitting = letters // (max(map(len, labels), default=0) + _LEGEND_KEY_LETTERS)
-    columns = max(1, min(columns, fitting))
-    axes.figure.legend(
-        shown.values(), labels, loc="outside upper center", ncols=columns, frameon=False, fontsize=9,
-        columnspacing=1.2,
-    )  # fmt: skip
+    columns = max(1, min(LEGEND_COLUMNS, fitting))
+    keys_above(axes.figure, list(shown.values()), columns, labels=labels, columnspacing=1.2)
+
+
+def keys_above(fig: FigureBase, keys: list[Any], columns: int = LEGEND_COLUMNS, **look: Any) -> None:
+    look.setdefault("fontsize", 9)
+    fig.legend(handles=keys, loc="outside upper center", ncols=columns, frameon=False, **look)
 
 
 def abridged(name: str, letters: int) -> str:

@@ -9,19 +9,8 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from dcfsim.report.style import (
-    BLUE,
-    CATEGORY_COLOURS,
-    FAINT,
-    GREEN,
-    GREY,
-    INK,
-    ORANGE,
-    SKY,
-    VERMILION,
-    YELLOW,
-    figure,
-)
+from dcfsim.report import style
+from dcfsim.report.style import CATEGORY_COLOURS, FAINT, GREY, INK, SKY, figure, keys_above
 
 _LOST = "lost"
 _CONTENDED = ["backoff", "RTS", "DATA", "BlockAckReq", "CF-End"]  # these belong to one access category
@@ -31,6 +20,7 @@ _LANE_IN = 0.55
 _PLOT_WIDTH_PT = 72 * (_WIDTH_IN - 1.8)  # about what the lanes' names leave
 _NARROWEST_SLOT_PT, _NARROWEST_WAIT_PT = 1.5, 0.5
 _MOST_VECTOR_BARS = 2000  # more would make an SVG file of megabytes
+_MOST_KEYS_IN_A_ROW = 7
 _LABEL_PT = 10
 _LETTER_PT = 0.72 * _LABEL_PT
 _RATE_PT, _RATE_WIDTH_PT = 8, 40
@@ -55,15 +45,15 @@ class _Lane(NamedTuple):
 _LOOKS = {
     "NAV": _Look("NAV", FAINT, height=0.3),
     "backoff": _Look("backoff (slots left)", "white", height=0.3),
-    "RTS": _Look("RTS", ORANGE),
+    "RTS": _Look("RTS", style.ORANGE),
     "CTS": _Look("CTS", SKY),
-    "DATA": _Look("DATA", BLUE, "white"),
+    "DATA": _Look("DATA", style.BLUE, "white"),
     **{key: _Look(key.replace("_", " "), colour, "white") for key, colour in CATEGORY_COLOURS.items()},
-    "ACK": _Look("ACK", GREEN, "white"),
-    "BlockAckReq": _Look("BlockAckReq", YELLOW),
+    "ACK": _Look("ACK", style.GREEN, "white"),
+    "BlockAckReq": _Look("BlockAckReq", style.YELLOW),
     "BlockAck": _Look("BlockAck", INK, "white"),
     "CF-End": _Look("CF-End", GREY, "white"),
-    _LOST: _Look("lost frame", VERMILION, "white", hatch="//"),
+    _LOST: _Look("lost frame", style.VERMILION, "white", hatch="//"),
 }
 
 
@@ -87,11 +77,8 @@ def draw(spans: pd.DataFrame) -> Figure:
     spans = spans[~(slivers & spans.kind.isin(["backoff", "NAV"]))]
     look = spans.kind.mask((spans.kind == "DATA") & by_category, spans.access_category)
     bars = spans.assign(floor=_floors(spans, lanes), look=look.mask(spans.lost.astype(bool), _LOST))
-    keys = [
-        _draw_bars(axes, bars[bars.look == name], look)
-        for name, look in _LOOKS.items()
-        if name in set(bars.look)
-    ]
+    looks = {name: look for name, look in _LOOKS.items() if name in set(bars.look)}
+    keys = [_draw_bars(axes, bars[bars.look == name], look) for name, look in looks.items()]
     backoffs = bars.kind == "backoff"
     slots_show = slot_ns * pt_per_ns >= _NARROWEST_SLOT_PT
     if slots_show:
@@ -99,13 +86,7 @@ def draw(spans: pd.DataFrame) -> Figure:
     if lane_pt >= 3 * _LABEL_PT:
         _label(axes, bars if slots_show else bars[~backoffs], from_ns, to_ns)
     if keys:
-        fig.legend(
-            handles=keys,
-            loc="outside upper center",
-            ncols=len(keys) if len(keys) < 8 else 5,
-            frameon=False,
-            fontsize=12,
-        )
+        keys_above(fig, keys, len(keys) if len(keys) <= _MOST_KEYS_IN_A_ROW else 5, fontsize=12)
     return fig
 
 
@@ -116,9 +97,8 @@ def _lanes(spans: pd.DataFrame, networks: dict[str, list[int]], by_category: boo
     lanes = []
     for network, nodes in networks.items():
         for node in nodes:
-            name = (
-                f"Station {node}" if node >= 0 else "Access point" if len(networks) == 1 else f"AP {network}"
-            )
+            access_point = "Access point" if len(networks) == 1 else f"AP {network}"
+            name = f"Station {node}" if node >= 0 else access_point
             own = [key for key in CATEGORY_COLOURS if by_category and (node, key) in used]
             lanes += [_Lane(network, node, key, f"{name}, {key.replace('_', ' ')}") for key in own]
             lanes += [] if own else [_Lane(network, node, "", name)]
@@ -158,9 +138,7 @@ def _draw_bars(axes: Axes, bars: pd.DataFrame, look: _Look) -> Patch:
     y = bars[["floor"]].to_numpy() - look.height * np.array([0, 1, 1, 0])
     corners = list(np.stack([x_ms, y], axis=-1))
     outline = GREY if look.fill in ("white", FAINT) else "white" if look.hatch else look.fill
-    drawn = PolyCollection(
-        corners, facecolors=look.fill, edgecolors=outline, linewidths=0.6, hatch=look.hatch
-    )
+    drawn = PolyCollection(corners, facecolor=look.fill, edgecolor=outline, linewidth=0.6, hatch=look.hatch)
     drawn.set_rasterized(len(bars) > _MOST_VECTOR_BARS)
     axes.add_collection(drawn, autolim=False)
     return Patch(facecolor=look.fill, edgecolor=outline, hatch=look.hatch, label=look.meaning)
@@ -184,26 +162,18 @@ def _label(axes: Axes, bars: pd.DataFrame, from_ns: int, to_ns: int) -> None:
     for bar in bars[legible].to_dict("records"):
         look, kind = _LOOKS[bar["look"]], bar["kind"]
         start_ns, end_ns = max(bar["start_ns"], from_ns), min(bar["end_ns"], to_ns)
+        middle_ms, width_pt = (start_ns + end_ns) / 2e6, (end_ns - start_ns) * pt_per_ns
+        above = bar["floor"] - look.height - 0.02
         if kind == "backoff":
             if from_ns <= bar["start_ns"] < to_ns:
-                place = start_ns / 1e6, bar["floor"] - look.height - 0.02
-                align = "right" if (end_ns - start_ns) * pt_per_ns < 2 * _LETTER_PT else "left"
-                axes.text(*place, str(int(bar["slots"])), ha=align, va="bottom", size=_LABEL_PT, color=INK)
+                align, slots = "right" if width_pt < 2 * _LETTER_PT else "left", str(int(bar["slots"]))
+                axes.text(start_ns / 1e6, above, slots, ha=align, va="bottom", size=_LABEL_PT, color=INK)
             continue
-        if rates_differ and kind == "DATA" and (end_ns - start_ns) * pt_per_ns >= _RATE_WIDTH_PT:
-            place = (start_ns + end_ns) / 2e6, bar["floor"] - look.height - 0.02
+        if rates_differ and kind == "DATA" and width_pt >= _RATE_WIDTH_PT:
             rate = f"{round(bar['rate_mbps'], 1):g} Mb/s"
-            axes.text(*place, rate, ha="center", va="bottom", size=_RATE_PT, color=INK)
+            axes.text(middle_ms, above, rate, ha="center", va="bottom", size=_RATE_PT, color=INK)
         texts = [f"{kind} ×{bar['packets']}", f"×{bar['packets']}"] if bar["packets"] > 1 else [kind]
-        if fitting := [text for text in texts if len(text) * _LETTER_PT <= (end_ns - start_ns) * pt_per_ns]:
-            place = (start_ns + end_ns) / 2e6, bar["floor"] - look.height / 2
+        if fitting := [text for text in texts if len(text) * _LETTER_PT <= width_pt]:
             plate = {"facecolor": look.fill, "linewidth": 0, "pad": 1} if look.hatch else None
-            axes.text(
-                *place,
-                fitting[0],
-                ha="center",
-                va="center_baseline",
-                size=_LABEL_PT,
-                color=look.text,
-                bbox=plate,
-            )
+            font = {"ha": "center", "va": "center_baseline", "size": _LABEL_PT, "color": look.text}
+            axes.text(middle_ms, bar["floor"] - look.height / 2, fitting[0], font, bbox=plate)

@@ -43,7 +43,7 @@ def error_by_size(training: Training) -> Figure:
     axes.set(xlabel="Splits", ylabel="Wrong labels (%)" if tree.classes else _rmse_label(tree))
     axes.set_xlim(left=0)
     axes.set_ylim(bottom=0)
-    legend(axes, columns=4)
+    legend(axes)
     return fig
 
 
@@ -65,9 +65,8 @@ def fit_by_depth(training: Training) -> Figure:
         deepest = len(tree.splits.levels())
         shallow = [depth for depth in ((1, 2) if deepest <= SHALLOW_DEPTH else (2, 4)) if depth < deepest]
         # The shallower fits lie on top, so that a deep tree's noise does not hide them.
-        axes.plot(
-            grid, tree.evaluate(grid[None]), "-", c=VERMILION, lw=1.1, label=f"depth {deepest}: this tree"
-        )
+        whole = tree.evaluate(grid[None])
+        axes.plot(grid, whole, "-", c=VERMILION, lw=1.1, label=f"depth {deepest}: this tree")
         for depth, colour, dashes in zip(shallow[::-1], (GREEN, BLUE), ("-", "--"), strict=False):
             axes.plot(grid, tree.evaluate(grid[None], depth), dashes, c=colour, lw=2, label=f"depth {depth}")
     axes.set(xlabel=shorten(tree.features[0].name), ylabel=shorten(tree.target, 35))
@@ -75,7 +74,7 @@ def fit_by_depth(training: Training) -> Figure:
         axes.set_xticks(range(len(categories)), [shorten(name, 12) for name in categories], rotation=45)
     if 0 < len(tree.classes) <= MOST_BARS:
         axes.set_yticks(range(len(tree.classes)), [shorten(str(name), 15) for name in tree.classes])
-    legend(axes, columns=4)
+    legend(axes)
     return fig
 
 
@@ -86,18 +85,13 @@ def leaf_rewards(policy: PolicyTraining, leaves: list[int]) -> Figure:
     shades = colormaps[COLOUR_MAP](np.linspace(0, 0.9, len(leaves)))
     for leaf, shade in zip(leaves, shades, strict=True):
         means = rewards.to_numpy()[leaf]
-        axes.plot(
-            places,
-            means,
-            "-",
-            color=shade,
-            label=f"node {leaf}" if len(leaves) <= MOST_NAMED_LEAVES else None,
-        )
+        label = f"node {leaf}" if len(leaves) <= MOST_NAMED_LEAVES else None
+        axes.plot(places, means, "-", color=shade, label=label)
         picked = rewards.columns.searchsorted(policy.tree.nodes.value[leaf])
         axes.plot(picked, means[picked], "o", color=shade)
     every = 1 + len(places) // 13
     axes.set_xticks(places[::every], [str(cw) for cw in rewards.columns[::every]])
     axes.set(xlabel="Contention window (slots)", ylabel="Mean reward per step")
     if len(leaves) <= MOST_NAMED_LEAVES:
-        legend(axes, columns=4)
+        legend(axes)
     return fig

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from dcfsim.report.style import BLUE, COLOURS, GREY, INK, WIDTH_IN, figure
 from dcfsim_trees import Tree
-from dcfsim_trees.text import counted, prediction, question
+from dcfsim_trees.text import counted, leaves, prediction, question
 
 MOST_LABELLED_SPLITS = 15
 LETTER_IN, LINE_IN, GAP_IN, EDGE_IN = 0.072, 0.15, 0.2, 0.52
@@ -23,10 +23,9 @@ def labelled(tree: Tree, whole: Tree) -> Figure:
     """Each question and each answer. `tree` is the beginning of `whole`, or all of it."""
     split_of, in_whole = tree.splits.by_node().tolist(), whole.splits.by_node()
     labels = [_label(tree, node, split) for node, split in enumerate(split_of)]
-    details = [
-        f"node {node}\n{counted(tree.nodes.rows[node], 'row')}" if split < 0 else f"node {node}"
-        for node, split in enumerate(split_of)
-    ]
+    details = [f"node {node}" for node in range(len(split_of))]
+    for leaf in leaves(tree):
+        details[leaf] += f"\n{counted(tree.nodes.rows[leaf], 'row')}"
     widths = [
         GAP_IN + LETTER_IN * max(*map(len, label.split("\n")), *(0.8 * len(d) for d in detail.split("\n")))
         for label, detail in zip(labels, details, strict=True)
@@ -93,10 +92,10 @@ def outline(tree: Tree) -> Figure:
     many = tree.size > MOST_DOTS
     columns = COLUMNS if many else 10 * MOST_DOTS
     column = (x * columns).astype(np.int64)
-    edges = np.unique(
-        (depth[1:].astype(np.int64) * columns + column[1:]) * columns + column[splits.node.repeat(2)]
-    )
-    below, child, parent = np.unravel_index(edges, (len(levels) + 1, columns, columns))
+    shape = len(levels) + 1, columns, columns
+    branches = depth[1:].astype(np.int64), column[1:], column[splits.node.repeat(2)]
+    edges = np.unique(np.ravel_multi_index(branches, shape))
+    below, child, parent = np.unravel_index(edges, shape)
     gap = np.full(len(edges), np.nan)
     fig, (axes,) = figure()
     lines = np.c_[parent, child, gap].ravel() / columns, np.c_[below - 1, below, gap].ravel()

@@ -24,9 +24,8 @@ def tree_page(training: Training, explained: Sequence[Explanation], command: str
         Sheet("Errors", training.errors(), " ".join([f"Features: {features}.", *training.notes])),
     ]
     if (confusion := training.confusion()) is not None:
-        blocks.append(
-            Sheet(f"Confusion matrix of the {'test' if training.test else 'training'} rows", confusion)
-        )
+        side = "test" if training.test else "training"
+        blocks.append(Sheet(f"Confusion matrix of the {side} rows", confusion))
     if len(tree.features) == 1:
         cut = "A shallower fit is this tree, cut off at that depth."
         blocks.append(Chart("The fit", tree_charts.fit_by_depth(training), cut, name="fit"))

@@ -1,6 +1,7 @@
 """What a validation's page shows."""
 
 from collections.abc import Mapping
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from dcfsim.report.page import Block, Chart, Listing, Sheet, cell
-from dcfsim.report.style import BLUE, FAINT, GREEN, GREY, INK, VERMILION, figure, legend
+from dcfsim.report.style import BLUE, FAINT, GREEN, GREY, INK, VERMILION, figure, grid, legend
 
-MOST_PANELS = 6
+MOST_PANELS, MOST_TICKS = 6, 8
 LEAST_CURVE_POINTS = {"dcf": 5, "edca": 3}
 THROUGHPUT = "throughput_mbps"
 # The models are lines where the points form a curve, and all sources are markers otherwise.
@@ -31,10 +32,8 @@ def blocks(frame: pd.DataFrame, about: Mapping[str, Any], table: Sheet) -> list[
             fixed = fixed[fixed.groupby("stations")["point"].transform("size") >= LEAST_CURVE_POINTS[name]]
             if len(fixed):
                 curves = _curves(fixed.rename(columns={"cw_min": "CW (slots)"}), "CW (slots)", "stations")
-                title, note = (
-                    f"Throughput against a fixed window: {rules}",
-                    "Saturated, at 54 Mb/s and 1500 B.",
-                )
+                title = f"Throughput against a fixed window: {rules}"
+                note = "Saturated, at 54 Mb/s and 1500 B."
                 shown.append(Chart(title, curves, note, name=f"throughput-{name}"))
     elif keys := _curve_keys(frame, about["swept"]):
         shown.append(Chart("Throughput across the sweep", _curves(frame, *keys), name="throughput"))
@@ -60,10 +59,8 @@ def _curve_keys(frame: pd.DataFrame, swept: list[str]) -> tuple[str, str | None]
 
 def _curves(frame: pd.DataFrame, along: str, split: str | None) -> Figure:
     parts = list(frame.groupby(split)) if split else [(None, frame)]
-    columns = min(len(parts), 2)
-    rows = -(-len(parts) // columns)
-    fig, panels = figure(rows, columns, height_in=1.5 + 1.9 * rows, sharey=True)
-    for axes, (value, unsorted) in zip(panels, parts, strict=False):
+    fig, panels = grid(len(parts), margin_in=1.5, row_in=1.9, sharey=True)
+    for axes, (value, unsorted) in zip(panels, parts, strict=True):
         part = unsorted.sort_values(along)
         x = part[along]
         for source, look in _LOOKS.items():
@@ -76,8 +73,6 @@ def _curves(frame: pd.DataFrame, along: str, split: str | None) -> Figure:
             axes.set_xscale("log")
         if split:
             axes.set_title(f"{split} = {cell(value)}", fontsize=10)
-    for axes in panels[len(parts) :]:
-        axes.set_visible(False)
     panels[0].set_ylim(bottom=0)
     fig.supxlabel(along, fontsize=10)
     fig.supylabel("Throughput (Mb/s)", fontsize=10)
@@ -95,33 +90,29 @@ def _parity(frame: pd.DataFrame, measure: str, label: str, log: bool) -> Figure:
     ends = [x[x > 0].min() / 2, x.max() * 2] if log else [0, 1.1 * x.max()]
     axes.plot(ends, ends, color=GREY, linewidth=0.8, linestyle="-", label="equal", zorder=1)
     scale = "log" if log else "linear"
-    axes.set(
-        xscale=scale, yscale=scale, xlabel=f"Packet engine's {label}", ylabel=label[0].upper() + label[1:]
-    )
+    axes.set(xscale=scale, xlabel=f"Packet engine's {label}")
+    axes.set(yscale=scale, ylabel=label[0].upper() + label[1:])
     legend(axes)
     return fig
 
 
 def _errors(frame: pd.DataFrame, tolerance: float) -> Figure:
     fig, (upper, lower) = figure(2, height_in=4.4, sharex=True)
-    _error_panel(upper, frame, "throughput_error", 100, tolerance, "Throughput (%)")
-    _error_panel(lower, frame, "collision_error", 1, tolerance, "Collision probability")
-    ticks = range(0, len(frame), -(-len(frame) // 8))
+    _error_panel(upper, frame, "throughput_error", 100, tolerance)
+    _error_panel(lower, frame, "collision_error", 1, tolerance)
+    upper.set_ylabel("Throughput (%)")
+    ticks = range(0, len(frame), ceil(len(frame) / MOST_TICKS))
     lower.set_xticks(ticks, [str(frame["point"].iloc[tick]) for tick in ticks], rotation=30, ha="right")
-    lower.set_xlabel("Point")
+    lower.set(xlabel="Point", ylabel="Collision probability")
     legend(upper)
     return fig
 
 
-def _error_panel(
-    axes: Axes, frame: pd.DataFrame, column: str, scale: float, tolerance: float, label: str
-) -> None:
-    axes.axhspan(
-        -scale * tolerance, scale * tolerance, color=FAINT, alpha=0.6, linewidth=0, label="tolerance"
-    )
+def _error_panel(axes: Axes, frame: pd.DataFrame, column: str, scale: float, tolerance: float) -> None:
+    band = scale * tolerance
+    axes.axhspan(-band, band, color=FAINT, alpha=0.6, linewidth=0, label="tolerance")
     for outside, name, colour, marker in ((False, "within", BLUE, "o"), (True, "outside", VERMILION, "X")):
         if len(at := np.flatnonzero(frame["outside"] == outside)):
             y, spread = scale * frame[[column, f"{column}_ci99"]].to_numpy()[at].T
-            look: dict[str, Any] = {"color": colour, "marker": marker, "markersize": 3 + 3 * outside}
+            look: dict[str, Any] = {"color": colour, "marker": marker, "markersize": 6 if outside else 3}
             axes.errorbar(at, y, spread, linestyle="", linewidth=0.8, label=name, **look)
-    axes.set_ylabel(label)

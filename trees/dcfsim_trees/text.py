@@ -86,10 +86,10 @@ def _range_text(feature: Feature, span: Range) -> str:
         text = f"{name} is {inside[0]}" if len(inside) == 1 else f"{name} in {{{', '.join(inside)}}}"
     elif high == math.inf:
         text = f"{name} > {_exact(low)}"
+    elif low == -math.inf:
+        text = f"{name} <= {_exact(high)}"
     else:
-        text = (
-            f"{name} <= {_exact(high)}" if low == -math.inf else f"{_exact(low)} < {name} <= {_exact(high)}"
-        )
+        text = f"{_exact(low)} < {name} <= {_exact(high)}"
     return f"({text} or missing)" if missing and feature.has_missing else text
 
 

@@ -71,7 +71,7 @@ class Splits(NamedTuple):
         return per_node[1::2] + per_node[2::2] - per_node[self.node]
 
 
-class Nodes(NamedTuple):
+class NodeValues(NamedTuple):
     rows: Ints  # of the training table
     value: Floats  # the mean, the place of the commonest class, or the window
     measure: Floats  # see MEASURES
@@ -85,7 +85,7 @@ class Tree:
     target: str
     features: tuple[Feature, ...]
     splits: Splits
-    nodes: Nodes
+    nodes: NodeValues
     classes: tuple[Any, ...] = ()
     scale: str | None = None  # a derived input: values are shares of it
 
@@ -109,17 +109,14 @@ class Tree:
     def inputs(self) -> tuple[str, ...]:
         """The columns that a table needs for `predict`."""
         used = (self.features[i] for i in self.used)
-        return tuple(
-            dict.fromkeys(name for f in used for name in (sources(f.name) if f.derived else [f.name]))
-        )
+        needs = (sources(feature.name) if feature.derived else [feature.name] for feature in used)
+        return tuple(dict.fromkeys(name for names in needs for name in names))
 
     def first(self, splits: int) -> "Tree":
         """The tree as it was after so many splits."""
-        return replace(
-            self,
-            splits=Splits._make(array[:splits] for array in self.splits),
-            nodes=Nodes._make(array[: 2 * splits + 1] for array in self.nodes),
-        )
+        made = Splits._make(array[:splits] for array in self.splits)
+        nodes = NodeValues._make(array[: 2 * splits + 1] for array in self.nodes)
+        return replace(self, splits=made, nodes=nodes)
 
     def predict(self, frame: pd.DataFrame) -> NDArray[Any]:
         """A number, a class or a window for each row. Columns are matched by name."""

@@ -9,10 +9,9 @@ import pandas as pd
 from dcfsim.actions import chooses_plan, steered
 from dcfsim.experiments.comparisons.statistics import headline
 from dcfsim.experiments.inputs import Inputs
-from dcfsim.experiments.runs.result import check_table_format
-from dcfsim.files import Out, result_folder, table_files
+from dcfsim.files import Out, check_table_format, result_folder, table_files
 from dcfsim.metrics.rewards import SIGNED
-from dcfsim.report.page import Listing, Page, Sheet, ShownFrame, cell
+from dcfsim.report.page import Listing, Page, Sheet, ShownFrame, cell, save_picture
 from dcfsim.scenario.schema import Scenario
 
 FILES = table_files("summary", "runs", "trace", "stations")
@@ -126,7 +125,6 @@ class Comparison(ShownFrame):
         return claim.path
 
     def write(self, folder: Path, format: str) -> None:
-        from dcfsim.report.picture import save_picture
         from dcfsim.tables import write_table
 
         page = self.page()
@@ -137,9 +135,8 @@ class Comparison(ShownFrame):
             table.attrs = {"dcfsim": self.about | {"kind": f"compare-{kind}"}}
             write_table(table, folder / f"{kind}.{format}")
         self._inputs.write(folder)
-        page.write(folder / "report.html")
+        page.save(folder)
         save_picture(page.figure(0), folder / "compare.png")
-        page.save_figures(folder / "figures")
 
 
 def _with_interval(value: float, error: float, form: str) -> str:

@@ -10,9 +10,8 @@ from typing import Any
 import pandas as pd
 
 from dcfsim.core import Category
-from dcfsim.errors import InputError
 from dcfsim.experiments.runs.recipe import Recipe
-from dcfsim.files import Out, atomic, result_folder, table_files, write_text
+from dcfsim.files import Out, atomic, check_table_format, result_folder, table_files, write_text
 from dcfsim.report.page import Page, Shown
 from dcfsim.report.summary import verdict
 from dcfsim.scenario.expansion import stand_in
@@ -24,7 +23,6 @@ from dcfsim_trees.text import counted
 LOG_FORMAT = 1
 TABLES = ("steps", "stations", "attempts", "groups", "flows", "networks", "runs")
 FILES = table_files(*TABLES)
-TABLE_FORMATS = ("parquet", "csv")
 UNSETTLED_SHARE = 0.2  # of the measured time: a note says so if the warm-up lacks more
 
 
@@ -48,11 +46,6 @@ def step_attrs(
     if isinstance(agent, Controller):
         about["agent_networks"] = list(agent.networks)
     return {"dcfsim": log_attrs("steps", scenario)["dcfsim"] | about}
-
-
-def check_table_format(name: str) -> None:
-    if name not in TABLE_FORMATS:
-        raise InputError(f"Unknown format {name!r}. Allowed: {', '.join(TABLE_FORMATS)}.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -196,9 +189,7 @@ class Result(Shown):
         summary = {name: value if math.isfinite(value) else None for name, value in self.summary.items()}
         record = {"format": LOG_FORMAT, **self.recipe.record(), "notes": self.notes, "summary": summary}
         write_text(folder / "run.json", json.dumps(record, indent=1) + "\n")
-        page = self.page()
-        page.write(folder / "report.html")
-        page.save_figures(folder / "figures", pdf=False)
+        self.page().save(folder, pdf=False)
         with atomic(folder / "steps.png") as temporary:
             shutil.copyfile(folder / "figures/steps.png", temporary)
 

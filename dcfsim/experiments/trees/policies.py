@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,19 +13,9 @@ from dcfsim.experiments.trees.training import write_result
 from dcfsim.files import Out, result_folder
 from dcfsim.refusals import as_input_error
 from dcfsim.report.page import Page, Shown
-from dcfsim_trees import (
-    PolicyTraining,
-    Tree,
-    TreeError,
-    learn_policy,
-    rules,
-    to_c,
-    to_hostapd,
-    to_json,
-    to_python,
-)
+from dcfsim_trees import PolicyTraining, Tree, TreeError, learn_policy, rules, to_c, to_json, to_python
 from dcfsim_trees.data.features import description
-from dcfsim_trees.export.hostapd import Verdict, check_windows
+from dcfsim_trees.export.hostapd import Verdict, check_windows, to_hostapd
 from dcfsim_trees.text import condition
 
 OPTIONAL_FILES = ["hostapd.conf"]
@@ -37,7 +27,9 @@ class PolicyResult(Shown):
 
     policy: PolicyTraining
     fits_hostapd: bool
-    check: Callable[[], dict[int, Verdict]] | None
+    carried: list[tuple[pd.DataFrame, str]]  # each log with its scenario; none if there is no check
+    reward: str
+    progress: Callable[[float], None] | None
     command: str = ""
 
     def __repr__(self) -> str:
@@ -50,7 +42,11 @@ class PolicyResult(Shown):
     @cached_property
     def verdicts(self) -> dict[int, Verdict] | None:
         """By leaf, whether its window went into hostapd.conf, and why. None if it is unchecked."""
-        return self.check() if self.check else None
+        if not self.carried:
+            return None
+        from dcfsim.experiments.trees.checks import check_leaves
+
+        return check_leaves(self.tree, self.carried, self.reward, self.progress)
 
     @cached_property
     def exports(self) -> dict[str, str]:
@@ -123,13 +119,13 @@ def train_policy(
         check_windows(policy.tree)
     except TreeError as error:
         policy.notes.append(f"There is no hostapd.conf: {error}")
-        return PolicyResult(policy, False, None)
+        return PolicyResult(policy, False, [], reward, None)
     texts = [_scenario_text(source, frame) for source, frame in zip(sources, frames, strict=True)]
     if not check or not all(texts):
         cause = f": {sources[texts.index('')].name} does not carry its scenario" if check else ""
         policy.notes.append(f"hostapd.conf is unchecked{cause}.")
-        return PolicyResult(policy, True, None)
-    return PolicyResult(policy, True, partial(_check, policy.tree, frames, texts, reward, progress))
+        return PolicyResult(policy, True, [], reward, None)
+    return PolicyResult(policy, True, list(zip(frames, texts, strict=True)), reward, progress)
 
 
 def _scenario_text(source: Opened, steps: pd.DataFrame) -> str:
@@ -139,20 +135,7 @@ def _scenario_text(source: Opened, steps: pd.DataFrame) -> str:
         return ""
     if "scenario" in about or isinstance(source.table, pd.DataFrame):
         return str(about.get("scenario", ""))
-    beside = Path(source.name).with_name("scenario.toml")
-    is_in_run = (
-        Path(source.name).stem == "steps" and beside.with_name("run.json").exists() and beside.exists()
-    )
+    log = Path(source.name)
+    beside = log.with_name("scenario.toml")
+    is_in_run = log.stem == "steps" and log.with_name("run.json").exists() and beside.exists()
     return beside.read_text(encoding="utf-8") if is_in_run else ""
-
-
-def _check(
-    tree: Tree,
-    frames: list[pd.DataFrame],
-    texts: list[str],
-    reward: str,
-    progress: Callable[[float], None] | None,
-) -> dict[int, Verdict]:
-    from dcfsim.experiments.trees.checks import check_leaves
-
-    return check_leaves(tree, list(zip(frames, texts, strict=True)), reward, progress)

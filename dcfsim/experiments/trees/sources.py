@@ -24,9 +24,8 @@ class Opened(NamedTuple):
 
     @property
     def notes(self) -> list[str]:
-        return (
-            [f"{self.name}: {note}" for note in self.table.notes] if isinstance(self.table, TableFile) else []
-        )
+        notes = self.table.notes if isinstance(self.table, TableFile) else []
+        return [f"{self.name}: {note}" for note in notes]
 
     def frame(self, text: Collection[str] = ()) -> pd.DataFrame:
         """A file's columns that `text` names, in any spelling, keep their text."""
@@ -53,10 +52,8 @@ def open_all(
         if isinstance(source, pd.DataFrame):
             opened.append(Opened(f"Table {number}", source))
         else:
-            logs = (
-                log for suffix in (".parquet", ".csv") if (log := Path(source, f"steps{suffix}")).is_file()
-            )
-            path = next(logs, Path(source))
+            logs = Path(source, "steps.parquet"), Path(source, "steps.csv")
+            path = next(filter(Path.is_file, logs), Path(source))
             opened.append(Opened(str(path), open_table(path, columns, encoding)))
     return opened
 
@@ -77,9 +74,8 @@ def join(frames: Sequence[pd.DataFrame], names: Sequence[str]) -> pd.DataFrame:
         return first
     aligned = [first]
     for source, frame in zip(names[1:], others, strict=True):
-        shared = {
-            name: column(frame, name) for name in first.columns if match(frame.columns, name) is not None
-        }
+        names_found = (name for name in first.columns if match(frame.columns, name) is not None)
+        shared = {name: column(frame, name) for name in names_found}
         if lacking := [name for name in first if name not in shared and not description(first)]:
             raise InputError(f"{source} has no column {lacking[0]!r}, which the first table has.")
         aligned.append(pd.DataFrame(shared))

@@ -70,9 +70,8 @@ def _as_json(found: Explanation) -> dict[str, Any]:
 def write_result(folder: Path, files: dict[str, str], summary: dict[str, Any], page: Page) -> None:
     for name, text in {**files, "summary.json": json.dumps(summary, indent=1) + "\n"}.items():
         write_text(folder / name, text)
-    page.write(folder / "report.html")
     # Embedding the fonts of PDF files takes as long as training on 100,000 rows.
-    page.save_figures(folder / "figures", pdf=False)
+    page.save(folder, pdf=False)
 
 
 @as_input_error()
@@ -141,12 +140,9 @@ def _frames(
 ) -> tuple[pd.DataFrame, pd.DataFrame | None]:
     """The training and the test table. A column that is text in one training file is text in every file."""
     text = {name for name in categorical if plain(name) != plain(classes)}
-    files = [source.table for source in sources if isinstance(source.table, TableFile)]
-    for file in files:
-        text |= {
-            *file.text_names,
-            *(name for name in named(file, names_in(classes)) if not file.is_plain(name)),
-        }
+    for file in (source.table for source in sources if isinstance(source.table, TableFile)):
+        text.update(file.text_names)
+        text.update(name for name in named(file, names_in(classes)) if not file.is_plain(name))
 
     def frame(source: Opened) -> pd.DataFrame:
         found = source.frame(text)

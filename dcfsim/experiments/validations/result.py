@@ -173,8 +173,7 @@ class Validation(ShownFrame):
         write_table(table, folder / "points.csv")
         if self._inputs:
             self._inputs.write(folder)
-        page.write(folder / "report.html")
-        page.save_figures(folder / "figures")
+        page.save(folder)
 
 
 def _rms(values: "pd.Series[float]") -> float:

@@ -17,6 +17,7 @@ from dcfsim_trees.errors import TreeError
 Ints = NDArray[np.intp]
 
 MAX_CATEGORIES = 1000
+MOST_LISTED = 50  # names in a message
 _TYPESET = str.maketrans("\u00a0‘’“”", " ''\"\"")
 _TRUTHS = {"true": 1, "yes": 1, "false": 0, "no": 0}
 _PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
@@ -64,8 +65,9 @@ def column(frame: pd.DataFrame, wanted: str) -> "pd.Series[Any]":
     raise TreeError(f"There is no column {wanted!r}. {hint}Columns: {listed(list(names.values()))}.")
 
 
-def listed(names: Sequence[str], most: int = 50) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+def listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - MOST_LISTED} more" if len(names) > MOST_LISTED else ""
+    return ", ".join(names[:MOST_LISTED]) + more
 
 
 def is_numeric(series: "pd.Series[Any]") -> bool:

@@ -87,9 +87,8 @@ def _unfit(frame: pd.DataFrame, name: str) -> str | None:
         return "empty"
     if not is_numeric(series) and _DATE_OR_TIME.search(str(series.dropna().iloc[0])):
         return "dates or times"
-    if is_text(series) and series.nunique() > min(
-        columns.MAX_CATEGORIES, max(FEW_CATEGORIES, len(frame) // 2)
-    ):
+    most_categories = min(columns.MAX_CATEGORIES, max(FEW_CATEGORIES, len(frame) // 2))
+    if is_text(series) and series.nunique() > most_categories:
         return "too many categories"
     return None
 
@@ -103,7 +102,6 @@ def _feature(frame: pd.DataFrame, name: str, as_categories: Collection[object]) 
         return Feature(plain(name), derived=True)
     series = column(frame, name)
     if series.name in as_categories or is_text(series):
-        return Feature(
-            str(series.name), tuple(columns.categories(series)[1]), from_text=not is_numeric(series)
-        )
+        _, categories = columns.categories(series)
+        return Feature(str(series.name), tuple(categories), from_text=not is_numeric(series))
     return Feature(str(series.name))

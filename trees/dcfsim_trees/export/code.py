@@ -4,7 +4,6 @@ import keyword
 import math
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from dcfsim_trees.errors import TreeError
 from dcfsim_trees.tree import Tree
@@ -17,31 +16,21 @@ _C_WORDS = """alignas alignof asm auto bool break case char const constexpr cont
 _RESERVED = {*_C_WORDS.split(), *keyword.kwlist, FUNCTION}
 
 
-class Syntax(NamedTuple):
-    test: str
-    end: str
-    result: str
-    either: str
-
-
-_C = Syntax("if ({}) {{", "}", "return {};", " || ")
-_PYTHON = Syntax("if {}:", "", "return {}", " or ")
-
-
 def to_c(tree: Tree) -> str:
     """A policy `tree` as `int choose_cw(double, ...)`, an argument for each feature. It needs no header."""
     names = _arguments(tree)
     unused = [f"    (void){name};" for place, name in enumerate(names) if place not in tree.used]
     signature = f"int {FUNCTION}({', '.join(f'double {name}' for name in names)})"
     comments = [f"// {line}" for line in _comments(tree, names)]
-    return "\n".join([*comments, signature, "{", *unused, *_body(tree, names, _C), "}", ""])
+    return "\n".join([*comments, signature, "{", *unused, *_body(tree, names, in_c=True), "}", ""])
 
 
 def to_python(tree: Tree) -> str:
     """A policy `tree` as `def choose_cw(...)`, with one argument for each feature."""
     names = _arguments(tree)
     comments = [f"# {line}" for line in _comments(tree, names)]
-    return "\n".join([*comments, f"def {FUNCTION}({', '.join(names)}):", *_body(tree, names, _PYTHON), ""])
+    signature = f"def {FUNCTION}({', '.join(names)}):"
+    return "\n".join([*comments, signature, *_body(tree, names, in_c=False), ""])
 
 
 def require_policy(tree: Tree) -> None:
@@ -70,7 +59,7 @@ def _comments(tree: Tree, names: list[str]) -> list[str]:
     return lines + [f"{name} is the column {original!a}." for name, original in renamed]
 
 
-def _body(tree: Tree, names: list[str], syntax: Syntax, node: int = 0, depth: int = 1) -> Iterator[str]:
+def _body(tree: Tree, names: list[str], in_c: bool, node: int = 0, depth: int = 1) -> Iterator[str]:
     indent = "    " * depth
     split_of = tree.splits.by_node()
     while (split := split_of[node]) >= 0:
@@ -78,10 +67,10 @@ def _body(tree: Tree, names: list[str], syntax: Syntax, node: int = 0, depth: in
         # Only NaN differs from itself.
         test = f"{name} == {name}" if threshold == math.inf else f"{name} <= {threshold!r}"
         if tree.splits.missing_left[split]:
-            test += f"{syntax.either}{name} != {name}"
-        yield indent + syntax.test.format(test)
-        yield from _body(tree, names, syntax, 2 * split + 1, depth + 1)
-        if syntax.end:
-            yield indent + syntax.end
+            test += f" || {name} != {name}" if in_c else f" or {name} != {name}"
+        yield f"{indent}if ({test}) {{" if in_c else f"{indent}if {test}:"
+        yield from _body(tree, names, in_c, 2 * split + 1, depth + 1)
+        if in_c:
+            yield indent + "}"
         node = 2 * split + 2
-    yield indent + syntax.result.format(int(tree.nodes.value[node]))
+    yield f"{indent}return {int(tree.nodes.value[node])}" + (";" if in_c else "")

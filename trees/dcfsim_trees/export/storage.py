@@ -11,7 +11,7 @@ import pydantic_core
 from dcfsim_trees.data.columns import Feature
 from dcfsim_trees.data.derived import FORMULAS
 from dcfsim_trees.errors import TreeError
-from dcfsim_trees.tree import MEASURES, Nodes, Splits, Tree
+from dcfsim_trees.tree import MEASURES, NodeValues, Splits, Tree
 
 FORMAT = 1
 MAX_BYTES = 2**30
@@ -78,7 +78,7 @@ def _tree(fields: dict[str, Any]) -> Tree:
         fields["target"],
         tuple(f if f.categories is None else f._replace(categories=tuple(f.categories)) for f in features),
         Splits._make(_array(splits, name) for name in Splits._fields),
-        Nodes._make(_array(fields["nodes"], name) for name in Nodes._fields),
+        NodeValues._make(_array(fields["nodes"], name) for name in NodeValues._fields),
         tuple(fields["classes"]),
         fields["scale"],
     )

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from dcfsim_trees.data.columns import Ints, plain
 from dcfsim_trees.data.derived import Floats
 from dcfsim_trees.fitting.examples import Examples
-from dcfsim_trees.tree import Nodes, Splits, Tree, between
+from dcfsim_trees.tree import NodeValues, Splits, Tree, between
 
 Ranks = NDArray[np.float32]
 # Ranks above this are no longer whole numbers in single precision.
@@ -48,17 +48,13 @@ def grow(examples: Examples, max_splits: int | None, max_depth: int | None = Non
 
     starts = np.cumsum([0, *map(len, distinct)])[splits.feature]
     table = np.concatenate([*distinct, [np.nan]])
-    low, high = (
-        table[np.where(np.isfinite(side), starts + np.abs(side), -1).astype(np.intp)]
-        for side in (edge[1::2], edge[2::2])
-    )
+    places = np.where(np.isfinite(edge[1:]), starts.repeat(2) + np.abs(edge[1:]), -1).astype(np.intp)
+    low, high = table[places[0::2]], table[places[1::2]]
     impurity = examples.impurity(sums, rows)
     splits = splits._replace(threshold=between(low, high), gain=-splits.change(impurity * rows) / rows[0])
     target = examples.target
-    described = Nodes(rows, examples.best_values(sums), impurity)
-    return Tree(
-        target.kind, target.name, examples.features, splits, described, target.classes, examples.scale
-    )
+    values = NodeValues(rows, examples.best_values(sums), impurity)
+    return Tree(target.kind, target.name, examples.features, splits, values, target.classes, examples.scale)
 
 
 def _ranked(values: Floats) -> tuple[list[Floats], Ranks]:

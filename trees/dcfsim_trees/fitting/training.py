@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,12 +13,11 @@ from dcfsim_trees.data.columns import Ints, encode, plain
 from dcfsim_trees.data.derived import Floats
 from dcfsim_trees.data.features import names_in, select_features
 from dcfsim_trees.data.holdout import folds, group_column, held_out, row_groups
-from dcfsim_trees.data.targets import Label, Target, choose_target
+from dcfsim_trees.data.targets import Kind, Label, Target, choose_target
 from dcfsim_trees.errors import TreeError
 from dcfsim_trees.fitting.cart import MAX_ROWS, ORDERED_SPLITS, grow
 from dcfsim_trees.fitting.examples import Examples, with_ordered_categories
 from dcfsim_trees.fitting.explanation import Explanation, explain
-from dcfsim_trees.fitting.scoring import Score, error, score
 from dcfsim_trees.text import counted, prediction, rounded
 from dcfsim_trees.tree import Tree
 
@@ -26,6 +25,15 @@ TEST_SHARE = 0.2
 MIN_ROWS_TO_TEST = 10
 # Above this a tree is grown no further than was asked, and one fold is enough to choose its size.
 MANY_ROWS = 20_000
+
+
+class Score(NamedTuple):
+    """How wrong a tree is, beside how wrong one is without it."""
+
+    rows: int
+    error: float  # the RMSE, or the percentage of wrong labels
+    baseline: float  # the same when always predicting the training rows' mean, or commonest class
+    confusion: pd.DataFrame | None  # actual class by predicted class
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -125,7 +133,12 @@ def train(
         test, test_share: A table to test on, or else the share of rows held out (0.2; 0 for none).
         group, seed: Rows with one value of `group` stay on one side; `seed` decides which.
     """
-    _check(frame, max_splits, max_depth, test, test_share, seed)
+    _check_sizes(len(frame), max_splits, max_depth)
+    check_whole("The seed", seed, 0)
+    if test_share is not None and test is not None:
+        raise TreeError("Give a test table or a test share, not both.")
+    if test_share is not None and not 0 <= test_share < 1:
+        raise TreeError(f"The test share is a fraction from 0 to below 1, not {test_share}.")
     aim = choose_target(frame, target, task, label)
     group = group_column(frame, group)
     withheld = {aim.name, *([group] if group else []), *(aim.label[:1] if aim.label else [])}
@@ -170,25 +183,13 @@ def train(
     return Training(tree, trained, tested, curve, notes, training, places[held])
 
 
-def _check(
-    frame: pd.DataFrame,
-    max_splits: object,
-    max_depth: int | None,
-    test: pd.DataFrame | None,
-    test_share: float | None,
-    seed: int,
-) -> None:
-    if not 2 <= len(frame) <= MAX_ROWS:
-        raise TreeError(f"A tree needs from 2 to {MAX_ROWS:,} rows, and the table has {len(frame):,}.")
+def _check_sizes(rows: int, max_splits: object, max_depth: int | None) -> None:
+    if not 2 <= rows <= MAX_ROWS:
+        raise TreeError(f"A tree needs from 2 to {MAX_ROWS:,} rows, and the table has {rows:,}.")
     if max_splits not in ("auto", None):
         check_whole("The number of splits", max_splits, 0)
     if max_depth is not None:
         check_whole("The depth", max_depth, 1)
-    check_whole("The seed", seed, 0)
-    if test_share is not None and test is not None:
-        raise TreeError("Give a test table or a test share, not both.")
-    if test_share is not None and not 0 <= test_share < 1:
-        raise TreeError(f"The test share is a fraction from 0 to below 1, not {test_share}.")
 
 
 def check_whole(what: str, value: object, least: int, most: int = 2**31 - 2) -> None:
@@ -255,3 +256,21 @@ def _curve(tree: Tree, training: Examples, testing: Examples, validation: Floats
     if validation is not None:
         curve["cross_validation"] = pd.Series(validation)
     return curve
+
+
+def error(kind: Kind, mean_loss: Floats) -> Floats:
+    return 100 * mean_loss if kind == "classification" else np.sqrt(mean_loss)
+
+
+def score(tree: Tree, found: float, examples: Examples, training: Examples) -> Score:
+    """Sets the error that was `found` on these examples beside the baseline."""
+    truth, confusion = examples.truth, None
+    if count := len(tree.classes):
+        loss = np.mean(truth != tree.nodes.value[0])
+        pairs = (truth * count + tree.evaluate(examples.values)).astype(np.intp)
+        cells = np.bincount(pairs, minlength=count**2).reshape(count, count)
+        actual = pd.Index(tree.classes, name="actual")
+        confusion = pd.DataFrame(cells, actual, actual.rename("predicted"))
+    else:
+        loss = np.mean(examples.misses(training.truth.mean()) ** 2)
+    return Score(len(truth), float(found), float(error(tree.kind, np.asarray(loss))), confusion)

@@ -45,9 +45,8 @@ def credit(logs: pd.DataFrame, name: str, rewards: Floats, cw: Floats, notes: li
         return unchanged._replace(own=_without_backlogs(logs, rewards, stations, notes))
 
     # Since the window last changed, no more counts as delivered than was offered.
-    stretch = np.cumsum(
-        ~follows_previous(logs) | (np.diff(cw, prepend=0) != 0) | (np.diff(stations, prepend=0) != 0)
-    )
+    changes = (np.diff(cw, prepend=0) != 0) | (np.diff(stations, prepend=0) != 0)
+    stretch = np.cumsum(changes | ~follows_previous(logs))
     excess = pd.Series(np.nan_to_num(rewards - offered)).groupby(stretch).cumsum()
     inherited = excess.clip(lower=0).groupby(stretch).cummax()
     earned = rewards - (inherited - inherited.groupby(stretch).shift(fill_value=0)).to_numpy()

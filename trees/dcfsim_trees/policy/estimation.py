@@ -45,10 +45,9 @@ class Cells(NamedTuple):
         """
         places = self.bins[feature]
         count = int(places.max()) + 1
-        weight, earned = (
-            np.bincount(places * windows + self.window, part, count * windows).reshape(count, windows)
-            for part in (self.weight, self.earned)
-        )
+        slots = places * windows + self.window
+        weight = np.bincount(slots, self.weight, count * windows).reshape(count, windows)
+        earned = np.bincount(slots, self.earned, count * windows).reshape(count, windows)
         means = np.full((count, windows), -np.inf)
         for window, mean in enumerate(means.T):
             known = np.flatnonzero(weight[:, window])

@@ -28,9 +28,8 @@ class Cut(NamedTuple):
 def grow(bins: list[Bins], cells: Cells, max_leaves: int) -> tuple[Splits, list[Region]]:
     steps = np.bincount(cells.bins[0], cells.steps)
     last = cells.bins.max(axis=1)
-    root = Region(
-        0 * last, last, steps.sum(), steps @ cells.rewards_along(0, int(cells.window.max()) + 1) / steps.sum()
-    )
+    rewards = cells.rewards_along(0, int(cells.window.max()) + 1)
+    root = Region(np.zeros_like(last), last, steps.sum(), steps @ rewards / steps.sum())
     allowed = None
     if len(bins) == 1:
         # An early split often falls amid the counts that one window suits, and wastes a leaf. So a finer
@@ -88,15 +87,13 @@ def _cuts(cells: Cells, region: Region, allowed: Ints | None) -> list[Cut]:
         left, right = earned.cumsum(axis=0)[:-1], earned[::-1].cumsum(axis=0)[-2::-1]
         gain = left.max(axis=1) + right.max(axis=1) - (left + right).max(axis=1)
         if allowed is not None:
-            gain *= np.isin(present[:-1], allowed)
+            gain[~np.isin(present[:-1], allowed)] = 0
         if gain[best := int(gain.argmax())] <= 0:
             continue
         last, first = region.last.copy(), region.first.copy()
         last[feature], first[feature] = present[best : best + 2]
         below, above = (steps[side].sum() for side in np.split(present, [best + 1]))
-        sides = (
-            Region(region.first, last, below, left[best] / below),
-            Region(first, region.last, above, right[best] / above),
-        )
-        cuts.append(Cut(float(gain[best]), feature, sides))
+        lower = Region(region.first, last, below, left[best] / below)
+        upper = Region(first, region.last, above, right[best] / above)
+        cuts.append(Cut(float(gain[best]), feature, (lower, upper)))
     return cuts

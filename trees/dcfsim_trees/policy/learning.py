@@ -18,7 +18,7 @@ from dcfsim_trees.policy.credit import credit
 from dcfsim_trees.policy.estimation import summarise
 from dcfsim_trees.policy.growth import grow
 from dcfsim_trees.text import counted, rounded
-from dcfsim_trees.tree import Nodes, Tree
+from dcfsim_trees.tree import NodeValues, Tree
 
 MAX_LEAVES = 64
 MAX_WINDOWS = 64
@@ -42,18 +42,16 @@ class PolicyTraining:
     @property
     def summary(self) -> dict[str, Any]:
         """Rewards are means per step, estimated from the logs that the policy learned from."""
-        tree = self.tree
+        tree, nodes = self.tree, self.tree.nodes
         leaves = tree.splits.by_node() < 0
         return {
             "features": [feature.name for feature in tree.features],
-            "steps": int(tree.nodes.rows[0]),
+            "steps": int(nodes.rows[0]),
             "leaves": tree.size + 1,
-            "windows": sorted(set(map(int, tree.nodes.value[leaves]))),
-            "estimated_reward": float(
-                np.average(tree.nodes.measure[leaves], weights=tree.nodes.rows[leaves])
-            ),
-            "best_fixed_cw": int(tree.nodes.value[0]),
-            "best_fixed_reward": float(tree.nodes.measure[0]),
+            "windows": sorted(set(map(int, nodes.value[leaves]))),
+            "estimated_reward": float(np.average(nodes.measure[leaves], weights=nodes.rows[leaves])),
+            "best_fixed_cw": int(nodes.value[0]),
+            "best_fixed_reward": float(nodes.measure[0]),
             "logged_reward": self.logged_reward,
             "notes": self.notes,
         }
@@ -110,7 +108,7 @@ def learn_policy(
             load += np.bincount(reached, offered[rows], len(nodes)) / steps
     means += load[:, None]
     picks = [_pick(row, TIE_SHARE * mbps) for row, mbps in zip(means, load, strict=True)]
-    described = Nodes(steps, windows[picks], means[np.arange(len(nodes)), picks])
+    described = NodeValues(steps, windows[picks], means[np.arange(len(nodes)), picks])
     chosen = [f._replace(has_missing=bool(np.isnan(b.least[-1]))) for f, b in zip(chosen, bins, strict=True)]
     tree = Tree("policy", "cw", tuple(chosen), splits, described)
     table = pd.DataFrame(means, columns=pd.Index(windows.astype(int), name="cw")).replace(-np.inf, np.nan)
