@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dcfsim.core import BssConfig, Configs, Window
+from dcfsim.core import NO_REUSE_DBM, BssConfig, Configs, Window
 from dcfsim.errors import InputError, suggest
 from dcfsim.refusals import as_input_error
 from dcfsim.scenario.effects import AgentReach
@@ -23,7 +23,10 @@ RADIO_KEYS = {
     "channel": "channels",
     "tx_power_dbm": "tx_powers_dbm",
     "carrier_sense_dbm": "carrier_senses_dbm",
+    "width_mhz": "widths_mhz",
+    "obss_pd_dbm": "obss_pds_dbm",
 }
+PLAIN = {"width_mhz": 20, "obss_pd_dbm": NO_REUSE_DBM}  # neither bonding nor reuse
 
 
 @as_input_error()
@@ -65,11 +68,19 @@ def steered(scenario: Scenario, needed: bool = False) -> list[int]:
     return numbers
 
 
+def logged_settings(scenario: Scenario) -> list[str]:
+    """Those that can be chosen, and with several networks those that say how they share the band."""
+    if len(configs := scenario.configs()) == 1:
+        return list(radio_lists(scenario))
+    in_use = [key for key, plain in PLAIN.items() if any(getattr(each, key) != plain for each in configs)]
+    return list(dict.fromkeys(["channel", *radio_lists(scenario), *in_use]))
+
+
 def choice_columns(scenario: Scenario) -> list[str]:
     """The step log's columns of what each network chose; those of windows only where they differ."""
     if len(scenario.network_tables) == 1:
         return list(radio_lists(scenario))
-    settings = dict.fromkeys(["channel", *radio_lists(scenario), "cw"])
+    settings = [*logged_settings(scenario), "cw"]
     return [f"{setting}[{name}]" for setting in settings for name in scenario.network_names]
 
 
@@ -88,6 +99,8 @@ class Settler:
     def __init__(self, scenario: Scenario) -> None:
         self._scenario, self._own = scenario, scenario.configs()
         self._lists, self._names = radio_lists(scenario), scenario.network_names
+        self._logged = logged_settings(scenario)
+        self._observed = [key for key in RADIO_KEYS if key not in PLAIN or key in self._logged]
         self._groups, self._group_names = scenario.network_groups, scenario.group_names
         self._in_parts = {name for name, parts in Counter(self._group_names).items() if parts > 1}
         self._has_downlink = scenario.has_downlink
@@ -98,7 +111,10 @@ class Settler:
         chosen = [as_config(action) for action in actions]
         configs = tuple(self._config(network, config) for network, config in enumerate(chosen))
         self._check_effect({n: config.cw for n, config in enumerate(chosen) if config.cw is not None})
-        observed = [Config(own.cw, *config[1:4]) for own, config in zip(chosen, configs, strict=True)]
+        observed = [
+            Config(own.cw, **{setting: getattr(config, setting) for setting in self._observed})
+            for own, config in zip(chosen, configs, strict=True)
+        ]
         own_columns = [
             self._window_columns([(ACCESS_POINT, network)], configs, self._has_downlink)
             | {setting: getattr(config, setting) for setting in self._lists}
@@ -109,7 +125,7 @@ class Settler:
         columns = self._window_columns(
             list(zip(self._names, range(len(configs)), strict=True)), configs, True
         )
-        for setting in dict.fromkeys(["channel", *self._lists]):
+        for setting in self._logged:
             for name, config in zip(self._names, configs, strict=True):
                 columns[f"{setting}[{name}]"] = getattr(config, setting)
         return Settings(configs, columns, own_columns, observed)

@@ -17,15 +17,19 @@ class Config(NamedTuple):
 
     Args:
         cw: A window, a pair (cw_min, cw_max), or a dict from group names to either.
-        channel: The channel's number.
-        tx_power_dbm: The transmit power of all the network's nodes.
+        channel: The number of the primary channel.
+        tx_power_dbm: The transmit power of all the network's nodes, but for stations that have their own.
         carrier_sense_dbm: The power from which they sense a frame.
+        width_mhz: The widest band that they may bond.
+        obss_pd_dbm: The power below which they ignore another network's frame; -82 is no reuse.
     """
 
     cw: Setting | Mapping[str, Setting] | None = None
     channel: int | None = None
     tx_power_dbm: float | None = None
     carrier_sense_dbm: float | None = None
+    width_mhz: int | None = None
+    obss_pd_dbm: float | None = None
 
 
 Action = Setting | Mapping[str, Setting] | Config | None  # for all, by group, more, or the scenario's own

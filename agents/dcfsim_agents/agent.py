@@ -22,7 +22,8 @@ class Observation(NamedTuple):
         stations: How many are present and in range in the coming step.
         last: The previous row of the step log; empty before the first step.
         per_station: The previous step by station, as an array for each column; empty before the first step.
-        config: The channel, power and threshold in force, and the last window as it was chosen.
+        config: The channel, power and threshold in force, and the last window as it was chosen. It has the
+            width and the OBSS-PD level if they can be chosen, or if several networks bond or reuse.
         networks: For a `Controller`, each network's own observation.
     """
 

@@ -128,6 +128,22 @@ def test_a_higher_threshold_lets_two_networks_send_at_once():
     assert dcfsim.run(flats((1, 1), **places)).steps["reward"].mean() < 0.65 * ALONE_MBPS
 
 
+def test_agents_choose_the_width_and_the_obss_pd_level():
+    lists = {"agent.widths_mhz": [20, 40], "agent.obss_pds_dbm": [-82, -76], "duration_s": 0.2}
+    scenario = dcfsim.load("spatial-reuse", lists)
+    results = [
+        dcfsim.run(scenario, Spy(Config(width_mhz=width_mhz, obss_pd_dbm=level_dbm)))
+        for width_mhz, level_dbm in ((20, -82), (40, -82), (20, -76))
+    ]
+    plain, wide, reusing = (result.steps for result in results)
+    assert wide["width_mhz[left]"].tolist() == wide["mean_width_mhz"].tolist() == [40] * 5
+    assert min(wide["reward"].mean(), reusing["reward"].mean()) > 1.3 * plain["reward"].mean()
+    assert results[2].networks[["width_mhz", "obss_pd_dbm"]].to_numpy().tolist() == [[20, -76]] * 2
+    assert results[1].agent["left"].seen[-1].config == Config(None, 36, 20, -82, 40, -82)
+    with pytest.raises(InputError, match=r"width_mhz 80, but agent\.widths_mhz lists 20, 40"):
+        dcfsim.run(scenario, Spy(Config(width_mhz=80)))
+
+
 def test_the_saved_scenario_repeats_the_run(tmp_path):
     first = dcfsim.run(flats(**{"networks.0.agent": "thompson"}), "coordinator")
     first._repr_html_()

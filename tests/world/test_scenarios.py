@@ -115,3 +115,17 @@ def test_the_apartments_on_one_channel():
     assert networks.throughput_mbps.tolist() == pytest.approx(
         [9.8, 2.3, 17.3, 5.4, 1.6, 2.5, 5.7, 4.8, 13.4], abs=2.5
     )
+
+
+def test_dynamic_bonding_uses_the_free_half_where_static_bonding_waits():
+    dynamic, static = (
+        run("bonding", {"networks.0.bonding": kind}).networks for kind in ("dynamic", "static")
+    )
+    assert dynamic.mean_width_mhz[0] < 50 and static.mean_width_mhz[0] == 80
+    assert dynamic.throughput_mbps[0] > 2 * static.throughput_mbps[0]
+
+
+def test_spatial_reuse_lets_both_networks_send_at_once():
+    waiting = {f"networks.{number}.obss_pd_dbm": -82 for number in range(2)}
+    reused, shared = (run("spatial-reuse", changes).networks.throughput_mbps for changes in ({}, waiting))
+    assert (reused > 1.4 * shared).all()

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from dcfsim.actions import PLAIN, logged_settings
 from dcfsim.core import Category, Ints, Topology
 from dcfsim.experiments.runs.steps import BLOCK_STEPS, Columns, Steps
 from dcfsim.mac.attempts import KINDS, OUTCOMES
@@ -113,7 +114,8 @@ class RunLog:
         configs = scenario.configs()
         columns = {"network": np.array(names)}
         columns["stations"] = np.bincount(self._metrics.station_network, minlength=len(names))
-        for key in ("channel", "tx_power_dbm", "carrier_sense_dbm")[: 3 if scenario.has_positions else 1]:
+        levels = ["tx_power_dbm", "carrier_sense_dbm"] if scenario.has_positions else []
+        for key in ["channel", *levels, *(key for key in logged_settings(scenario) if key in PLAIN)]:
             # What an agent chose in the last step, if it had the choice.
             columns[key] = np.array(
                 [

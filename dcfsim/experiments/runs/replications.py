@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from dcfsim.actions import RADIO_KEYS
 from dcfsim.errors import InputError
 from dcfsim.experiments.runs.result import Result, log_attrs
 from dcfsim.metrics.intervals import ci95
@@ -16,7 +17,7 @@ from dcfsim.scenario.schema import Scenario
 MAX_SEEDS = 10_000
 MAX_LOG_ROWS = 5_000_000
 # Numbers that describe a group or a network. They are given as in the first run.
-SETTINGS = ("channel", "x_m", "y_m", "z_m", "tx_power_dbm", "carrier_sense_dbm")
+SETTINGS = (*RADIO_KEYS, "x_m", "y_m", "z_m")
 
 
 def check_seeds(scenario: Scenario, seeds: Any) -> None:
