@@ -49,10 +49,11 @@ class Parts:
         self._load_mbps, self._demand = Features(scenario, metrics.flows.kinds).demands(topology)
         self._network_mbps = np.bincount(home, self._load_mbps, networks)
         self._network_demand = np.bincount(home, self._demand, networks).clip(max=1)
-        # By network and node: the power of the network's loudest node. Its own network is no neighbour.
+        # By network and node: the power of the network's loudest sender. Its own network is no neighbour.
         network_of = np.append(home, np.arange(networks))
         received_mw = topology.gains.received_mw(configs, np.arange(stations + networks))
-        received_mw[:stations][~topology.present] = 0
+        flows = metrics.flows
+        received_mw[~np.isin(range(stations + networks), flows.sender[topology.present[flows.station]])] = 0
         loudest_mw = np.zeros((networks, stations + networks))
         np.maximum.at(loudest_mw, network_of, received_mw)
         loudest_mw[network_of, np.arange(stations + networks)] = 0
