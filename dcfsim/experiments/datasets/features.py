@@ -2,6 +2,7 @@
 
 from collections import Counter
 from math import inf, pi
+from statistics import fmean
 
 import numpy as np
 
@@ -33,6 +34,7 @@ class Features:
 
     def __init__(self, scenario: Scenario, kinds: tuple[Flow, ...]) -> None:
         self._scenario, self._phy = scenario, scenario.phy.link
+        self._width_mhz = fmean(config.width_mhz for config in scenario.configs())
         self._kinds: list[list[Flow]] = [[] for _ in scenario.stations]
         for kind in kinds:
             self._kinds[kind.group].append(kind)
@@ -41,7 +43,7 @@ class Features:
     def of(self, topology: Topology) -> dict[str, float]:
         scenario, phy, area = self._scenario, self._phy, self._scenario.area
         groups, rates_mbps = topology.group[topology.active], topology.rate_mbps[topology.active]
-        columns = {"stations": len(groups), "width_mhz": phy.width_mhz, "slot_us": phy.slot_ns / 1e3}
+        columns = {"stations": len(groups), "width_mhz": self._width_mhz, "slot_us": phy.slot_ns / 1e3}
         widths_mhz = topology.width_mhz[topology.active]
         if alike := Counter(zip(groups.tolist(), rates_mbps.tolist(), widths_mhz.tolist(), strict=True)):
             sums = np.dot(list(alike.values()), [self._of_station(*key) for key in alike])

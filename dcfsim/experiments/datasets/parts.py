@@ -5,9 +5,10 @@ from typing import Literal
 
 import numpy as np
 
-from dcfsim.core import Bools, Floats, Measurement, Topology
+from dcfsim.core import NO_REUSE_DBM, Bools, BssConfig, Floats, Measurement, Topology
 from dcfsim.experiments.datasets.features import Features
 from dcfsim.metrics.columns import Metrics
+from dcfsim.phy.channels import bonded, primary
 from dcfsim.phy.error_curves import FLOOR_DBM
 from dcfsim.scenario.schema import Scenario
 from dcfsim.world.movement import access_point_places
@@ -85,12 +86,12 @@ class Parts:
         """A neighbour is sensed if `listener` defers to it, and hidden if it only disturbs these links."""
         config, access_point = self._configs[network], len(self._home) + network
         heard_dbm = self._heard_dbm[:, np.append(stations, access_point)]
-        sensed = self._heard_dbm[:, listener] >= config.carrier_sense_dbm
+        sensed = self._heard_dbm[:, listener] >= self._least_sensed_dbm(config)
         hidden = ~sensed & (heard_dbm.max(axis=1) >= FLOOR_DBM)
         columns = {
             "stations": np.count_nonzero(self._topology.present & (self._home == network)),
             "networks": len(self._configs),
-            "width_mhz": self._scenario.phy.link.width_mhz,
+            "width_mhz": config.width_mhz,
             "load_mbps": self._load_mbps[stations].sum(),
             "airtime_demand": min(self._demand[stations].sum(), 1),
             "shared_airtime_demand": self._network_demand[network] + self._network_demand[sensed].sum(),
@@ -106,6 +107,18 @@ class Parts:
             ).min()
             columns["walls"] = self._walls[stations].max()
         return columns
+
+    def _least_sensed_dbm(self, own: BssConfig) -> Floats:
+        """By network, the power of a whole frame of which enough falls into the primary channel of `own`."""
+        least_dbm = own.carrier_sense_dbm
+        if own.obss_pd_dbm != NO_REUSE_DBM:
+            least_dbm = max(least_dbm, own.obss_pd_dbm)
+        covers = [
+            primary(own.channel, own.width_mhz) in bonded(other.channel, other.width_mhz)
+            for other in self._configs
+        ]
+        spread_db = 10 * np.log10([other.width_mhz / 20 for other in self._configs])
+        return np.where(covers, least_dbm + spread_db, np.inf)
 
     def _neighbours(self, kind: str, chosen: Bools, heard_dbm: Floats) -> dict[str, float]:
         return {
