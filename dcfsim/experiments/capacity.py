@@ -19,7 +19,7 @@ from dcfsim.experiments.runs.run import CPU_PER_SIMULATED_S, run
 from dcfsim.files import Out, check_table_format, result_folder, table_files
 from dcfsim.refusals import as_input_error
 from dcfsim.report.page import Block, Chart, Listing, Page, Sheet, Shown
-from dcfsim.report.summary import shortfalls
+from dcfsim.report.summary import MOST_NAMED, shortfalls
 from dcfsim.scenario.loading import Source, load, load_seeded
 from dcfsim.scenario.overrides import override
 from dcfsim.scenario.saving import to_dict, to_saved
@@ -69,7 +69,7 @@ class Capacity(Shown):
         seed, _, reason, *_ = self.shortfall
         beyond = f"{fails_at:g} is refused: {reason.rstrip('.')}."
         if seed is not None:
-            beyond = f"At {fails_at:g}, seed {seed} is the first to fail, in {reason}."
+            beyond = f"At {fails_at:g}, seed {seed} fails. Not satisfied: {reason}."
         if not self.capacity:
             return f"No value of {key} satisfies every flow. {beyond}"
         runs = "deployments" if self.scenario.is_drawn else "runs"
@@ -162,9 +162,9 @@ def capacity(
     inputs.check_unchanged()
 
     trials = pd.DataFrame(
-        (value, short is None, short and short.seed, short and short.reason)
+        (value, short is None, short and short.seed, short and short.flow)
         for value, short in sorted(found.items(), key=lambda pair: pair[0])
-    ).set_axis([vary, "satisfied", "failing_seed", "reason"], axis="columns")
+    ).set_axis([vary, "satisfied", "failing_seed", "failing_flow"], axis="columns")
     first = found[too_much]
     assert first
     summary = {
@@ -226,6 +226,7 @@ def _try(
 
 def _shortfall(scenario: Scenario, seed: int) -> Shortfall | None:
     result = run(scenario, seed=seed)
-    for flow, details in shortfalls(result.flows):
-        return Shortfall(seed, flow, f"{flow} ({details})", result.stations, result.networks)
-    return None
+    if not (short := shortfalls(result.flows)):
+        return None
+    reason = "; ".join(f"{flow} ({details})" for flow, details in short[:MOST_NAMED])
+    return Shortfall(seed, short[0][0], reason, result.stations, result.networks)

@@ -21,6 +21,7 @@ _ASPECT = 1.15
 _MOST_NUMBERED = 20
 _MOST_NAMED = 25
 _FLOOR_PITCH = 1.15  # from one floor's plan to the next, in depths of the building
+_FRAME_IN, _PLAN_IN, _TALLEST_IN = 1.2, 5.0, 12.0  # the legend and labels; the plan's width; the figure
 _SMALLEST_PT2 = 8  # so that a station that delivered nothing still shows
 
 
@@ -46,7 +47,8 @@ def draw(stations: pd.DataFrame, networks: pd.DataFrame, building: Building | No
     if len(reached):
         keys += _draw_reached(fig, axes, reached, colours)
     if "satisfied" in reached and len(short := reached[reached.offered_mbps.notna() & ~reached.satisfied]):
-        ring: dict[str, Any] = {"color": INK, "markersize": 15, "fillstyle": "none", "zorder": 2.5}
+        size_pt = _largest_pt2(reached) ** 0.5 + 3
+        ring: dict[str, Any] = {"color": INK, "markersize": size_pt, "fillstyle": "none", "zorder": 2.5}
         keys += axes.plot(short.x_m, short.y_m, "s", label="not satisfied", **ring)
     axes.set(xlabel="x (m)", ylabel="y (m)")
     places_m = pd.concat([placed, networks])[["x_m", "y_m"]]
@@ -56,6 +58,7 @@ def draw(stations: pd.DataFrame, networks: pd.DataFrame, building: Building | No
     axes.set_aspect("equal")
     if building:
         draw_building(axes, building)
+        fig.set_figheight(min(_FRAME_IN + _PLAN_IN * axes.get_data_ratio(), _TALLEST_IN))
     keys_above(fig, keys, 4 if len(keys) == 4 else 3, columnspacing=1)
     return fig
 
@@ -111,11 +114,15 @@ def _name(axes: Axes, names: pd.Series, places: pd.DataFrame) -> None:
         axes.annotate(text, (x_m, y_m), (0, 9), textcoords="offset points", ha="center", size=8, bbox=plate)
 
 
+def _largest_pt2(stations: pd.DataFrame) -> float:
+    """A crowd gets smaller dots."""
+    return min(220, max(2000 / len(stations), 2 * _SMALLEST_PT2))
+
+
 def _draw_reached(fig: Figure, axes: Axes, stations: pd.DataFrame, colours: dict[str, Any]) -> list[Line2D]:
     """Returns the legend's entries for the size of the dots."""
     most_mbps = stations.throughput_mbps.max()
-    largest_pt2 = min(220, max(2000 / len(stations), 2 * _SMALLEST_PT2))  # a crowd gets smaller dots
-    pt2_per_mbps = largest_pt2 / (most_mbps or 1)
+    pt2_per_mbps = _largest_pt2(stations) / (most_mbps or 1)
     areas_pt2 = (stations.throughput_mbps * pt2_per_mbps).clip(lower=_SMALLEST_PT2)
     dots = axes.scatter(stations.x_m, stations.y_m, areas_pt2, edgecolors=INK, linewidths=0.5, **colours)
     if "cmap" in colours:

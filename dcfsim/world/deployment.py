@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from enum import IntEnum
+from functools import partial
 from itertools import groupby, islice
-from math import ceil, hypot
 
 import numpy as np
 
@@ -98,14 +98,19 @@ def _rooms(building: Building, seed: int) -> Iterator[tuple[complex, int]]:
 
 
 def _grid(building: Building, count: int) -> Iterator[tuple[complex, int]]:
-    """The centres of the most compact cells. Lower floors, and rows, take what does not divide evenly."""
+    """The centres of the squarest cells. Lower floors, and rows, take what does not divide evenly."""
     width_m, depth_m = building.width_m, building.depth_m
     for floor, on_floor in enumerate(_shares(count, building.floors)):
-        diagonals_m = {n: hypot(width_m / ceil(on_floor / n), depth_m / n) for n in range(on_floor, 0, -1)}
-        rows = min(diagonals_m, key=diagonals_m.__getitem__)
+        rows = min(range(on_floor, 0, -1), key=partial(_oblongness, building, on_floor), default=0)
         for row, in_row in enumerate(_shares(on_floor, rows)):
             for column in range(in_row):
                 yield complex((column + 0.5) * width_m / in_row, (row + 0.5) * depth_m / rows), floor
+
+
+def _oblongness(building: Building, count: int, rows: int) -> float:
+    """Of the worst cell, its longer side over its shorter."""
+    aspects = [building.width_m * rows / (building.depth_m * in_row) for in_row in _shares(count, rows)]
+    return max(max(aspects), 1 / min(aspects))
 
 
 def _shares(count: int, parts: int) -> list[int]:

@@ -120,9 +120,9 @@ def test_each_reset_is_the_deployment_of_its_seed():
         assert infos["flat2"]["throughput_mbps"] == first["throughput_mbps[flat2]"]
 
 
-@pytest.mark.parametrize(("deadline_ms", "share"), [(0.29, 0), (0.3, 1)])
+@pytest.mark.parametrize(("deadline_ms", "share"), [(0.325, 0), (0.326, 1)])
 def test_a_flow_must_meet_its_deadline(deadline_ms, share):
-    """A lone packet goes at once, and is acknowledged after 292 µs."""
+    """A lone packet waits for DIFS, and is acknowledged after 34 + 292 µs."""
     result = dcfsim.run(dcfsim.load(DOWNLINK, {"stations.deadline_ms": deadline_ms}))
     assert result.summary["served_share"] == 1 and result.summary["on_time_share"] == share
     assert result.stations["satisfied"][0] == result.summary["satisfied"] == bool(share)

@@ -154,7 +154,8 @@ def test_the_strongest_is_not_the_nearest_behind_a_wall_or_at_less_power():
 
     # 5 m against 8 m is 4.1 dB.
     assert joined() == joined(**{"networks.west.tx_power_dbm": 16}) == "west"
-    assert joined(**{"building.rooms": [4, 1]}) == joined(**{"networks.west.tx_power_dbm": 15.8}) == "mid"
+    assert joined(**{"building.walls": [[[10, 0], [10, 20]]]}) == "mid"
+    assert joined(**{"networks.west.tx_power_dbm": 15.8}) == "mid"
 
 
 @pytest.mark.parametrize("movement", [{"movement": "waypoint", "speed_m_s": 30}, {"movement": "redraw"}])
