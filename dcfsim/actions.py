@@ -122,9 +122,8 @@ class Settler:
         ]
         if len(configs) == 1:
             return Settings(configs, own_columns[0], own_columns, observed)
-        columns = self._window_columns(
-            list(zip(self._names, range(len(configs)), strict=True)), configs, True
-        )
+        named = [(name, number) for number, name in enumerate(self._names)]
+        columns = self._window_columns(named, configs, access_points=True)
         for setting in self._logged:
             for name, config in zip(self._names, configs, strict=True):
                 columns[f"{setting}[{name}]"] = getattr(config, setting)
@@ -163,7 +162,9 @@ class Settler:
     def _by_group(self, network: int, settings: Mapping[Any, Any]) -> BssConfig:
         """A group that is not named follows the scenario. A number stands for one station."""
         groups, config = self._groups[network], self._own[network]
-        names = [self._group_names[group] for group in groups] + [ACCESS_POINT] * self._has_downlink
+        names = [self._group_names[group] for group in groups]
+        if self._has_downlink:
+            names.append(ACCESS_POINT)
         windows, by_station = list(config.windows), {}
         for name, setting in settings.items():
             if name in names:

@@ -242,13 +242,10 @@ class _Networks:
             joint = _geometric_mean(counted, least_mbps)
         else:
             joint = fmean(counted if len(counted) else rewards)
-        columns = {
-            "reward": joint,
-            "geometric_mean_mbps": _geometric_mean(np.asarray(mbps[sending]), least_mbps),
-        }
-        return dict(zip(self.numbers, rewards, strict=True)), columns | dict(
-            zip(self._columns, rewards, strict=True)
-        )
+        mean_mbps = _geometric_mean(np.asarray(mbps[sending]), least_mbps)
+        columns = {"reward": joint, "geometric_mean_mbps": mean_mbps}
+        columns.update(zip(self._columns, rewards, strict=True))
+        return dict(zip(self.numbers, rewards, strict=True)), columns
 
     def _counts(self, topology: Topology) -> list[int]:
         return list(map(int, np.bincount(self._of_station[topology.active], minlength=len(self.numbers))))

@@ -45,9 +45,7 @@ class ContentionWindowEnv(gymnasium.Env[Vector, Any], gymnasium.utils.EzPickle):
         observation: ObservationFunction | None = None,
     ) -> None:
         if render_mode is not None:
-            raise NoRenderingError(
-                f"The environment draws nothing, so render_mode cannot be {render_mode!r}."
-            )
+            raise NoRenderingError(f"The environment draws nothing: render_mode cannot be {render_mode!r}.")
         gymnasium.utils.EzPickle.__init__(
             self, scenario, engine, overrides, continuous=continuous, reward=reward, observation=observation
         )
@@ -94,9 +92,7 @@ class ContentionWindowEnv(gymnasium.Env[Vector, Any], gymnasium.utils.EzPickle):
 def _decide(
     spaces: Spaces, policy: Callable[[Vector], Any], count: int, observation: Observation, last_plan: object
 ) -> dict[str, Action]:
-    if len(observation.networks) != count:
-        raise InputError(
-            f"The policy was trained to steer {count} networks, not {len(observation.networks)}."
-        )
+    if (found := len(observation.networks)) != count:
+        raise InputError(f"The policy was trained to steer {count} networks, not {found}.")
     actions = spaces.decode(policy(spaces.encode(own_view(observation))), count)
     return dict(zip(observation.networks, actions, strict=True))

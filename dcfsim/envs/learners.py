@@ -34,13 +34,11 @@ class Learners:
         self.stations: dict[str, Ints] = {}
         self._keys: dict[str, Any] = {}
         if per != "network":
-            if len(deployed(scenario).network_tables) > 1 and any(
-                g.network is None for g in scenario.stations
-            ):
-                raise InputError(
-                    f"per: each deployment gives a network other {per}s. Give every group a network."
-                )
-            self._divide(deployed(scenario), networks, per)
+            plain = deployed(scenario)
+            if len(plain.network_tables) > 1 and any(group.network is None for group in scenario.stations):
+                advice = "Give every group a network."
+                raise InputError(f"per: each deployment gives a network other {per}s. {advice}")
+            self._divide(plain, networks, per)
         self.names = list(self.stations) or networks
 
     def observations(self, whole: Observation, last_plan: Mapping[str, Action]) -> Mapping[str, Observation]:

@@ -55,14 +55,11 @@ class ParallelEnv(pettingzoo.ParallelEnv[str, Vector, Any], EzPickle):  # type: 
         self._learners = Learners(simulation.written, simulation.networks, self._per)
         self.possible_agents = list(self._learners.names)
         self.agents: list[str] = []
-        self._spaces = {
-            name: Spaces(simulation.scenario, continuous, observation) for name in self.possible_agents
-        }
-        self.actions = self._spaces[self.possible_agents[0]].actions
+        names = self.possible_agents
+        self._spaces = {name: Spaces(simulation.scenario, continuous, observation) for name in names}
+        self.actions = self._spaces[names[0]].actions
         first = self._learners.observations(simulation.observe(), {})
-        self.observation_spaces = {
-            name: own.observation_space(first[name]) for name, own in self._spaces.items()
-        }
+        self.observation_spaces = {name: self._spaces[name].observation_space(first[name]) for name in names}
         self.action_spaces = {name: own.action_space() for name, own in self._spaces.items()}
         self._joint_space = Tuple(self.observation_spaces.values())
         self.state_space = flatten_space(self._joint_space)
@@ -95,9 +92,8 @@ class ParallelEnv(pettingzoo.ParallelEnv[str, Vector, Any], EzPickle):  # type: 
         else:
             self._rng = np.random.default_rng(seed)
         simulation.reset(seed)
-        self._accounts = {
-            name: simulation.episode.account(stations) for name, stations in self._learners.stations.items()
-        }
+        stations = self._learners.stations
+        self._accounts = {name: simulation.episode.account(own) for name, own in stations.items()}
         self.agents = list(self.possible_agents)
         seen = self._learners.observations(simulation.observe(), {})
         return self._encoded(seen), {name: self._blank_infos[name] | {"seed": seed} for name in self.agents}

@@ -36,10 +36,9 @@ class Simulation:
                 "sweep: an environment plays one scenario. For this one's own values, give "
                 'overrides={"sweep": None}; for a point of the sweep, add its keys to that.'
             )
-        self.networks = [
-            self.scenario.network_names[number] for number in steered(self.scenario, needed=True)
-        ]
-        self._alone = len(self.scenario.network_names) == 1
+        names = self.scenario.network_names
+        self.networks = [names[number] for number in steered(self.scenario, needed=True)]
+        self._alone = len(names) == 1
         # Whatever a first step would refuse is refused here.
         check_playable(self.scenario, engine)
         build_agents(self.scenario, [])
@@ -102,7 +101,6 @@ def own_view(observation: Observation) -> Observation:
 def own_reward(function: RewardFunction, observation: Observation) -> float:
     reward = function(observation)
     if not isinstance(reward, Real) or not math.isfinite(reward):
-        raise InputError(
-            f"reward: in step {observation.step - 1} the function gave {reward!r}, not a finite number."
-        )
+        step = observation.step - 1
+        raise InputError(f"reward: in step {step} the function gave {reward!r}, not a finite number.")
     return float(reward)

@@ -74,12 +74,8 @@ class Spaces:
 
     def decode(self, action: Any, count: int = 1) -> list[Action]:
         """The action of each of `count` networks."""
-        if (
-            type(action) in (int, np.int64)
-            and count == 1
-            and not self._continuous
-            and 0 <= action < len(self.actions)
-        ):
+        is_index = type(action) in (int, np.int64) and not self._continuous
+        if is_index and count == 1 and 0 <= action < len(self.actions):
             return [self.actions[action]]
         array = np.asarray(action)
         numbers = array.ravel().tolist() if array.dtype.kind in "iuf" and array.size == count else [math.nan]

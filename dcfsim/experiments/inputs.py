@@ -127,9 +127,8 @@ def with_agent(scenario: Scenario, agent: AgentLike | None) -> dict[str, Any]:
     elif is_file(name):
         table["name"] = EXTERNAL + Path(name).name
     else:
-        table["name"] = agent_text(
-            {"name": name, **(own_parameters if own_name == name else {}), **parameters}
-        )
+        kept = own_parameters if own_name == name else {}
+        table["name"] = agent_text({"name": name, **kept, **parameters})
     return data
 
 

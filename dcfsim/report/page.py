@@ -189,6 +189,12 @@ class _Plot:
         return getattr(pd.DataFrame(self._frame).plot, kind)
 
 
+def with_interval(value: float, error: float, form: str) -> str:
+    if math.isnan(value):
+        return cell(value)
+    return f"{value:{form}}" if math.isnan(error) else f"{value:{form}} ± {error:{form.lstrip('+')}}"
+
+
 def cell(value: Any) -> str:
     """A value as a table shows it: four significant digits, and a dash where there is none."""
     if isinstance(value, bool | np.bool_):

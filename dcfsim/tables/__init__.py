@@ -1,11 +1,10 @@
 """The one reader and writer of table files, with `DataFrame.attrs` kept."""
 
 from dcfsim.tables.cells import MISSING, is_number
-from dcfsim.tables.formats import FORMAT, is_parquet, sidecar
 from dcfsim.tables.layout import place_name
 from dcfsim.tables.reading import open_table, read_table
 from dcfsim.tables.table_file import TableFile
-from dcfsim.tables.writing import TableWriter, write_table
+from dcfsim.tables.writing import FORMAT, TableWriter, is_parquet, sidecar, write_table
 
 __all__ = [
     "FORMAT",

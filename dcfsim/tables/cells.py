@@ -10,7 +10,7 @@ from contextlib import suppress
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dcfsim.tables.formats import FORMULA_START
+from dcfsim.tables.writing import FORMULA_START
 
 MISSING = ("na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "–", "—", "?")
 SAMPLE_ROWS = 5000

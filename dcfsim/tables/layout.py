@@ -1,4 +1,4 @@
-"""Finds the table in the first lines of a text file: its separator, its header and its first row."""
+"""Delimited text to columns of cells. Every line becomes a row, is named in a note, or is refused."""
 
 import csv
 import io
@@ -9,11 +9,16 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
 from dcfsim.errors import InputError
-from dcfsim.tables.cells import MISSING, is_number
+from dcfsim.tables.cells import MISSING, any_match, is_number
 
 SEPARATORS = "\t;|,"  # on a tie the first wins: commas also turn up inside numbers, and the others do not
 BLANKS = "blanks"  # any run of spaces and tabs
+# A workbook is read as text with this separator, since numbers typed as text may have either decimal mark.
+SHEET_SEPARATOR = ";"
 SAMPLE_BYTES = 2**18
 SAMPLE_LINES = 200
 
@@ -152,3 +157,51 @@ def _commented_names(line: str, separator: str, width: int) -> list[str]:
         if len(names) == width and not any(name.endswith(",") or is_number(name) for name in names):
             return [name.strip() for name in names]
     return []
+
+
+def read_cells(content: bytes, separator: str, layout: Layout) -> tuple[pa.Table, list[str]]:
+    """Each cell's text as it stands in `content`, which is UTF-8; and notes on what was left out."""
+    places = [str(place) for place in range(len(layout.names))]
+    line_starts = islice(re.finditer(rb"\A|\r\n|\r|\n|\Z", content), layout.lines_above, None)
+    body = memoryview(content)[next((start.end() for start in line_starts), len(content)) :] or b"\n"
+    quoted, misfits, comments = b'"' in content, [], []
+
+    def skip(row: arrow_csv.InvalidRow) -> str:
+        if re.fullmatch("(#|```)[^\r\n]*", row.text):
+            comments.append(row.text)
+        elif row.text.replace(separator, "").strip():
+            misfits.append(row)
+        return "error" if misfits else "skip"
+
+    reading = arrow_csv.ReadOptions(column_names=places, use_threads=False)
+    parsing = arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=quoted, invalid_row_handler=skip)
+    as_text = arrow_csv.ConvertOptions(column_types=dict.fromkeys(places, pa.string()), check_utf8=False)
+
+    try:
+        table = arrow_csv.read_csv(pa.BufferReader(body), reading, parsing, as_text)
+    except pa.ArrowInvalid as error:
+        _check_quotes(content, separator)
+        for row in misfits:
+            raise InputError(
+                f"the table has {len(places)} columns separated by {separator!r}, "
+                f"but its row {row.number} has {row.actual_columns}: {row.text[:80]!r}."
+            ) from error
+        raise
+    notes = [f"Comments left out: {len(comments)}, from {text[:60]!r}." for text in comments[:1]]
+    if quoted and any(any_match(column, "[\r\n]") for column in [pa.array(layout.names), *table.columns]):
+        notes += _check_quotes(content, separator)
+    return table.rename_columns(layout.names), layout.notes + notes
+
+
+def _check_quotes(content: bytes, separator: str) -> list[str]:
+    """Arrow lets a stray quote take in the lines below it. Python's strict reader does not."""
+    reader = csv.reader(io.StringIO(content.decode(), newline=""), delimiter=separator, strict=True)
+    line, long_rows = 1, []
+    try:
+        for _ in reader:
+            if reader.line_num > line:
+                long_rows.append(f"lines {line} to {reader.line_num}")
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f'line {line} opens a quote (") that is not closed at the end of a cell.') from error
+    return [f"Rows whose quoted text spans lines: {len(long_rows)}, from {span}." for span in long_rows[:1]]

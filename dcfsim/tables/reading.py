@@ -17,11 +17,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dcfsim.errors import InputError
-from dcfsim.tables.delimited import read_cells
-from dcfsim.tables.formats import ATTRS_KEY, FORMAT, SHEET_SEPARATOR, sidecar
-from dcfsim.tables.layout import BLANKS, find_layout, find_separator, single_spaced
-from dcfsim.tables.table_file import TableFile
-from dcfsim.tables.tidying import tidied
+from dcfsim.tables.layout import (
+    BLANKS,
+    SHEET_SEPARATOR,
+    find_layout,
+    find_separator,
+    read_cells,
+    single_spaced,
+)
+from dcfsim.tables.table_file import TableFile, tidied
+from dcfsim.tables.writing import ATTRS_KEY, FORMAT, sidecar
 
 MAX_BYTES = 4 * 2**30
 PARQUET = (".parquet", ".pq")

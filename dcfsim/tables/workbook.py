@@ -10,7 +10,8 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from dcfsim.errors import InputError
 from dcfsim.tables.cells import SAMPLE_ROWS, is_number
-from dcfsim.tables.formats import FORMULA_START, SHEET_SEPARATOR
+from dcfsim.tables.layout import SHEET_SEPARATOR
+from dcfsim.tables.writing import FORMULA_START
 
 
 def read_sheet(path: Path) -> tuple[bytes, set[int], list[str]]:

@@ -12,10 +12,14 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from dcfsim.errors import InputError
-from dcfsim.files import atomic
-from dcfsim.tables.formats import ATTRS_KEY, FORMULA_START, is_parquet, sidecar
+from dcfsim.files import atomic, write_text
 
 BATCH_ROWS = 2**16
+FORMAT = 1
+# The key under which pandas itself keeps attrs, so that `pandas.read_parquet` finds them too.
+ATTRS_KEY = b"PANDAS_ATTRS"
+# A spreadsheet runs a cell that starts like this as a formula, unless an apostrophe comes first.
+FORMULA_START = r"'*[=+\-@\t\r]"
 
 
 def write_table(frame: pd.DataFrame, path: str | Path) -> None:
@@ -101,8 +105,7 @@ class TableWriter:
         if not self._attrs:
             sidecar(self._path).unlink(missing_ok=True)  # it would describe the table just replaced
             return
-        with atomic(sidecar(self._path)) as temporary:
-            temporary.write_text(json.dumps(self._attrs, indent=1) + "\n", encoding="utf-8")
+        write_text(sidecar(self._path), json.dumps(self._attrs, indent=1) + "\n")
 
 
 def _spelled(value: Any) -> str:
@@ -131,3 +134,16 @@ def _text(column: pa.Array, guard: bool) -> pa.Array:
             quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
             text = pc.if_else(special, quoted, text)
     return text.fill_null("")
+
+
+def is_parquet(path: Path) -> bool:
+    """True for Parquet and False for CSV, by the suffix. Any other table cannot be written."""
+    suffix = path.suffix.lower()
+    if suffix not in (".parquet", ".csv"):
+        raise InputError(f"{path}: a table's name must end in .parquet or .csv.")
+    return suffix == ".parquet"
+
+
+def sidecar(path: Path) -> Path:
+    """The JSON file that holds a CSV table's attrs."""
+    return path.with_name(f"{path.name}.json")

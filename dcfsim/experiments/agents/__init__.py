@@ -2,9 +2,8 @@
 
 from dcfsim.experiments.agents.building import build_agents, oracle_of
 from dcfsim.experiments.agents.isolation import isolated
-from dcfsim.experiments.agents.names import EXTERNAL, AgentLike, is_file, label, parse_agent
+from dcfsim.experiments.agents.names import EXTERNAL, AgentLike, is_file, label, load_class, parse_agent
 from dcfsim.experiments.agents.players import make_agent, reset_agent
-from dcfsim.experiments.agents.user_files import load_class
 
 __all__ = [
     "EXTERNAL",

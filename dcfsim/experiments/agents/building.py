@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 from dcfsim.actions import allowed_configs, allowed_windows, chooses_plan, steered
 from dcfsim.errors import InputError, suggest
-from dcfsim.experiments.agents.names import EXTERNAL, AgentLike, is_file, label, parse_agent
-from dcfsim.experiments.agents.user_files import load_class
+from dcfsim.experiments.agents.names import EXTERNAL, AgentLike, is_file, label, load_class, parse_agent
 from dcfsim.experiments.best_plan import BestPlan
 from dcfsim.experiments.oracle import Oracle
 from dcfsim.refusals import as_input_error
@@ -29,7 +28,8 @@ class _Spec(NamedTuple):
         if isinstance(self.kind, Agent):
             return False
         if key == "warm_start":
-            return _learns(getattr(self.kind, "func", self.kind))
+            kind: Any = getattr(self.kind, "func", self.kind)
+            return kind.learn is not Agent.learn
         return any(key == p.name or p.kind is p.VAR_KEYWORD for p in signature(self.kind).parameters.values())
 
 
@@ -140,10 +140,6 @@ def _spec(agent: AgentLike) -> _Spec:
             "Parameters are written NAME:KEY=VALUE, and your own agent FILE.py:Class."
         )
     return _Spec(name, BUILT_IN[name], parameters)
-
-
-def _learns(kind: Any) -> bool:
-    return bool(kind.learn is not Agent.learn)
 
 
 def _build(scenario: Scenario, spec: _Spec, shared: Mapping[str, Any]) -> Agent:

@@ -2,11 +2,13 @@
 
 import json
 import re
+import runpy
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from dcfsim.errors import InputError
+from dcfsim.errors import InputError, suggest
 from dcfsim_agents import AGENTS, Agent, Controller
 
 # "gp", "epsilon-greedy:epsilon=0.2", "mine.py:Mine", {"name": "gp", ...}, an Agent, its class,
@@ -18,12 +20,14 @@ EXTERNAL = "external:"
 
 def parse_agent(text: str) -> tuple[str, dict[str, Any]]:
     """A built-in agent's own spelling of its name, or FILE.py:Class; and the parameters after it."""
-    name, *settings = _split(text)
+    # Only a colon before "key=" separates: paths hold colons too.
+    name, *settings = (part.strip() for part in re.split(r":(?=\s*[\w-]+\s*=)", text))
     parameters: dict[str, Any] = {}
-    for key, value in map(_setting, settings):
-        if key in parameters:
+    for setting in settings:
+        typed, _, value = setting.partition("=")
+        if (key := typed.strip().replace("-", "_")) in parameters:
             raise InputError(f"{text!r} sets {key} twice.")
-        parameters[key] = _value(value)
+        parameters[key] = _value(value.strip())
     return name if is_file(name) else _canonical(name), parameters
 
 
@@ -45,16 +49,6 @@ def _short(value: object) -> object:
     return value if isinstance(value, str | int | float | Path) else type(value).__name__
 
 
-def _split(agent: str) -> list[str]:
-    """Only a colon before "key=" separates: paths hold colons too."""
-    return [part.strip() for part in re.split(r":(?=\s*[\w-]+\s*=)", agent)]
-
-
-def _setting(text: str) -> tuple[str, str]:
-    key, _, value = text.partition("=")
-    return key.strip().replace("-", "_"), value.strip()
-
-
 def _canonical(name: str) -> str:
     return re.sub(r"[\s_]+", "-", name.strip().lower())
 
@@ -68,3 +62,29 @@ def _value(text: str) -> Any:
 
 def is_file(name: str) -> bool:
     return re.search(r"\.py(:|$)", name.strip()) is not None
+
+
+def load_class(reference: str) -> type[Agent]:
+    """`reference` is FILE.py:Class; the class may be left out if the file defines only one agent."""
+    if not is_file(reference):
+        raise InputError(f"An agent's file is given as FILE.py or FILE.py:Class, not {reference!r}.")
+    stem, _, rest = reference.rpartition(".py")
+    path, name = Path(f"{stem}.py").expanduser(), rest.removeprefix(":").strip()
+    if not path.is_file():
+        raise InputError(f"There is no file {str(path)!r}, for the agent {reference!r}.")
+    if (folder := str(path.resolve().parent)) not in sys.path:
+        sys.path.append(folder)  # for the modules beside it; last, so that it hides no library
+    try:
+        # Under a name that no process can import, the class is sent to workers whole.
+        names = runpy.run_path(str(path), run_name="<agent>")
+    except SyntaxError as error:
+        raise InputError(f"{error.filename or path}, line {error.lineno}: {error.msg}") from None
+    classes = {key: kind for key, kind in names.items() if isinstance(kind, type) and issubclass(kind, Agent)}
+    own = [key for key, kind in classes.items() if kind.__module__ == "<agent>"]
+    if not name and len(own) == 1:
+        return classes[own[0]]
+    if name in classes:
+        return classes[name]
+    if name in names:
+        raise InputError(f"{name} in {path} must be a subclass of dcfsim_agents.Agent.")
+    raise InputError(f"Name an agent class of {path} as {path}:Class. {suggest(name, own)}")

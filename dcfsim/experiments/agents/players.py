@@ -1,6 +1,7 @@
 """The player of one run: an agent, or with several networks a team of its copies and the networks' own."""
 
 import copy
+from collections import Counter
 
 import numpy as np
 
@@ -48,14 +49,11 @@ def _members(scenario: Scenario, agent: Agent | None) -> dict[str, Agent | None]
     known = scenario.network_names
     if isinstance(agent, Team):
         for name in set(agent.agents) - set(known):
-            raise InputError(
-                f"The team has an agent for the unknown network {name!r}. {suggest(name, known)}"
-            )
-        given = list(agent.agents.values())
+            hint = suggest(name, known)
+            raise InputError(f"The team has an agent for the unknown network {name!r}. {hint}")
+        uses = Counter(map(id, agent.agents.values()))
         # One object under several networks learns for each by itself.
-        return {
-            name: _own(each, sum(each is other for other in given)) for name, each in agent.agents.items()
-        }
+        return {name: _own(each, uses[id(each)]) for name, each in agent.agents.items()}
     names = [known[number] for number in steered(scenario)]
     return {name: _own(agent, len(names)) for name in names}
 

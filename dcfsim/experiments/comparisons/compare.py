@@ -17,18 +17,12 @@ from dcfsim.engines import EngineName, check_engine
 from dcfsim.episode import check_playable
 from dcfsim.errors import InputError
 from dcfsim.experiments.agents import AgentLike, build_agents, oracle_of
-from dcfsim.experiments.comparisons.arguments import (
-    agents_of,
-    labels_of,
-    points_of,
-    seeds_of,
-    without_dataset,
-)
+from dcfsim.experiments.comparisons import arguments
 from dcfsim.experiments.comparisons.one_run import PlannedRun, PlayedRun, RunScores, play
 from dcfsim.experiments.comparisons.result import Comparison
 from dcfsim.experiments.comparisons.statistics import summarise
 from dcfsim.experiments.inputs import Inputs, agent_text
-from dcfsim.experiments.parallel.executor import check_workers, run_tasks
+from dcfsim.experiments.parallel.executor import check_workers, in_order, run_tasks
 from dcfsim.experiments.sweeps.sweep import Sweep, describe, refusal
 from dcfsim.metrics.rewards import SIGNED
 from dcfsim.refusals import as_input_error
@@ -67,16 +61,16 @@ def compare(
         scheduler: The address of a Dask scheduler, to use in place of `jobs`.
         progress: Is told the share of the runs that are done.
     """
-    loaded, caveat = without_dataset(load(scenario)) if agents is None else (load(scenario), "")
+    loaded, caveat = arguments.without_dataset(load(scenario)) if agents is None else (load(scenario), "")
     check_engine(engine)
     check_workers(jobs, scheduler)
-    listed, seeds = agents_of(loaded, agents, oracle), seeds_of(loaded, seeds)
-    shown = labels_of(listed)
+    listed, seeds = arguments.agents_of(loaded, agents, oracle), arguments.seeds_of(loaded, seeds)
+    shown = arguments.labels_of(listed)
     # These play, listed or not. Where channels are picked, standard backoff is no rival.
     yardsticks = ["oracle"] if loaded.agent.channels else ["standard", "oracle"]
     baselines = [name for name in yardsticks if name not in shown and (oracle or name != "oracle")]
     names = [*shown, *baselines]
-    points = points_of(loaded, len(names) * len(seeds))
+    points = arguments.points_of(loaded, len(names) * len(seeds))
     built = [_checked_agents(*point, listed, baselines, engine) for point in points]
     texts = [text for text in map(agent_text, listed) if text]
     # From Python, a sweep may hold a range or an array, which TOML does not.
@@ -90,7 +84,8 @@ def compare(
     simulated_s = sum(variant.duration_s * (SINR_COST if variant.uses_sinr else 1) for variant, _ in points)
     cpu_s = CPU_PER_SIMULATED_S * len(seeds) * len(names) * simulated_s
     outcomes = run_tasks(play, planned, jobs=jobs, scheduler=scheduler, cpu_s=cpu_s)
-    totals, trace, stations, exact = _gather(outcomes, len(points), seeds, names, progress)
+    played = in_order(outcomes, len(points) * len(seeds) * len(names), progress)
+    totals, trace, stations, exact = _gather(played, len(points), seeds, names)
 
     first = deployed(points[0][0], seeds[0])
     measures = ["accumulated_reward", "throughput_mbps", "p5_station_mbps"]
@@ -144,36 +139,22 @@ def _checked_agents(
 
 
 def _gather(
-    outcomes: Iterable[tuple[int, PlayedRun]],
-    points: int,
-    seeds: list[int],
-    names: list[str],
-    progress: Callable[[float], None] | None,
+    played: Iterable[PlayedRun], points: int, seeds: list[int], names: list[str]
 ) -> tuple[Floats, pd.DataFrame, pd.DataFrame, bool]:
     """Scores by point, seed, agent and field; the first point's trace and stations; the oracle's `exact`."""
     shape, stations = (points, len(seeds), len(names)), []
     totals = np.empty((*shape, len(RunScores._fields)))
     traces: dict[str, pd.DataFrame] = {}
     accumulated: dict[str, Any] = dict.fromkeys(names, 0.0)
-    early: dict[int, PlayedRun] = {}
-    turn, exact = 0, True
-    for done, (index, arrived) in enumerate(outcomes, 1):
-        early[index] = arrived
-        while turn in early:  # added in a fixed order, so that the number of workers changes no digit
-            outcome = early.pop(turn)
-            point, seed, agent = np.unravel_index(turn, shape)
-            totals[point, seed, agent] = outcome.totals
-            exact &= outcome.exact
-            if point == 0:
-                accumulated[names[agent]] += outcome.accumulated / shape[1]
-                stations.append(
-                    pd.DataFrame({"agent": names[agent], "seed": seeds[seed], **outcome.stations})
-                )
-            if outcome.trace is not None:
-                traces[names[agent]] = outcome.trace
-            turn += 1
-        if progress:
-            progress(done / math.prod(shape))
+    exact = True
+    for outcome, (point, seed, agent) in zip(played, np.ndindex(shape), strict=True):
+        totals[point, seed, agent] = outcome.totals
+        exact &= outcome.exact
+        if point == 0:
+            accumulated[names[agent]] += outcome.accumulated / len(seeds)
+            stations.append(pd.DataFrame({"agent": names[agent], "seed": seeds[seed], **outcome.stations}))
+        if outcome.trace is not None:
+            traces[names[agent]] = outcome.trace
     for name, trace in traces.items():
         trace.insert(0, "agent", name)
         trace["mean_cumulative_regret"] = accumulated.get("oracle", math.nan) - accumulated[name]

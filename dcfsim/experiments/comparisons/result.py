@@ -1,6 +1,5 @@
 """The result of `compare`: its table, its page and its files."""
 
-import math
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -11,7 +10,7 @@ from dcfsim.experiments.comparisons.statistics import headline
 from dcfsim.experiments.inputs import Inputs
 from dcfsim.files import Out, check_table_format, result_folder, table_files
 from dcfsim.metrics.rewards import SIGNED
-from dcfsim.report.page import Listing, Page, Sheet, ShownFrame, cell, save_picture
+from dcfsim.report.page import Listing, Page, Sheet, ShownFrame, save_picture, with_interval
 from dcfsim.scenario.schema import Scenario
 
 FILES = table_files("summary", "runs", "trace", "stations")
@@ -69,7 +68,7 @@ class Comparison(ShownFrame):
         ):
             if column in self and self[column].notna().any():
                 pairs = scale * self[[column, f"{column}_ci95"]].to_numpy()
-                table[title] = [_with_interval(value, error, form) for value, error in pairs]
+                table[title] = [with_interval(value, error, form) for value, error in pairs]
         return table
 
     def __str__(self) -> str:
@@ -85,28 +84,17 @@ class Comparison(ShownFrame):
         )
         first, places = self._first, {}
         if chooses_plan(first):
-            places = {
-                name: net.position_m
-                for name, net in zip(first.network_names, first.network_tables, strict=True)
-            }
+            tables = zip(first.network_names, first.network_tables, strict=True)
+            places = {name: network.position_m for name, network in tables}
         if self.about["oracle"]:
             note += f" Regret is the oracle's reward less the agent's, in {self._unit} summed over the steps."
             note += _PLAN_NOTES.get(self.about["oracle"], "")
         if len(steered(first)) < len(places):
-            note += (
-                " Rewards, shares and regret count only the steered networks; the other columns count all."
-            )
+            note += " Rewards, shares and regret count only the steered networks;"
+            note += " the other columns count all."
         figures = Sheet("Figures", self.readable(), note)
-        shown = blocks(
-            pd.DataFrame(self),
-            self.trace,
-            self.stations,
-            self.about,
-            figures,
-            self._unit,
-            places,
-            first.building,
-        )
+        frames = pd.DataFrame(self), self.trace, self.stations
+        shown = blocks(*frames, self.about, figures, self._unit, places, first.building)
         shown.append(Listing("scenario.toml", self._inputs.toml, folded=True))
         title = f"Agents compared: {self.about['name']}".removesuffix(": ")
         return Page(title, self.answer, shown, self.about["command"])
@@ -137,9 +125,3 @@ class Comparison(ShownFrame):
         self._inputs.write(folder)
         page.save(folder)
         save_picture(page.figure(0), folder / "compare.png")
-
-
-def _with_interval(value: float, error: float, form: str) -> str:
-    if math.isnan(value):
-        return cell(value)
-    return f"{value:{form}}" if math.isnan(error) else f"{value:{form}} ± {error:{form.lstrip('+')}}"

@@ -19,10 +19,8 @@ def summarise(measured: Mapping[str, Floats], names: list[str], shares: bool) ->
     Each `_ci95` is half the width of a 95% interval, paired by seed wherever two agents are compared.
     """
     rewards = measured["accumulated_reward"].T
-    oracle, standard = (
-        rewards[names.index(name)] if name in names else math.nan * rewards[0]
-        for name in ("oracle", "standard")
-    )
+    by_name, absent = dict(zip(names, rewards, strict=True)), math.nan * rewards[0]
+    oracle, standard = by_name.get("oracle", absent), by_name.get("standard", absent)
     undefined = math.nan, math.nan
     rows = []
     for number, (name, reward) in enumerate(zip(names, rewards, strict=True)):
@@ -57,9 +55,8 @@ def headline(runs: pd.DataFrame, listed: list[str], about: Mapping[str, Any], sh
 
     def figures(names: list[str]) -> str:
         if not about["oracle"]:
-            return (
-                f"a mean reward of {_listed([cell(float(rewards[name].mean())) for name in names])} ({unit})"
-            )
+            means = _listed([cell(float(rewards[name].mean())) for name in names])
+            return f"a mean reward of {means} ({unit})"
         if shares:
             of = "the oracle's reward" if about["oracle"] == "oracle" else f"the {about['oracle']}"
             return f"{_listed([f'{_ratio(rewards[name], oracle)[0]:.1%}' for name in names])} of {of}"

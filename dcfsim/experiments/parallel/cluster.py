@@ -2,13 +2,13 @@
 
 import time
 from collections.abc import Callable, Collection
-from concurrent.futures import BrokenExecutor, Future
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from importlib import import_module
 from importlib.metadata import version
 from platform import python_version
 
 from dcfsim.errors import InputError
-from dcfsim.experiments.parallel.pool import finished
+from dcfsim.experiments.parallel.pool import WAIT_S
 
 CONNECT_S = 10
 NO_WORKERS_S = 60
@@ -68,7 +68,7 @@ class Cluster:
         return future
 
     def wait(self, futures: Collection[Future[bytes]]) -> set[Future[bytes]]:
-        done = finished(futures)
+        done = wait(futures, WAIT_S, FIRST_COMPLETED).done
         if time.monotonic() - self._counted_at > RECOUNT_S:
             self._check_connection()
             self._count_workers()

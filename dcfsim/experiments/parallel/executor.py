@@ -68,6 +68,22 @@ def run_tasks(
         yield from _distribute(function, remaining, workers, split, on_lost)
 
 
+def in_order(
+    results: Generator[tuple[int, Result], None, None], count: int, progress: Callable[[float], None] | None
+) -> Generator[Result, None, None]:
+    """The `count` results of `run_tasks` in their tasks' order, so that the workers change no digit."""
+    early: dict[int, Result] = {}
+    turn = 0
+    with closing(results):
+        for done, (index, result) in enumerate(results, 1):
+            early[index] = result
+            if progress:
+                progress(done / count)
+            while turn in early:
+                yield early.pop(turn)
+                turn += 1
+
+
 def check_workers(jobs: int | None, scheduler: str | None) -> None:
     if jobs is not None and scheduler is not None:
         raise InputError("Give jobs or a scheduler, not both: a cluster's own workers set its size.")

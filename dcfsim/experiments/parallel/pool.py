@@ -15,6 +15,8 @@ from typing import Any
 import loky
 from threadpoolctl import threadpool_limits
 
+WAIT_S = 1  # at a time, for a task to finish: that lets Ctrl-C through on Windows
+
 
 class WorkerLostError(OSError):
     """A task killed every worker that ran it."""
@@ -47,7 +49,7 @@ class LocalPool:
         return future
 
     def wait(self, futures: Collection[Future[bytes]]) -> set[Future[bytes]]:
-        return finished(futures)
+        return wait(futures, WAIT_S, FIRST_COMPLETED).done
 
     def result(self, future: Future[bytes]) -> bytes:
         return future.result()
@@ -56,11 +58,6 @@ class LocalPool:
         self._pool.shutdown(kill_workers=True)
         for end in self._lifeline:
             end.close()
-
-
-def finished(futures: Collection[Future[bytes]]) -> set[Future[bytes]]:
-    """Those that finish within a second. The timeout lets Ctrl-C through on Windows."""
-    return wait(futures, timeout=1, return_when=FIRST_COMPLETED).done
 
 
 @contextmanager

@@ -58,9 +58,8 @@ class RunLog:
         total = self._steps.totals.measurement()
         self._presence.book()
         active_share = self._presence.active_ns / total.duration_ns
-        summary = {
-            name: plain(value) for name, value in self._typed(metrics.totals(total, active_share)).items()
-        }
+        totals = self._typed(metrics.totals(total, active_share))
+        summary = {name: plain(value) for name, value in totals.items()}
         summary["mean_reward"] = float(steps["reward"].mean())
         if "unreliable" in steps and not self._counted:
             summary["unreliable_steps"] = int(steps["unreliable"].sum())
@@ -144,12 +143,13 @@ class RunLog:
 def _file_order(scenario: Scenario, kinds: Sequence[Flow]) -> Ints:
     """A measurement has the uplinks first."""
     numbers = {(kind.group, kind.category, kind.downlink): number for number, kind in enumerate(kinds)}
-    listed = (
-        kind
-        for n, group in enumerate(scenario.stations)
-        for kind in flows_of(group, n, 0, scenario.duration_s)
-    )
+    groups = enumerate(scenario.stations)
+    listed = (kind for n, group in groups for kind in flows_of(group, n, 0, scenario.duration_s))
     return np.array([numbers[kind.group, kind.category, kind.downlink] for kind in listed], np.int64)
+
+
+def _labelled(codes: Ints, labels: Sequence[str]) -> "pd.Categorical[str]":
+    return pd.Categorical.from_codes(codes, pd.Index(labels))
 
 
 class _Presence:
@@ -201,16 +201,12 @@ class AttemptBlocks:
             "end_ns": whole["end_ns"],
             "sender": whole["sender"],
             "station": flows.station[flow],
-            "direction": pd.Categorical.from_codes(
-                (whole["sender"] != flows.station[flow]).astype(int), pd.Index(DIRECTIONS)
-            ),
-            "access_category": pd.Categorical.from_codes(
-                flows.category[flow], pd.Index([c.key for c in Category])
-            ),
+            "direction": _labelled((whole["sender"] != flows.station[flow]).astype(int), DIRECTIONS),
+            "access_category": _labelled(flows.category[flow], [category.key for category in Category]),
             "packets": whole["packets"],
             "attempt": whole["attempt"],
-            "outcome": pd.Categorical.from_codes(whole["outcome"], pd.Index(OUTCOMES)),
-            "kind": pd.Categorical.from_codes(whole["kind"], pd.Index(KINDS)),
+            "outcome": _labelled(whole["outcome"], OUTCOMES),
+            "kind": _labelled(whole["kind"], KINDS),
             **{name: whole[name] for name in ("rate_mbps", "width_mhz", "tx_power_dbm")},
         }
         self._sink(pd.DataFrame(columns))

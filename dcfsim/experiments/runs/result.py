@@ -25,14 +25,14 @@ TABLES = ("steps", "stations", "attempts", "groups", "flows", "networks", "runs"
 FILES = table_files(*TABLES)
 UNSETTLED_SHARE = 0.2  # of the measured time: a note says so if the warm-up lacks more
 
+Attrs = dict[Any, Any]
 
-def log_attrs(kind: str, scenario: Scenario) -> dict[Any, Any]:
+
+def log_attrs(kind: str, scenario: Scenario) -> Attrs:
     return {"dcfsim": {"format": LOG_FORMAT, "kind": kind, "seed": scenario.seed}}
 
 
-def step_attrs(
-    scenario: Scenario, steps: pd.DataFrame, recipe: Recipe, agent: Agent | None
-) -> dict[Any, Any]:
+def step_attrs(scenario: Scenario, steps: pd.DataFrame, recipe: Recipe, agent: Agent | None) -> Attrs:
     inputs = ["stations", "cw"]
     about = {
         "inputs": inputs,
@@ -134,10 +134,8 @@ class Result(Shown):
                 "The packet engine covers them."
             )
         needed_s = default_warmup_s(stand_in(scenario))
-        if (
-            scenario.warmup_s
-            and needed_s - max(scenario.warmup_s, LEAST_S) > UNSETTLED_SHARE * scenario.duration_s
-        ):
+        lacking_s = needed_s - max(scenario.warmup_s, LEAST_S)
+        if scenario.warmup_s and lacking_s > UNSETTLED_SHARE * scenario.duration_s:
             notes.append(
                 f"This scenario needs about {needed_s:g} s to settle, and warmup_s is {scenario.warmup_s:g}: "
                 "the figures include some of its start."
@@ -154,16 +152,10 @@ class Result(Shown):
         if self.runs is not None:
             for kind in ("steps", "stations"):
                 tables[kind] = tables[kind][tables[kind]["seed"] == seed].drop(columns="seed")
-            notes.append(
-                f"± is a 95% interval. The steps and stations that are shown are those of seed {seed}."
-            )
-        shown = blocks(
-            stand_in(self.scenario),
-            self.summary,
-            tables,
-            self.recipe.inputs.toml,
-            self.agent_name == "random",
-        )
+            remark = f"± is a 95% interval. The steps and stations that are shown are those of seed {seed}."
+            notes.append(remark)
+        toml, explores = self.recipe.inputs.toml, self.agent_name == "random"
+        shown = blocks(stand_in(self.scenario), self.summary, tables, toml, explores)
         return Page(self.scenario.description or "A dcfsim run", self.answer, shown, self.command, notes)
 
     def save(self, out: Out | None = None, format: str = "parquet", force: bool = False) -> Path:

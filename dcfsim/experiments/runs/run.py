@@ -85,19 +85,16 @@ def run(
     if seeds is None:
         return _simulate(scenario, player, recipe, attempts, script, progress)
 
-    from dcfsim.experiments.parallel.executor import run_tasks
+    from dcfsim.experiments.parallel.executor import in_order, run_tasks
 
     variants = [load_seeded(scenario, scenario.seed + number) for number in range(seeds)]
     cpu_s = seeds * scenario.duration_s * CPU_PER_SIMULATED_S
-    results: dict[int, Result] = {}
     light = copy(recipe)
     del light.inputs  # a long trace need not travel with each run
-    for number, result in run_tasks(partial(_replicate, player, light), variants, jobs=jobs, cpu_s=cpu_s):
-        results[number] = replace(result, recipe=recipe)
-        if progress:
-            progress(len(results) / seeds)
+    played = run_tasks(partial(_replicate, player, light), variants, jobs=jobs, cpu_s=cpu_s)
+    results = [replace(result, recipe=recipe) for result in in_order(played, seeds, progress)]
     recipe.inputs.check_unchanged()
-    return combine([results[number] for number in range(seeds)])
+    return combine(results)
 
 
 def _with_own_rate_control(scenario: Scenario, control: object) -> Scenario:
@@ -145,19 +142,18 @@ def _simulate(
             elapsed_s += measurement.duration_ns / 1e9
             progress(elapsed_s / (scenario.warmup_s + scenario.duration_s))
 
-    episode = Episode(
-        scenario, packet or recipe.engine, scenario.seed, on_slice=on_slice if attempts or progress else None
-    )
+    watch = on_slice if attempts or progress else None
+    episode = Episode(scenario, packet or recipe.engine, scenario.seed, on_slice=watch)
     for row in episode.rows(agent):
         log.add(row)
     if packet and attempts:
         blocks.add(packet.take_attempts(last=True), last=True)
 
-    summary, steps, *rest = log.finish()
-    tables = dict(zip(("stations", "groups", "flows", "networks"), rest, strict=True))
+    tables = log.finish()._asdict()
+    summary = tables.pop("summary")
     if kept:
         tables["attempts"] = pd.concat(kept, ignore_index=True)
     for kind, frame in tables.items():
         frame.attrs = log_attrs(kind, scenario)
-    steps.attrs = step_attrs(scenario, steps, recipe, agent)
-    return Result(summary, steps, scenario=written, recipe=recipe, agent=agent, **tables)
+    tables["steps"].attrs = step_attrs(scenario, tables["steps"], recipe, agent)
+    return Result(summary, scenario=written, recipe=recipe, agent=agent, **tables)

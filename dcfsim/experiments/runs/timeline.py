@@ -109,10 +109,9 @@ def timeline(
     shown = np.isin(network, chosen)
 
     stretch = _StretchEngine(scenario, tracer, shown[:count])
+    episode = Episode(scenario, stretch, scenario.seed)
     with suppress(_FarEnoughError):
-        for _ in Episode(scenario, stretch, scenario.seed).rows(
-            make_agent(scenario, agent, scenario.seed, "packet")
-        ):
+        for _ in episode.rows(make_agent(scenario, agent, scenario.seed, "packet")):
             pass
     kept = sorted((span for span in tracer.spans if shown[span.node]), key=lambda span: span.start_ns)
     spans = pd.DataFrame(kept, columns=list(Span._fields)).astype({**Span.__annotations__, "kind": "str"})
@@ -148,8 +147,6 @@ def _stretch_ns(scenario: Scenario, from_ms: float, to_ms: float | None) -> tupl
 def _page(spans: pd.DataFrame) -> Page:
     from dcfsim.report.timeline import draw
 
-    frames = spans[~spans["kind"].isin(["backoff", "NAV"])]
-    answer = (
-        f"{len(frames)} frames were on the air in this stretch, and {frames['lost'].sum()} of them were lost."
-    )
+    lost = spans["lost"][~spans["kind"].isin(["backoff", "NAV"])]
+    answer = f"{len(lost)} frames were on the air in this stretch, and {lost.sum()} of them were lost."
     return Page("Timeline", answer, [Chart("Backoff, frames and NAV", draw(spans), wide=True)], "")

@@ -111,9 +111,8 @@ class Sweep:
                         drawn = {network // BLOCK: self._draw(network // BLOCK)}
                     chosen = drawn[network // BLOCK][network % BLOCK]
                 values = dict(zip(self.keys, chosen, strict=True))
-                yield SweepRow(
-                    number, network, replication, values.get("seed", seeds[number % BLOCK]), values
-                )
+                seed = values.get("seed", seeds[number % BLOCK])
+                yield SweepRow(number, network, replication, seed, values)
 
     def _draw(self, block: int) -> list[tuple[Any, ...]]:
         # Each key has its own stream, so adding or moving one leaves the others' values alone.

@@ -44,16 +44,9 @@ def built_in(seed: int) -> list[Point]:
 
 def _setting(scenario: Scenario) -> str:
     """What sets it apart from saturated stations under plain DCF, at 54 Mb/s and 1500 B."""
-    first, last, flow, phy = (
-        scenario.stations[0],
-        scenario.stations[-1],
-        scenario.flow_kinds[-1],
-        scenario.phy,
-    )
-    rates = [
-        f"MCS {group.mcs}" if group.rate_mbps is None else f"{group.rate_mbps:g} Mb/s"
-        for group in (first, last)
-    ]
+    first, last = scenario.stations[0], scenario.stations[-1]
+    flow, phy = scenario.flow_kinds[-1], scenario.phy
+    rates = [f"MCS {g.mcs}" if g.rate_mbps is None else f"{g.rate_mbps:g} Mb/s" for g in (first, last)]
     notes = {
         "EDCA" if first.mcs is None else f"{phy.standard[6:]} {phy.width_mhz} MHz": scenario.qos,
         rates[0]: first.rate_mbps != 54,

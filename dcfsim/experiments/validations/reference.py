@@ -35,10 +35,8 @@ def scenario_of(row: Mapping[Any, Any]) -> Scenario:
     second = row["group2_stations"]
     groups = [{"count": row["stations"] - second, "rate_mbps": row["data_rate_mbps"], **shared}]
     if second:
-        hidden_from = ["group1"] if row["hidden"] else []
-        groups.append(
-            {"count": second, "rate_mbps": row["group2_rate_mbps"], "hidden_from": hidden_from, **shared}
-        )
+        shared["hidden_from"] = ["group1"] if row["hidden"] else []
+        groups.append({"count": second, "rate_mbps": row["group2_rate_mbps"], **shared})
     # ns-3 3.37 never drops a packet for failed RTS attempts, though the standard does.
     retry_limit = MAX_RETRY_LIMIT if row["rts"] else row["retry_limit"]
     mac = {"cw_min": row["cw_min"], "cw_max": row["cw_max"], "rts": row["rts"], "retry_limit": retry_limit}

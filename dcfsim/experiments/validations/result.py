@@ -10,12 +10,13 @@ from scipy.special import stdtrit
 from dcfsim.core import Floats
 from dcfsim.experiments.inputs import Inputs
 from dcfsim.files import Out, result_folder
-from dcfsim.report.page import MAX_TABLE_ROWS, Page, Sheet, ShownFrame, cell
+from dcfsim.report.page import MAX_TABLE_ROWS, Page, Sheet, ShownFrame, with_interval
 
 FORMAT = 1
 FILES = ["scenario.toml"]  # that only some validations have
 CONFIDENCE = 0.99  # a grid has many points, and at 95% one of them would often look wrong by chance
 SOURCES = ("packet", "model", "bianchi")
+SOURCE_TITLES = {"packet": "packet", "model": "model", "bianchi": "Bianchi", "ns3": "ns-3"}
 MEASURES = ("throughput_mbps", "collision_probability", "mean_delay_ms")
 
 
@@ -51,12 +52,6 @@ class Validation(ShownFrame):
     about: dict[str, Any]
     _inputs: Inputs | None
 
-    @classmethod
-    def made(cls, table: pd.DataFrame, about: dict[str, Any], inputs: Inputs | None) -> "Validation":
-        made = cls(table)
-        made.about, made._inputs = about, inputs
-        return made
-
     @property
     def passed(self) -> bool:
         return not self["outside"].any()
@@ -86,9 +81,9 @@ class Validation(ShownFrame):
         count, outside = summary["modelled_points"], len(summary["outside"])
         who = "Bianchi's model" if self.about["model"] == "bianchi" else "The model"
         verdict = "misses the packet engine by more than" if outside else "meets the packet engine within"
-        where = f" at {f'{outside} of' if outside else 'all'} {count} points" * (count > 1)
-        size = f"{summary['worst_throughput_error']:.1%}"
+        where, size = "", f"{summary['worst_throughput_error']:.1%}"
         if count > 1:
+            where = f" at {outside} of {count} points" if outside else f" at all {count} points"
             size = f"{summary['rms_throughput_error']:.1%} RMS and {size} at worst"
         text = f"{who} {verdict} {100 * summary['tolerance']:g}% plus noise{where}"
         text += f": throughput differs by {size}."
@@ -97,7 +92,7 @@ class Validation(ShownFrame):
         if marked := len(summary["unreliable"]):
             text += f" It marks itself as unreliable {f'at {marked} of them' if count > 1 else 'here'}."
         if known := summary["ns3_points"]:
-            over = f", RMS over {known} points" * (known > 1)
+            over = f", RMS over {known} points" if known > 1 else ""
             text += f" The packet engine is {summary['rms_packet_error_from_ns3']:.1%} from ns-3{over}."
         return text
 
@@ -115,24 +110,12 @@ class Validation(ShownFrame):
 
         def shown(column: str, form: str, scale: float = 1) -> list[str]:
             values, spreads = scale * self[column], scale * self.get(f"{column}_ci99", self[column] * np.nan)
-            return [
-                cell(x) if np.isnan(x) else f"{x:{form}}" + f" ± {s:{form.lstrip('+')}}" * bool(s >= 0)
-                for x, s in zip(values, spreads, strict=True)
-            ]
+            return [with_interval(value, spread, form) for value, spread in zip(values, spreads, strict=True)]
 
         table = pd.DataFrame(self).iloc[:, : list(self).index(f"packet_{MEASURES[0]}")].copy()
         if "setting" in table:  # the built-in points, in one column so that a terminal has room
-            words = [
-                f"N {n}, CW {low}{f'..{high}' * (high != low)}, {setting}".removesuffix(", ")
-                for _, n, low, high, setting in table.itertuples(index=False)
-            ]
-            table = table[["point"]].assign(network=words)
-        for source, title in (
-            ("packet", "packet"),
-            ("model", "model"),
-            ("bianchi", "Bianchi"),
-            ("ns3", "ns-3"),
-        ):
+            table = table[["point"]].assign(network=[_network(*row[1:]) for row in table.itertuples(False)])
+        for source, title in SOURCE_TITLES.items():
             if self[f"{source}_throughput_mbps"].notna().any():
                 table[title] = shown(f"{source}_throughput_mbps", ".2f")
         table["error (%)"] = shown("throughput_error", "+.1f", 100)
@@ -145,10 +128,8 @@ class Validation(ShownFrame):
     def page(self) -> Page:
         from dcfsim.report.validate import blocks
 
-        note = (
-            f"{self.key} A point is outside if the whole interval of either error lies beyond the tolerance."
-        )
-        table = self.readable()
+        rule = "A point is outside if the whole interval of either error lies beyond the tolerance."
+        note, table = f"{self.key} {rule}", self.readable()
         if len(table) > MAX_TABLE_ROWS:
             table = table.loc[self.worst(len(table))]
         shown = blocks(pd.DataFrame(self), self.about, Sheet("Point by point", table, note))
@@ -174,6 +155,11 @@ class Validation(ShownFrame):
         if self._inputs:
             self._inputs.write(folder)
         page.save(folder)
+
+
+def _network(stations: int, cw_min: int, cw_max: int, setting: str) -> str:
+    window = cw_min if cw_min == cw_max else f"{cw_min}..{cw_max}"
+    return f"N {stations}, CW {window}, {setting}".removesuffix(", ")
 
 
 def _rms(values: "pd.Series[float]") -> float:

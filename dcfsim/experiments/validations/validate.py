@@ -4,7 +4,6 @@ import os
 import shlex
 import tomllib
 from collections.abc import Callable
-from contextlib import closing
 from functools import partial
 
 import numpy as np
@@ -20,7 +19,7 @@ from dcfsim.experiments.agents import make_agent
 from dcfsim.experiments.datasets.plan import CPU_PER_SIMULATED_S
 from dcfsim.experiments.datasets.rows import is_static
 from dcfsim.experiments.inputs import Inputs
-from dcfsim.experiments.parallel.executor import check_workers, run_tasks
+from dcfsim.experiments.parallel.executor import check_workers, in_order, run_tasks
 from dcfsim.experiments.sweeps import sweep
 from dcfsim.experiments.validations.points import built_in, is_seedless, ns3_beside, of_sweep, refusal
 from dcfsim.experiments.validations.result import MEASURES, SOURCES, Validation, judge
@@ -87,12 +86,9 @@ def validate(
     )
     cpu_s = sum(s.warmup_s + s.duration_s for _, s in points) * replications * CPU_PER_SIMULATED_S
     results = run_tasks(partial(_replicate, model), tasks, jobs=jobs, scheduler=scheduler, cpu_s=cpu_s)
-    with closing(results):
-        for done, (index, (result, is_marked)) in enumerate(results, 1):
-            runs[divmod(index, replications)] = result
-            unreliable[index // replications] |= is_marked
-            if progress:
-                progress(done / (len(points) * replications))
+    for index, (result, is_marked) in enumerate(in_order(results, len(points) * replications, progress)):
+        runs[divmod(index, replications)] = result
+        unreliable[index // replications] |= is_marked
     for number, point in enumerate(points):
         if is_seedless(point.scenario):
             runs[number, :, 1:] = runs[number, 0, 1:]
@@ -106,13 +102,14 @@ def validate(
         "seed": loaded.seed,
         "swept": grid.keys,
         "toml": inputs.toml if inputs else "",
-        "command": shlex.join(words + ["--model", model] * (model != "dcfsim")),
+        "command": shlex.join(words if model == "dcfsim" else [*words, "--model", model]),
     }
     labels = pd.DataFrame([point.labels for point in points])
     for axis in grid.axes:
         labels[axis.key] = axis.column([point.labels[axis.key] for point in points])
-    table = labels.join(judge(runs, ns3_beside(points), tolerance)).assign(unreliable=unreliable)
-    return Validation.made(table, about, inputs)
+    table = Validation(labels.join(judge(runs, ns3_beside(points), tolerance)).assign(unreliable=unreliable))
+    table.about, table._inputs = about, inputs
+    return table
 
 
 def _source_words(scenario: Source | None) -> list[str]:
@@ -149,10 +146,9 @@ def _replicate(model: Model, task: tuple[Scenario, int, int]) -> tuple[Floats, b
         scenario = scenario.model_copy(update={"step_s": scenario.duration_s})
     engines = {0: make_engine(scenario, "packet", seed)}
     if replication == 0 or not is_seedless(scenario):
-        models = [
-            (source, name) for source, name in enumerate((model, "bianchi"), 1) if not refusal(scenario, name)
-        ]
-        engines |= {source: AnalyticEngine(scenario, seed, model=name) for source, name in models}
+        for source, name in enumerate((model, "bianchi"), 1):
+            if not refusal(scenario, name):
+                engines[source] = AnalyticEngine(scenario, seed, model=name)
     all_three = _SideBySide(engines)
     episode = Episode(scenario, all_three, seed, on_slice=all_three.count)
     for _ in episode.rows(make_agent(scenario, None, seed, "packet")):

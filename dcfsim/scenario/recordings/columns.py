@@ -85,11 +85,8 @@ def choose(
     if [column.name for column in columns] == [place_name(0), place_name(1)]:
         return columns[usual_place]
     advice = f"name its column with {' or '.join(keys)}"
-    ranks = {
-        column.place: (not column.unit, stems.index(column.stem))
-        for column in columns
-        if column.stem in stems
-    }
+    candidates = (column for column in columns if column.stem in stems)
+    ranks = {column.place: (not column.unit, stems.index(column.stem)) for column in candidates}
     if not ranks:
         raise InputError(f"has no column {keys[0]}; {advice}. Its columns are: {_listed(columns)}")
     column, *rivals = (columns[place] for place, rank in ranks.items() if rank == min(ranks.values()))

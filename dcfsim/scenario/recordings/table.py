@@ -55,14 +55,9 @@ def read_rows(path: Path, keys: TraceTable) -> Recording:
     sizes_bytes = _ip_lengths(columns, size, notes) if size.stem in IP_LENGTHS else _sizes(columns, size)
     is_packet = sizes_bytes > 0
     ends = _ends(columns)
-    return Recording(
-        np.rint(times_ns[is_packet].clip(max=LONGEST_NS)).astype(np.int64),
-        sizes_bytes[is_packet],
-        ends and list(compress(ends, is_packet)),
-        notes,
-        is_dated,
-        _unit_doubt(time, size),
-    )
+    times = np.rint(times_ns[is_packet].clip(max=LONGEST_NS)).astype(np.int64)
+    ends = ends and list(compress(ends, is_packet))
+    return Recording(times, sizes_bytes[is_packet], ends, notes, is_dated, _unit_doubt(time, size))
 
 
 def _time_and_size(columns: list[TraceColumn], keys: TraceTable) -> tuple[TraceColumn, TraceColumn]:
@@ -121,10 +116,8 @@ def _clock_times_ns(column: TraceColumn) -> Floats:
             dates = pd.to_datetime(text, format="%b %d, %Y %H:%M:%S.%f", exact=False, errors="coerce")
         else:
             dates = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")
-        column.require(
-            (dates.notna() | text.str.fullmatch(_TIME_OF_DAY)).to_numpy(bool),
-            "a time such as 22:13:20.5 or 2024-03-01 22:13:20.5",
-        )
+        is_time = (dates.notna() | text.str.fullmatch(_TIME_OF_DAY)).to_numpy(bool)
+        column.require(is_time, "a time such as 22:13:20.5 or 2024-03-01 22:13:20.5")
         times_ns = ((dates - dates.min()) / pd.Timedelta(1, "ns")).to_numpy(float)
     column.require(np.isfinite(times_ns), "a time of the same form as the others")
     return np.asarray(times_ns - times_ns.min())
