@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dcfsim.packet.frames.air import Powers
-from dcfsim.packet.frames.counters import Counters
+from dcfsim.packet.frames.counters import Counters, FewCounters
 from dcfsim.packet.frames.reception import Reception
 from dcfsim.phy.error_curves import ErrorCurve
 
@@ -18,12 +18,13 @@ DRAWS = 4_000
 CURVE = ErrorCurve(1e-9, np.array([2.0, 10, 100]), np.array([1, 2e-5, 4e-6, 0]))
 
 
+@pytest.mark.parametrize("kind", [Counters, FewCounters])
 @given(
     st.lists(st.integers(0, 1100), min_size=6, max_size=6),
     st.lists(st.tuples(st.integers(1, 63), st.integers(0, 3000))),
 )
-def test_counters_in_bit_planes_are_counters(values, steps):
-    counters = Counters()
+def test_counters_count_down_as_plain_numbers_do(kind, values, steps):
+    counters = kind()
     for node, value in enumerate(values):
         counters.set(1 << node, 1100)
         counters.set(1 << node, value)

@@ -1,4 +1,4 @@
-"""The short cut of whole rounds gives what single frames give."""
+"""The short cuts, of whole rounds and of undisturbed exchanges, give what single frames give."""
 
 from unittest.mock import patch
 
@@ -10,6 +10,8 @@ from hypothesis import given, settings
 import dcfsim
 from dcfsim.core import Category
 from dcfsim.packet import engine, media
+from dcfsim.packet.frames import exchanges
+from dcfsim.packet.frames.tallies import Airtime
 from dcfsim.packet.script import Script
 from dcfsim.scenario.schema import Scenario
 from literal_rules import thresholds_for_curves
@@ -147,3 +149,33 @@ def test_the_short_cut_is_taken_only_where_it_holds(changes, in_rounds):
     source = {"duration_s": 0.005, "warmup_s": 0, "radio": {"path_loss": "log-distance"}, "stations": [group]}
     with patch.object(media, "Frames" if in_rounds else "CaptureRounds", None):
         assert dcfsim.run(dcfsim.load(source, changes)).summary["attempts"]
+
+
+def assert_courses_change_nothing(scenario):
+    """Returns how many exchanges were played at once, and how many there were."""
+    with patch.object(Scenario, "uses_sinr", True):
+        with patch.object(
+            Airtime, "add_undisturbed", autospec=True, side_effect=Airtime.add_undisturbed
+        ) as spy:
+            at_once = dcfsim.run(scenario, attempts=True)
+        with patch.object(exchanges, "FEW_NODES", 0):
+            by_frame = dcfsim.run(scenario, attempts=True)
+    pd.testing.assert_frame_equal(at_once.attempts, by_frame.attempts)
+    pd.testing.assert_frame_equal(at_once.steps, by_frame.steps)
+    return spy.call_count, len(by_frame.attempts)
+
+
+@settings(max_examples=40)
+@given(scenarios())
+def test_undisturbed_exchanges_change_nothing(source):
+    assert_courses_change_nothing(dcfsim.load(source, {"mac.after_collision": "ack-timeout"}))
+
+
+@pytest.mark.parametrize("changes", [{}, {"mac.rts": True}, {"mac.qos": True}], ids=["dcf", "rts", "edca"])
+def test_they_change_nothing_at_the_edge_of_range(changes):
+    """Some stations are hidden from each other, and noise spoils a few frames."""
+    far = {"positions_m": [[-24, 0], [24, 0]], "payload_bytes": 1000, "rate_mbps": 36}
+    near = {"positions_m": [[3, 0]], "payload_bytes": 200, "rate_mbps": 36}
+    source = {"duration_s": 0.4, "warmup_s": 0, "mac": {"cw": 255}, "stations": [far, near]}
+    at_once, attempts = assert_courses_change_nothing(dcfsim.load(source, changes))
+    assert 0.1 * attempts < at_once < 0.9 * attempts

@@ -36,7 +36,9 @@ class Contention:
         networks = len(members.networks)
         observed = run.observed_clock
         self._countdowns = {
-            number: Countdown(access, agenda, self._expire, networks if number == observed else 0)
+            number: Countdown(
+                access, agenda, self._expire, networks if number == observed else 0, len(members.nodes)
+            )
             for number, access in run.clocks.items()
         }
         self.idle_slots = self._countdowns[observed].idle_slots
@@ -67,6 +69,21 @@ class Contention:
             for free_ns, nodes in self._deferrals.split(freed, now_ns):
                 for countdown in self._all:
                     countdown.resume(nodes, free_ns)
+
+    def anybody_starts(self, stops: list[tuple[int, int]], start_ns: int) -> bool:
+        """Whether any of these nodes would start before its time in a `Course`."""
+        for after_ns, nodes in stops:
+            for countdown in self._all:
+                if countdown.starts_by(nodes, start_ns + after_ns):
+                    return True
+        return False
+
+    def stop(self, stops: list[tuple[int, int]], start_ns: int) -> None:
+        """Each set of a `Course` at its time. The next `update` lets them resume."""
+        for after_ns, nodes in stops[:-1]:
+            self._stopped |= nodes
+            for countdown in self._all:
+                countdown.freeze(nodes, start_ns + after_ns)
 
     def expect_frame(self, nodes: int) -> None:
         """These nodes will sense the next frame of an exchange, SIFS from now."""

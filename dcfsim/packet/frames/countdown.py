@@ -9,7 +9,7 @@ from dcfsim.core import Category, Ints
 from dcfsim.mac.access import Access
 from dcfsim.mac.exchange import NEVER_NS
 from dcfsim.packet.frames.agenda import PHASES, SENDING, Agenda, Steps
-from dcfsim.packet.frames.counters import Counters
+from dcfsim.packet.frames.counters import FEW_NODES, Counters, FewCounters
 from dcfsim.packet.frames.masks import Sums, first_bits, nodes_of
 
 
@@ -29,13 +29,19 @@ class Countdown:
         agenda: Of the medium.
         expire: Is called with the category, the nodes that are to send, and the time.
         access_points: For how many of the first nodes the idle slots are to be counted.
+        nodes: How many there are.
     """
 
     def __init__(
-        self, access: Access, agenda: Agenda, expire: Callable[[Category, int, int], None], access_points: int
+        self,
+        access: Access,
+        agenda: Agenda,
+        expire: Callable[[Category, int, int], None],
+        access_points: int,
+        nodes: int,
     ) -> None:
         self.backlogged = 0  # the nodes that have a packet
-        self._counters = Counters()
+        self._counters = Counters() if nodes > FEW_NODES else FewCounters()
         self._contenders = 0  # the nodes that have a counter
         self._observers = first_bits(access_points)
         self._idle_slots = Sums(access_points)
@@ -79,6 +85,15 @@ class Countdown:
     def state(self, bit: int) -> tuple[int, int]:
         """The node's counter, and when its slots begin; NEVER_NS while that is not known."""
         return self._counters.least(bit)[0], self._begin_ns(bit)
+
+    def starts_by(self, nodes: int, time_ns: int) -> bool:
+        """Whether any of these nodes will have started by then, if nothing stops it."""
+        if nodes := nodes & self.backlogged:
+            for begin_ns, cohort in self._cohorts.items():
+                counting = cohort.nodes & nodes
+                if counting and begin_ns + self._counters.least(counting)[0] * self._slot_ns <= time_ns:
+                    return True
+        return False
 
     def is_due(self, bit: int, now_ns: int) -> bool:
         counter, begin_ns = self.state(bit)

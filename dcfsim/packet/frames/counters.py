@@ -1,8 +1,43 @@
-"""Backoff counters in bit planes, so that any set of nodes counts down together at the cost of one."""
+"""The backoff counters of a medium's nodes. A node is given as the set that holds it alone."""
+
+FEW_NODES = 8  # up to which plain numbers are quicker than bit planes
+
+
+class FewCounters:
+    __slots__ = ("_counters",)
+
+    def __init__(self) -> None:
+        self._counters: dict[int, int] = {}
+
+    def set(self, bit: int, counter: int) -> None:
+        self._counters[bit] = counter
+
+    def least(self, nodes: int) -> tuple[int, int]:
+        """The lowest counter among `nodes`, and those who have it."""
+        if nodes in self._counters:
+            return self._counters[nodes], nodes
+        lowest, owners = 0, 0
+        for bit, counter in self._counters.items():
+            if bit & nodes:
+                if not owners or counter < lowest:
+                    lowest, owners = counter, bit
+                elif counter == lowest:
+                    owners |= bit
+        return lowest, owners
+
+    def count_down(self, nodes: int, slots: int) -> None:
+        """It stops at 0."""
+        counters = self._counters
+        for bit, counter in counters.items():
+            if bit & nodes:
+                counters[bit] = counter - slots if counter > slots else 0
 
 
 class Counters:
-    """Plane j is the set of nodes whose counter has bit j set."""
+    """The same in bit planes, so that any set of nodes counts down together at the cost of one.
+
+    Plane j is the set of nodes whose counter has bit j set.
+    """
 
     __slots__ = ("_planes",)
 

@@ -41,6 +41,9 @@ class Deferrals:
         if reason & PROVISIONAL and until_ns > self.provisional_ns:
             self.provisional_ns = until_ns
 
+    def any_after(self, now_ns: int) -> bool:
+        return self._entries != [] and self._entries[-1].until_ns > now_ns
+
     def add_rts(self, nodes: int, until_ns: int, holder: int, lapse_ns: int) -> None:
         """Where an RTS extends the NAV, all of it lapses unless a header is received before `lapse_ns`."""
         nodes &= ~self.waiting(ANY_NAV, until_ns - 1)

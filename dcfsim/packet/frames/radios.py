@@ -43,7 +43,7 @@ class Radios:
             self.spectrum.retune(powers)
 
     def set_present(self, nodes: int) -> None:
-        self._absent = ~nodes
+        self.present, self._absent = nodes, ~nodes
 
     def busy(self) -> int:
         return self.sending | self.locked | self.cca_busy

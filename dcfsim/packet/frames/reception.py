@@ -7,7 +7,7 @@ errors come as a Poisson process, and an exponential draw gives the distance to 
 from bisect import bisect, bisect_left
 from collections.abc import Iterable, Iterator
 from functools import lru_cache, reduce
-from itertools import pairwise
+from itertools import chain, pairwise
 from math import ceil, exp
 
 import numpy as np
@@ -62,7 +62,8 @@ class Reception:
         self.air = powers.silence  # the present one
         self._times_ns = [-1]
         self._airs = [self.air]
-        self._draws = draws
+        self._draws = self._fresh_draws = draws
+        self._put_back: Iterator[float] = iter(())
 
     def retune(self, powers: Powers) -> None:
         """Frames that are on the air are judged wholly by the new powers."""
@@ -101,6 +102,17 @@ class Reception:
         for air in self._chunks(from_ns, to_ns)[0]:
             senders |= air.senders
         return senders
+
+    def draws_reach(self, least_draws: list[float]) -> bool:
+        """Whether each of the next draws is at least so high. If not, they are put back."""
+        drawn = []
+        for least in least_draws:
+            drawn.append(next(self._draws))
+            if drawn[-1] < least:
+                self._put_back = iter([*drawn, *self._put_back])
+                self._draws = chain(self._put_back, self._fresh_draws)
+                return False
+        return True
 
     def survivors(self, nodes: int, sender: int, curve: ErrorCurve, from_ns: int, to_ns: int) -> int:
         """Those of `nodes` that receive the span intact. It ends now."""

@@ -116,6 +116,11 @@ class Airtime:
                 self._error_ns += min(self._errors_ns, busy_ns - self._successes_ns)
             self._successes_ns = self._errors_ns = 0
 
+    def add_undisturbed(self, success_ns: int) -> None:
+        """A whole exchange, in place of `open` and `close`."""
+        self._busy_ns += success_ns
+        self._success_ns += success_ns
+
     def count_failure(self, outcome: Outcome) -> None:
         """When the sender gives up, so in the same step as the flow's tallies and the log."""
         if outcome in _ERRORS:
