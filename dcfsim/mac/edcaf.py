@@ -18,9 +18,9 @@ from dcfsim.mac.attempts import (
     AttemptLog,
     AttemptResult,
 )
-from dcfsim.mac.backoff import Contender
+from dcfsim.mac.backlog import Backlog
 from dcfsim.mac.exchange import NEVER_NS, Frame
-from dcfsim.mac.link import Link, TxVector
+from dcfsim.mac.link import TxVector
 from dcfsim.mac.packet_queue import PacketQueue
 from dcfsim.mac.queue import Queue, first_mpdus, lost_places
 from dcfsim.mac.rate_control.base import RateControl
@@ -49,18 +49,16 @@ class Node:
             self.announced_ns = nav_ns
 
 
-class Edcaf(Contender):
+class Edcaf(Backlog):
     """A view calls `begin` when the counter expires, and `finish` when the attempt's result is known.
 
     Times may be given ahead of the simulation's clock.
     """
 
     __slots__ = (
-        "_aifs_ns", "_answered", "_backlogged", "_committed", "_constant", "_expiry_ns", "_first",
-        "_has_constant_attempts", "_is_saturated_dcf", "_log", "_most_dbm", "_most_mhz", "_on_air", "_owing",
-        "_planned", "_qos", "_recorder", "_retry_limit", "_rts", "_scheduler", "_slot_ns", "_turn_ns",
-        "_txop_end_ns", "_txop_ns", "access", "attempt", "counters", "end_ns", "failures", "finds_busy",
-        "head_ns", "is_planned", "node", "queue", "queues",
+        "_aifs_ns", "_answered", "_constant", "_first", "_has_constant_attempts", "_is_saturated_dcf", "_log",
+        "_most_dbm", "_most_mhz", "_planned", "_qos", "_recorder", "_retry_limit", "_rts", "_slot_ns",
+        "_txop_end_ns", "_txop_ns", "attempt", "counters", "end_ns", "finds_busy", "node",
     )  # fmt: skip
     attempt: Attempt  # the one under way, or the last
 
@@ -73,15 +71,11 @@ class Edcaf(Contender):
         recorder: Recorder,
         log: AttemptLog | None,
     ) -> None:
-        super().__init__()
-        self.node, self.access, self.queues = node, access, queues
-        self.queue = queues[0]  # in service
+        super().__init__(access, queues, scheduler)
+        self.node, self._recorder, self._log = node, recorder, log
         self.counters: list[Iterator[int]] = []  # by number of failures
-        self.failures = 0
         self.end_ns = 0  # of its frame in a collision; for the view to use
         self.finds_busy = False  # the packet that has just woken it does, whatever the view says
-        self.head_ns = 0  # when the packet in service became the head, or the last one left
-        self.is_planned = False  # `attempt` is the next one too, so a view need not call `begin`
         has_lifetime, queue = access.lifetime_ns != NEVER_NS, self.queue
         always_as_many = queue.saturated or not (recorder.aggregates or has_lifetime)
         self._has_constant_attempts = always_as_many and not (
@@ -95,40 +89,15 @@ class Edcaf(Contender):
         self._is_saturated_dcf = (
             self._has_constant_attempts and queue.saturated and not (access.qos or has_lifetime or log)
         )
-        self._expiry_ns = 0 if has_lifetime else NEVER_NS  # no packet expires before this
-        self._owing: list[Queue] = []  # those whose BlockAckReq goes before all data
-        self._on_air: Queue | None = None
-        for queue in queues:
-            queue.limit_lifetime(access.lifetime_ns, self._expire_on_arrival)
-        self._scheduler, self._recorder, self._log = scheduler, recorder, log
         # Copies, because a slot is read faster than a tuple's field.
         self._retry_limit, self._qos, self._txop_ns = access.retry_limit, access.qos, access.txop_ns
         self._slot_ns, self._aifs_ns, self._rts = access.timing.slot_ns, access.aifs_ns, access.rts
         self._planned: dict[tuple[Queue, int], Attempt] = {}  # by size, the last; it mostly serves again
         self._constant: dict[bool, Attempt] = {}  # its DATA and its BlockAckReq, if they never change
         self._most_mhz, self._most_dbm = UNRESTRICTED
-        self._backlogged = 0  # queues that hold a packet
-        self._committed = False  # to `queue`, until its packet is acknowledged or dropped
-        self._turn_ns = 0
         self._txop_end_ns = 0
         self._first = True  # the attempt opens its TXOP
         self._answered: set[int] = set()  # in this TXOP, so they need no further RTS
-
-    def serve(self, queue: Queue, now_ns: int) -> bool:
-        """`queue` is no longer empty. Returns whether that makes it contend; the view then calls `wake`."""
-        self._backlogged += 1
-        if self._scheduler:
-            queue.ready_ns = now_ns
-            self._scheduler.add(queue)
-        by_age = self._scheduler and self._scheduler.by_age
-        if queue.saturated and (by_age or self._expiry_ns != NEVER_NS):
-            queue.fill(now_ns)
-        if self._backlogged == 1 and now_ns > self.head_ns:
-            self.head_ns = now_ns
-        if self.has_packet:
-            return False
-        self.has_packet = True
-        return True
 
     def wake(self, counter: int, begin_ns: int, now_ns: int, busy: bool) -> tuple[int, int]:
         """What a packet that finds it idle does to `counter`, whose slots begin at `begin_ns`."""
@@ -151,12 +120,6 @@ class Edcaf(Contender):
         if counted and counter > counted:  # ns-3 skips a slot boundary here
             return counter - counted, begin_ns + (counted + 1) * slot_ns
         return max(counter - counted, 0), begin_ns + counted * slot_ns
-
-    def has_run_empty(self) -> bool:
-        """Whether all its packets have expired by `start_ns`. If so, call `release` in place of `begin`."""
-        if self.start_ns >= self._expiry_ns:
-            self._expire(self.start_ns)
-        return not (self._backlogged or self._owing)
 
     def begin(self) -> Attempt:
         """The counter has expired at `start_ns`: open a TXOP, and fix what its first attempt carries."""
@@ -267,19 +230,6 @@ class Edcaf(Contender):
         self.has_packet = self._backlogged > 0 or self._owing != []
         return next(self.counters[self.failures])
 
-    def abandon(self, queue: Queue, now_ns: int, sending: bool) -> None:
-        """Discard the packets of a flow whose station has left. It may be `sending` to another."""
-        if queue.saturated or queue.arrivals_ns:
-            self._emptied(queue)
-            if queue is self.queue and (self._committed or not self._scheduler):
-                self._committed, self.failures = False, 0
-                self.head_ns = self._turn_ns = max(self.head_ns, now_ns)
-        if queue in self._owing:
-            self._owing.remove(queue)
-        queue.clear(now_ns)
-        self.is_planned = False
-        self.has_packet = sending or self._backlogged > 0 or self._owing != []
-
     def restrict(self, most_mhz: int, most_dbm: float) -> None:
         """Its next attempts may be no wider and no stronger than this."""
         if most_mhz != self._most_mhz or most_dbm != self._most_dbm:
@@ -296,12 +246,6 @@ class Edcaf(Contender):
         queue.expect_usual_attempts(self._rts, self._has_constant_attempts)
         self.is_planned = False
         self._constant.clear()
-
-    def _choose(self) -> None:
-        if self._owing:
-            self.queue, self._committed = self._owing[0], False
-        elif self._scheduler and not self._committed:
-            self.queue, self._committed = self._scheduler.pick(self._turn_ns), True
 
     def _plan(self, room_ns: int) -> Attempt:
         if self._scheduler:  # otherwise there is only one queue
@@ -393,11 +337,6 @@ class Edcaf(Contender):
             control.on_data(attempt.mpdus, acknowledged, (now_ns - link.since_ns) / 1e9)
         link.follow(control)
 
-    def _owe_request(self, queue: Queue) -> None:
-        if not queue.owes_request:
-            queue.owes_request, self.is_planned = True, False
-            self._owing.append(queue)
-
     def _count_failure(self, queue: Queue, now_ns: int) -> None:
         link = queue.link
         queue.failures += 1
@@ -408,50 +347,6 @@ class Edcaf(Contender):
         if link.control.gives_up(queue.failures, limit) if link.control else queue.failures >= limit:
             queue.drop(now_ns, now_ns - self.head_ns)
             self._pass_turn(queue, now_ns)
-            _tell_drop(link)
+            link.tell_drop()
             if not self._qos:
                 self.failures = 0
-
-    def _expire(self, now_ns: int, ended: Queue | None = None) -> None:
-        """Packets that await a BlockAckReq's answer stay, unless their queue's attempt has just `ended`."""
-        born_ns, oldest_ns = now_ns - self.access.lifetime_ns, now_ns
-        for queue in self.queues:
-            arrivals_ns = queue.arrivals_ns
-            if arrivals_ns and arrivals_ns[0] <= born_ns and (queue is ended or not queue.awaits_answer()):
-                self._discard_expired(queue, now_ns)
-            if arrivals_ns and arrivals_ns[0] < oldest_ns:
-                oldest_ns = arrivals_ns[0]
-        self._expiry_ns = oldest_ns + self.access.lifetime_ns
-
-    def _expire_on_arrival(self, queue: Queue, now_ns: int) -> None:
-        if queue is not self._on_air and not queue.awaits_answer():
-            self._discard_expired(queue, now_ns)
-
-    def _discard_expired(self, queue: Queue, now_ns: int) -> None:
-        if queue.tried and queue.has_block_ack:  # the receiver must move its window past them
-            self._owe_request(queue)
-        elif queue.tried:
-            _tell_drop(queue.link)
-        queue.expire(now_ns)
-        queue.failures = 0
-        if queue is self.queue:
-            self._committed, self.head_ns = False, max(self.head_ns, now_ns)
-        if not queue.arrivals_ns:
-            self._emptied(queue)
-
-    def _pass_turn(self, queue: Queue, now_ns: int) -> None:
-        queue.failures, self._committed = 0, False
-        self.head_ns = self._turn_ns = now_ns
-        if not (queue.arrivals_ns or queue.saturated):
-            self._emptied(queue)
-
-    def _emptied(self, queue: Queue) -> None:
-        self._backlogged -= 1
-        if self._scheduler:
-            self._scheduler.remove(queue)
-
-
-def _tell_drop(link: Link) -> None:
-    if link.control:
-        link.control.on_drop()
-        link.follow(link.control)

@@ -100,6 +100,11 @@ class Link:
         """The station has left. The next `tune` starts afresh."""
         self.control, self._controls = None, {}
 
+    def tell_drop(self) -> None:
+        if self.control:
+            self.control.on_drop()
+            self.follow(self.control)
+
     def follow(self, control: RateControl) -> None:
         """Take on the rate that the control now wants."""
         rate, self.sends_one_mpdu = control.rate, control.sends_one_mpdu
