@@ -6,7 +6,8 @@ from collections.abc import Hashable, Iterator
 from itertools import groupby
 
 from dcfsim.core import Topology
-from dcfsim.experiments.oracle.race import FEW_PACKETS, Course, Winner, race
+from dcfsim.experiments.oracle.race import ATTEMPTS, FEW_PACKETS, Course, Winner, race
+from dcfsim.experiments.oracle.rehearsal import Plan, rehearse
 from dcfsim.experiments.oracle.trials import shared_results
 from dcfsim.scenario.fields import to_ns
 from dcfsim.scenario.schema import Scenario
@@ -18,6 +19,7 @@ from dcfsim_agents.baselines import STANDARD
 AHEAD_S, LEAST_AHEAD, MOST_AHEAD = 20.0, 200, 20_000  # how much of the world is read at once, and in steps
 TRACE_PHASE_S = 2.0  # a trace may change at any time, so each such stretch is a situation of its own
 MAX_WINNERS = 4096
+UNSHARED_ATTEMPTS = ATTEMPTS // 4  # in a rehearsal that serves one seed only
 JAM_RATIO = 2  # queues this many times as long as a trial's, and a few packets more, are a jam
 
 
@@ -35,8 +37,13 @@ class Oracle(Agent):
         self._courses = _courses(scenario, seed, self._has_queues)
         self._shared: dict[Hashable, Winner] = shared_results(scenario, engine)
         self._unshared: dict[Hashable, Winner] = {}
+        self._has_tcp = scenario.has_tcp
+        self._plan: Plan = ()
 
     def act(self, observation: Observation) -> Setting:
+        if self._has_tcp:
+            self._plan = self._plan or self._rehearsed()
+            return self._plan[observation.step]
         course = next(self._courses)
         winner = self._winner(course, backlog=False)
         # Trials start from empty queues. Far longer ones than they saw are a jam, or an earlier situation's.
@@ -44,6 +51,15 @@ class Oracle(Agent):
         if self._has_queues and queued > JAM_RATIO * winner.most_queued + FEW_PACKETS:
             winner = self._winner(course, backlog=True)
         return winner.action
+
+    def _rehearsed(self) -> Plan:
+        scenario, engine = self._scenario, self._engine
+        if _is_drawn(scenario) or any(group.churn for group in scenario.stations):
+            return rehearse(scenario, engine, self._seed, self.windows, UNSHARED_ATTEMPTS)
+        plans: dict[Hashable, Plan] = shared_results(scenario, engine)
+        if self.windows not in plans:
+            plans[self.windows] = rehearse(scenario, engine, self._seed, self.windows, ATTEMPTS)
+        return plans[self.windows]
 
     def _winner(self, course: Course, backlog: bool) -> Winner:
         winners = self._shared if course.is_shared else self._unshared
@@ -56,14 +72,19 @@ class Oracle(Agent):
         return winners[key]
 
 
+def _is_drawn(scenario: Scenario) -> bool:
+    """Whether the same stations may have other links under another seed, or at another time."""
+    is_shadowed = scenario.has_positions and bool(scenario.radio.shadowing_db)
+    return scenario.area is not None or scenario.moves or is_shadowed
+
+
 def _courses(scenario: Scenario, seed: int, has_queues: bool) -> Iterator[Course]:
     """For each step of the run, where its situation is raced."""
     world, step_ns, total = World(scenario, seed), to_ns(scenario.step_s), scenario.step_count
     changes_ns = [to_ns(at_s) for at_s in scenario.load_changes_s]
     if scenario.has_trace:
         changes_ns = sorted({*changes_ns, *range(0, total * step_ns, to_ns(TRACE_PHASE_S))})
-    is_shadowed = scenario.has_positions and bool(scenario.radio.shadowing_db)
-    drawn = scenario.area is not None or scenario.moves or is_shadowed
+    drawn = _is_drawn(scenario)
     ahead = min(max(round(AHEAD_S / scenario.step_s), LEAST_AHEAD), MOST_AHEAD, total)
 
     def course(situation: Hashable, stretches: list[list[int]], topologies: dict[int, Topology]) -> Course:

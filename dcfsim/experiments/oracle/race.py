@@ -69,8 +69,8 @@ class _Rival:
         if champion.queued.mean() > FILLING * queued + FEW_PACKETS and self.queued.mean() < AS_LONG * queued:
             return True
         # The champion may have begun well and then jammed, or filled its queues.
-        decline = max(so_far.mean() - ERRORS * _standard_error(so_far) - mean, 0)
-        return bool(lead.mean() + decline + ERRORS * _standard_error(lead) > TIE * abs(mean))
+        decline = max(so_far.mean() - ERRORS * standard_error(so_far) - mean, 0)
+        return bool(lead.mean() + decline + ERRORS * standard_error(lead) > TIE * abs(mean))
 
 
 def race(
@@ -122,5 +122,5 @@ def race(
     return Winner(champion.action, champion.queued.max())
 
 
-def _standard_error(values: Floats) -> float:
+def standard_error(values: Floats) -> float:
     return float(values.std(ddof=1)) / math.sqrt(len(values))

@@ -1,0 +1,90 @@
+"""The oracle under TCP, where a window's effect outlasts its step, and the best one moves as connections age.
+
+A short trial of a situation cannot show that. So an action is held through the whole run, with the run's own
+stations and other random draws, and the plan is put together from such rehearsals.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+import numpy as np
+
+from dcfsim.core import Floats, Ints
+from dcfsim.engines import make_engine
+from dcfsim.episode import Episode
+from dcfsim.experiments.oracle.race import standard_error
+from dcfsim.experiments.oracle.trials import WINDOW_SEED
+from dcfsim.scenario.schema import Scenario
+from dcfsim_agents.actions import Setting
+from dcfsim_agents.baselines import STANDARD
+from dcfsim_agents.scales import middle, octaves
+
+PHASE_S = 4.0  # each such stretch of a situation may have an action of its own
+MOST_REPEATS = 8
+CLEAR_ERRORS = 2  # standard errors that make a lead clear
+
+Plan = tuple[Setting, ...]  # an action for each step
+
+
+def rehearse(scenario: Scenario, engine: str, seed: int, windows: Sequence[int], attempts: int) -> Plan:
+    """The plan for the run with this seed. Each rehearsal is repeated until it has about so many attempts."""
+
+    @cache
+    def play(plan: Plan, repeat: int) -> Floats:
+        episode = Episode(scenario, make_engine(scenario, engine, WINDOW_SEED + repeat), seed)
+        names = "reward", "attempts", "stations", "time_s"
+        return np.array([[row[name] for name in names] for row in map(episode.play, plan)]).T
+
+    def held(action: Setting) -> Plan:
+        return (action,) * scenario.step_count
+
+    def rewards(plan: Plan) -> Floats:
+        return np.array([play(plan, repeat)[0] for repeat in range(repeats)]).mean(axis=0)
+
+    _, made, stations, times_s = play(held(STANDARD), 0)
+    repeats = min(math.ceil(attempts / max(made.sum(), 1)), MOST_REPEATS)
+    situations = np.array([stations, np.searchsorted(scenario.load_changes_s, times_s, "right")])
+    parts = _alike(situations) + _alike(np.vstack([situations, times_s // PHASE_S]))
+    earned, untried = {STANDARD: rewards(held(STANDARD))}, {middle(windows)}
+    while untried:  # climb from the middle window, until every peak has its neighbours on both sides
+        earned |= {window: rewards(held(window)) for window in sorted(untried)}
+        best, plan = _combine(earned, parts)
+        peaks = [cw for cw in windows if cw in plan or _may_be_peak(cw, windows, earned)]
+        untried = {near for cw in peaks for near in _near(cw, windows) if near not in earned}
+    # An action may owe its lead in some part to what it had built up before.
+    return held(best) if _is_clear(earned[best] - rewards(plan)) else plan
+
+
+def _alike(keys: Floats) -> list[Ints]:
+    """The steps that share a column of `keys`, for each different one."""
+    distinct, number = np.unique(keys, axis=1, return_inverse=True)
+    return [np.flatnonzero(number == each) for each in range(distinct.shape[1])]
+
+
+def _combine(earned: Mapping[Setting, Floats], parts: Sequence[Ints]) -> tuple[Setting, Plan]:
+    """The best action over the whole run, and a plan that leaves it only where another is clearly better."""
+    actions, rewards = list(earned), np.array(list(earned.values()))
+    best = rewards.sum(axis=1).argmax()
+    chosen = np.full(rewards.shape[1], best)
+    for steps in parts:
+        rival = rewards[:, steps].sum(axis=1).argmax()
+        if _is_clear(rewards[rival, steps] - rewards[chosen[steps], steps]):
+            chosen[steps] = rival
+    return actions[best], tuple(actions[index] for index in chosen)
+
+
+def _may_be_peak(window: int, windows: Sequence[int], earned: Mapping[Setting, Floats]) -> bool:
+    rivals = [earned[near] for near in _near(window, windows) if near in earned]
+    return window in earned and not any(_is_clear(rival - earned[window]) for rival in rivals)
+
+
+def _near(window: int, windows: Sequence[int]) -> list[int]:
+    """The next on either side, and all within an octave."""
+    narrower = max((each for each in windows if each < window), default=window)
+    wider = min((each for each in windows if each > window), default=window)
+    return [narrower, wider, *(each for each in windows if abs(octaves(each) - octaves(window)) <= 1)]
+
+
+def _is_clear(lead: Floats) -> bool:
+    return len(lead) > 1 and bool(lead.mean() > CLEAR_ERRORS * standard_error(lead))
