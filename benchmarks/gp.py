@@ -10,6 +10,8 @@ from harness import finish, verdict
 
 FIRST_SEED = 1  # the agent's priors were chosen on seeds from 1000 up
 CHURN = {"counts": [5, 15, 30, 50], "hold_steps": 21}
+TCP_UP = {"transport": "tcp"}
+TCP_DOWN = TCP_UP | {"load_mbps": 0, "downlink_mbps": "saturated"}
 AX = {"standard": "802.11ax", "width_mhz": 80}
 
 
@@ -34,9 +36,16 @@ SUITE = {
     ),
     "ax": network({"mcs": 11}, phy=AX),
     "ax-loaded": network({"mcs": 7, "load_mbps": 1.5}, phy={"standard": "802.11ax"}),
+    "minstrel": network({}, phy=AX, mac={"rate_control": "minstrel"}, area={"radius_m": 12}),
     "delay": network({"load_mbps": 0.45}, agent={"reward": "delay"}),
     "on-time": network({"load_mbps": 0.45}, agent={"reward": "on-time", "deadline_ms": 10}),
 }
+for standard, rate, duration_s in (("a", {}, 10), ("ax", {"mcs": 7}, 20)):
+    for way, tcp in (("up", TCP_UP), ("down", TCP_DOWN)):
+        tables = {"phy": {"standard": standard}, "duration_s": duration_s}
+        SUITE[f"tcp-{standard}-{way}"] = tables | {"stations": [tcp | rate | {"count": 20}]}
+        # The warm-up is short, so that young connections are played too.
+        SUITE[f"tcp-{standard}-{way}-churn"] = network(tcp | rate, warmup_s=1, **tables)
 
 
 def measure(name, seeds, jobs):
@@ -45,7 +54,7 @@ def measure(name, seeds, jobs):
     total = earned.sum()
     if total["oracle"] > 0:
         share, worst = total["gp"] / total["oracle"], (earned["gp"] / earned["oracle"]).min()
-        least = 0.995 if name == "dynamic-wifi" else 0.985
+        least = 0.97 if name.startswith("tcp") else 0.995 if name == "dynamic-wifi" else 0.985
         verdict(f"{name}, share of the oracle", f"{share:.2%}", f"at least {least:.1%}", share >= least)
         verdict(f"{name}, on the worst seed", f"{worst:.2%}", "at least 95%", worst >= 0.95)
     gain = (total["gp"] - total["standard"]) / abs(total["standard"])

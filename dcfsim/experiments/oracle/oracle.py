@@ -19,6 +19,7 @@ from dcfsim_agents.baselines import STANDARD
 AHEAD_S, LEAST_AHEAD, MOST_AHEAD = 20.0, 200, 20_000  # how much of the world is read at once, and in steps
 TRACE_PHASE_S = 2.0  # a trace may change at any time, so each such stretch is a situation of its own
 MAX_WINNERS = 4096
+LEARNING_CONTROLS = {"minstrel", "thompson", "arf"}  # like TCP, they carry a step's losses into later ones
 UNSHARED_ATTEMPTS = ATTEMPTS // 4  # in a rehearsal that serves one seed only
 JAM_RATIO = 2  # queues this many times as long as a trial's, and a few packets more, are a jam
 
@@ -27,7 +28,8 @@ class Oracle(Agent):
     """The yardstick: the allowed window, or standard backoff, with the best expected reward.
 
     A situation is who is present and what load they offer. Unlike any agent the oracle knows the coming ones,
-    and tries the actions there beforehand, on the run's engine but with other random draws.
+    and tries the actions there beforehand, on the run's engine but with other random draws. Under
+    TCP or a rate control that learns, it rehearses the whole run.
     """
 
     def watch(self, scenario: Scenario, seed: int, engine: str) -> None:
@@ -37,11 +39,11 @@ class Oracle(Agent):
         self._courses = _courses(scenario, seed, self._has_queues)
         self._shared: dict[Hashable, Winner] = shared_results(scenario, engine)
         self._unshared: dict[Hashable, Winner] = {}
-        self._has_tcp = scenario.has_tcp
+        self._has_memory = scenario.has_tcp or not LEARNING_CONTROLS.isdisjoint(scenario.rate_controls)
         self._plan: Plan = ()
 
     def act(self, observation: Observation) -> Setting:
-        if self._has_tcp:
+        if self._has_memory:
             self._plan = self._plan or self._rehearsed()
             return self._plan[observation.step]
         course = next(self._courses)

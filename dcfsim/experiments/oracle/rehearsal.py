@@ -1,7 +1,7 @@
-"""The oracle under TCP, where a window's effect outlasts its step, and the best one moves as connections age.
+"""The oracle where a window's effect outlasts its step: under TCP, or a rate control that learns.
 
-A short trial of a situation cannot show that. So an action is held through the whole run, with the run's own
-stations and other random draws, and the plan is put together from such rehearsals.
+There the best window moves as connections and links age, which no short trial can show. So each action is
+held through the whole run, with its stations and other random draws, and the plan is made of the best parts.
 """
 
 import math
