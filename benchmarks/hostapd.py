@@ -1,6 +1,6 @@
 """What `dcfsim policy` exports for hostapd, played under EDCA against the defaults on seeds of its own.
 
-python benchmarks/hostapd.py [--offices N] [--seeds N] [--seed N]
+python benchmarks/hostapd.py [--offices N] [--seeds N] [--seed N] [--tcp]
 
 Only the text of hostapd.conf is taken from the export: these runs share no code with its own check.
 """
@@ -36,6 +36,18 @@ def office(rng):
     return {"phy": {"standard": str(standard)}, "stations": groups, "agent": {"reward": str(reward)}}
 
 
+def with_tcp(scenario, rng):
+    """The same office, in which the first group and about two in three of the others make bulk transfers."""
+    groups = []
+    for group in scenario["stations"]:
+        if not groups or rng.random() < 2 / 3:
+            up, down = [("saturated", 0), (0, "saturated"), ("saturated", "saturated")][rng.choice(3)]
+            wire = {"transport": "tcp", "rtt_ms": int(rng.choice([5, 20, 60]))}
+            group = group | wire | {"load_mbps": up, "downlink_mbps": down}
+        groups.append(group)
+    return scenario | {"stations": groups}
+
+
 def exported(scenario, seed):
     """The stations' and the access point's windows in the file, for a log with one count of stations."""
     steps = dcfsim.run(scenario | {"duration_s": 20}, "random", seed=seed).steps
@@ -53,8 +65,9 @@ def exported(scenario, seed):
 
 def rewards(scenario, stations, access_point, seeds):
     mac = {"qos": True, "cw_min": stations[0], "cw_max": stations[1]}
-    scenario = scenario | {"mac": mac, "warmup_s": 2, "duration_s": 4}
-    if any(group.get("downlink_mbps") for group in scenario["stations"]):
+    loaded = dcfsim.load(scenario)
+    scenario = scenario | {"mac": mac, "warmup_s": loaded.warmup_s if loaded.has_tcp else 2, "duration_s": 4}
+    if loaded.has_downlink:
         scenario["access_point"] = {"cw_min": access_point[0], "cw_max": access_point[1]}
     return np.array([dcfsim.run(scenario, seed=seed).summary["mean_reward"] for seed in seeds])
 
@@ -79,17 +92,18 @@ if __name__ == "__main__":
     parser.add_argument("--offices", type=int, default=10)
     parser.add_argument("--seeds", type=int, default=8, help="runs of each setting")
     parser.add_argument("--seed", type=int, default=1, help="of the offices and their logs")
+    parser.add_argument("--tcp", action="store_true", help="offices with TCP traffic")
     options = parser.parse_args()
     rng = np.random.default_rng(options.seed)
     for number in range(1, options.offices + 1):
-        scenario = office(rng)
+        scenario = with_tcp(office(rng), rng) if options.tcp else office(rng)
         gain, margin, figure = against_defaults(scenario, options)
         count = sum(group["count"] for group in scenario["stations"])
         what = (
             f"office {number}: {scenario['phy']['standard']}, {count} stations, {scenario['agent']['reward']}"
         )
         verdict(what, figure, "not behind the defaults", gain + margin >= 0)
-    for standard in ("802.11a", "802.11ax"):
+    for standard in () if options.tcp else ("802.11a", "802.11ax"):
         gain, _, figure = against_defaults(
             {"phy": {"standard": standard}, "stations": [{"count": 30}]}, options
         )

@@ -1,6 +1,6 @@
 """Whether any allowed window, or standard backoff, beats the oracle on random scenarios.
 
-python benchmarks/oracle.py [--scenarios N] [--first N] [--engines A,B] [--rewards A,B]
+python benchmarks/oracle.py [--scenarios N] [--first N] [--engines A,B] [--rewards A,B] [--tcp]
 
 All rivals play one seed. The two best then meet the oracle on fresh seeds, for as long as they are ahead.
 """
@@ -63,6 +63,15 @@ def random_scenario(number):
     return scenario, draw.choice([5, 20, 50])
 
 
+def on_tcp(table, number):
+    """The same stations, of which the first group makes bulk transfers: up, down or both."""
+    up, down = [("saturated", 0), (0, "saturated"), ("saturated", "saturated")][number % 3]
+    first, *others = table["stations"]
+    first = {key: value for key, value in first.items() if key != "traffic"}
+    first |= {"transport": "tcp", "load_mbps": up, "downlink_mbps": down}
+    return table | {"warmup_s": 2, "duration_s": 6, "stations": [first, *others]}
+
+
 def largest_lead(scenario, engine):
     """The name of the strongest rival, its mean lead over the oracle as a share, and the standard error."""
 
@@ -85,10 +94,12 @@ def largest_lead(scenario, engine):
     return max(leads, key=lambda each: each[1] - ERRORS * each[2])
 
 
-def check(engine, reward, numbers):
+def check(engine, reward, numbers, tcp):
     tried = beaten = 0
     for number in numbers:
         table, deadline_ms = random_scenario(number)
+        if tcp:
+            table = on_tcp(table, number)
         agent = {"reward": reward} | ({"deadline_ms": deadline_ms} if reward == "on-time" else {})
         try:
             rival, lead, error = largest_lead(dcfsim.load(table | {"agent": agent}), engine)
@@ -108,8 +119,9 @@ if __name__ == "__main__":
     parser.add_argument("--first", type=int, default=0, help="the oracle was tuned on those from 1000 up")
     parser.add_argument("--engines", default=",".join(ENGINES))
     parser.add_argument("--rewards", default=",".join(REWARDS))
+    parser.add_argument("--tcp", action="store_true", help="with TCP traffic")
     options = parser.parse_args()
     for engine in options.engines.split(","):
         for reward in options.rewards.split(","):
-            check(engine, reward, range(options.first, options.first + options.scenarios))
+            check(engine, reward, range(options.first, options.first + options.scenarios), options.tcp)
     finish()

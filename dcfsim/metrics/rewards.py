@@ -34,11 +34,12 @@ class Reward:
         name = scenario.agent.reward
         if name == "satisfied" and flows.saturated.any():
             raise InputError(
-                'agent.reward: a saturated station is never "satisfied"; give every group a load_mbps'
+                'agent.reward: a saturated station is never "satisfied", nor is one on TCP; '
+                "give every group a load_mbps"
             )
         if name == "on-time" and len(flows) and flows.saturated.all():
             raise InputError(
-                'agent.reward: "on-time" counts offered packets, and saturated stations have none; '
+                'agent.reward: "on-time" counts offered packets, and saturated or TCP stations have none; '
                 "give some group a load_mbps"
             )
         self._pay = _REWARDS[name]

@@ -1,7 +1,8 @@
+import numpy as np
 import pytest
 
 import dcfsim
-from dcfsim.experiments.oracle import trials
+from dcfsim.experiments.oracle import rehearsal, trials
 
 STANDARD = (15, 1023)
 
@@ -92,3 +93,35 @@ def test_it_waits_for_queues_to_settle():
         play(stations, "analytic", agent, **keys)["reward"].sum() for agent in ("oracle", "fixed:cw=127")
     ]
     assert earned[0] >= earned[1] > 0
+
+
+def test_under_tcp_it_climbs_to_the_narrow_window_that_suits_one_sender(monkeypatch):
+    # Saturated, 20 stations need 127 or more. A download's only rival is one station with an ACK.
+    monkeypatch.setattr(rehearsal, "MOST_REPEATS", 1)
+    downloads = {"count": 20, "transport": "tcp", "load_mbps": 0, "downlink_mbps": "saturated"}
+    assert set(actions([downloads], warmup_s=0.5)) <= {3, 7}
+
+
+class Aging:
+    """Stands in for a run in which 15 earns most at first, and 127 after 8 s, but only if it was held."""
+
+    carries_over = False
+
+    def __init__(self, *_):
+        self.played = []
+
+    def play(self, action):
+        time_s, self.played = len(self.played) / 10, [*self.played, action]
+        peak = 15 if time_s < 8 else 127
+        reward = 0 if action == STANDARD else 20 - abs(np.log2((action + 1) / (peak + 1)))
+        if self.carries_over and action == 127 and 15 in self.played:
+            reward = 1
+        return {"reward": reward, "attempts": 1000, "stations": 5, "time_s": time_s}
+
+
+@pytest.mark.parametrize(("carries_over", "plan"), [(False, [15] * 80 + [127] * 40), (True, [15] * 120)])
+def test_a_rehearsed_plan_follows_the_peak_unless_that_is_worse_than_staying(monkeypatch, carries_over, plan):
+    monkeypatch.setattr(rehearsal, "Episode", Aging)
+    monkeypatch.setattr(Aging, "carries_over", carries_over)
+    scenario = dcfsim.load({"duration_s": 12, "stations": [{}]})
+    assert list(rehearsal.rehearse(scenario, "packet", 1, (3, 7, 15, 31, 63, 127, 255), 1000)) == plan

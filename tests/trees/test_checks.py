@@ -18,7 +18,9 @@ DEFAULTS = ("4", "10")
 def short(monkeypatch):
     monkeypatch.setattr(wmm, "WARMUP_S", 0.1)
     monkeypatch.setattr(wmm, "DURATION_S", 0.3)
+    monkeypatch.setattr(wmm, "TCP_WARMUP_S", 0.2)
     monkeypatch.setattr(checks, "SEEDS", 4)
+    monkeypatch.setattr(checks, "MOST_SEEDS", 3)
 
 
 def favouring(cw, scenario, **settings):
@@ -36,8 +38,9 @@ def pairs(result):
 
 
 def test_a_wide_window_for_many_saturated_stations_is_exported():
-    result = favouring(255, {"stations": [{"count": 30}]})
-    assert pairs(result) == [("8", "8")] and result.summary["checked"]
+    result = favouring(127, {"stations": [{"count": 30}]})
+    assert pairs(result) == [("7", "7")] and result.summary["checked"]
+    assert re.search("saturated, it has 11.%.*TCP uplinks, it has.*TCP downlinks", result.verdicts[0].reason)
     assert "UNCHECKED" not in result.exports["hostapd.conf"]
 
 
@@ -50,6 +53,48 @@ def test_a_window_that_wins_under_a_light_load_and_collapses_under_a_heavy_one_k
     scenario = {"stations": [{"count": 20, "load_mbps": 0.005}, {"count": 1}]}
     result = favouring(3, scenario)
     assert pairs(result) == [DEFAULTS] and "When saturated, it falls to" in result.verdicts[0].reason
+
+
+def test_a_window_that_wins_when_saturated_and_loses_under_tcp_keeps_the_defaults():
+    result = favouring(1023, {"stations": [{"count": 40}]})
+    assert pairs(result) == [DEFAULTS]
+    assert re.search("When saturated, it has.*With TCP uplinks, it falls to", result.verdicts[0].reason)
+
+
+def test_the_same_stations_are_put_on_tcp_beside_their_other_categories():
+    call = {"access_category": "voice", "load_mbps": 0.1, "downlink_mbps": 0.1, "transport": "udp"}
+    far = {"transport": "tcp", "rtt_ms": 80, "payload_bytes": 200, "queue_packets": 20}
+    groups = [{"count": 2, "flows": [call, {"load_mbps": 1}]}, far, {"load_mbps": 1, "payload_bytes": 60}]
+    held = wmm.held_at(dcfsim.load({"stations": groups, "access_point": {"scheduler": "airtime"}}), {0})[0]
+    for downlink in (False, True):
+        kinds = wmm.on_tcp(held, downlink).flow_kinds
+        assert [(k.downlink, k.payload_bytes, k.rtt_ms, k.queue_packets) for k in kinds if k.is_tcp] == [
+            (downlink, 1448, 10, 100),
+            (downlink, 200, 80, 20),
+            (downlink, 536, 10, 100),
+        ]
+        assert [(k.load_mbps, k.transport) for k in kinds if not k.is_tcp] == [(0.1, "udp")] * 2
+    assert not wmm.saturated(held).has_tcp
+
+
+@pytest.mark.parametrize("format", [2, 3])
+def test_every_category_has_hostapd_s_parameters_whatever_was_logged(format):
+    flows = [{"access_category": each.key, "transport": "tcp"} for each in Category]
+    logged = {
+        "format": format,
+        "mac": {"qos": True},
+        "edca": {"voice": {"aifsn": 5, "txop_us": 0}, "background": {"cw": 3}},
+        "access_point": {"edca": "stations", "video": {"cw": 63}, "scheduler": "airtime"},
+        "stations": [{"flows": flows}],
+    }
+    held = wmm.held_at(dcfsim.load(logged), {0})[0]
+    # From hostapd.conf, by category from background up: window, AIFSN and TXOP limit.
+    stations = [((15, 1023), 7, 0), ((15, 1023), 3, 0), ((7, 15), 2, 3008), ((3, 7), 2, 1504)]
+    access_point = [((15, 1023), 7, 0), ((15, 63), 3, 0), ((7, 15), 1, 3008), ((3, 7), 1, 1504)]
+    assert [held.edca_of(each) for each in Category] == stations
+    assert [held.edca_of(each, downlink=True) for each in Category] == access_point
+    # The access point sends only ACKs here, and keeps its window when the stations' changes.
+    assert dcfsim.load(held, {"mac.cw": 255}).configs()[0].windows == ((255, 255), (15, 63))
 
 
 def test_a_standard_without_edca_keeps_the_defaults():
@@ -92,7 +137,7 @@ def test_a_walker_is_held_where_it_was_and_its_rate_control_has_time_to_learn():
 def test_a_collapse_in_one_case_is_enough_to_keep_the_defaults(crowded_mbps, is_safe):
     cases = [dcfsim.load({"stations": [{"count": count}]}) for count in (2, 40)]
 
-    def play(scenario, window, measure):
+    def play(scenario, window, measure, seeds):
         if window != (3, 3):
             return np.full(4, 25.0)
         return np.full(

@@ -14,7 +14,9 @@ GOODPUT_FACTOR, ROUND_TRIP_FACTOR = 1.04, 1.5
 
 def unsettled(scenario: Scenario, steps: pd.DataFrame) -> str:
     """A sentence for the headline, if there is a trend that nothing but TCP explains. It pools all seeds."""
-    changes = scenario.moves or scenario.load_changes_s or scenario.has_trace or steps["stations"].nunique() > 1
+    changes = (
+        scenario.moves or scenario.load_changes_s or scenario.has_trace or steps["stations"].nunique() > 1
+    )
     if not scenario.has_tcp or changes or scenario.step_count < BATCHES:
         return ""
     trends = [("mean_rtt_ms", ROUND_TRIP_FACTOR, "round trip", "ms")]

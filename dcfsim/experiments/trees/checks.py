@@ -6,7 +6,7 @@ same fresh seeds, so the interval is that of their difference.
 
 import tomllib
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ import pandas as pd
 from dcfsim.core import Floats
 from dcfsim.errors import InputError
 from dcfsim.experiments.runs.run import run
-from dcfsim.experiments.trees.wmm import held_at, saturated
+from dcfsim.experiments.trees.wmm import held_at, on_tcp, saturated
 from dcfsim.metrics.intervals import ci95
 from dcfsim.scenario.loading import load
 from dcfsim.scenario.saving import to_toml
@@ -29,10 +29,16 @@ from dcfsim_trees.text import leaves, rounded
 SEEDS = 5
 # Under a light load every window carries it all, and one leaf in forty would win by chance.
 LEAST_GAIN = 0.005
-# A window that keeps less of the defaults' saturated throughput is taken to collapse.
-LEAST_SATURATED_SHARE = 0.98
+# A window must also keep this share of the defaults' throughput under traffic that the logs may not have.
+LEAST_SHARE = 0.98
+OTHER_TRAFFIC: dict[str, Callable[[Scenario], Scenario]] = {
+    "When saturated": saturated,
+    "With TCP uplinks": partial(on_tcp, downlink=False),
+    "With TCP downlinks": partial(on_tcp, downlink=True),
+}
+FEWEST_SEEDS, MOST_SEEDS = 2, 8  # for that share: seeds are added until it is clearly above or below
 
-Play = Callable[[Scenario, tuple[int, int], str], Floats]
+Play = Callable[[Scenario, tuple[int, int], str, int], Floats]  # a column's mean on each of so many seeds
 
 
 class Logged(NamedTuple):
@@ -56,13 +62,14 @@ def check_leaves(
     scenarios: dict[str, Scenario] = {}
 
     @cache
-    def logs_of(text: str, window: tuple[int, int]) -> list[pd.DataFrame]:
+    def log_of(text: str, window: tuple[int, int], seed: int) -> pd.DataFrame:
         scenario = load(scenarios[text], {"mac.cw_min": window[0], "mac.cw_max": window[1]})
-        return [run(scenario, seed=first_seed + number).steps for number in range(SEEDS)]
+        return run(scenario, seed=seed).steps
 
-    def play(scenario: Scenario, window: tuple[int, int], measure: str) -> Floats:
+    def play(scenario: Scenario, window: tuple[int, int], measure: str, seeds: int) -> Floats:
         scenarios[text := to_toml(scenario)] = scenario
-        return np.array([column(steps, measure).mean() for steps in logs_of(text, window)], float)
+        runs = (log_of(text, window, first_seed + number) for number in range(seeds))
+        return np.array([column(steps, measure).mean() for steps in runs], float)
 
     verdicts = {}
     for done, leaf in enumerate(leaves(tree), 1):
@@ -125,7 +132,9 @@ def _lightest_and_heaviest(tree: Tree, steps: pd.DataFrame) -> Iterator[tuple[in
 def _judge(window: tuple[int, int], cases: list[Scenario], reward: str, play: Play) -> Verdict:
     if not cases:
         return Verdict(False, "The logs have no stations here.")
-    ours, theirs = (np.array([play(case, w, reward) for case in cases]) for w in (window, STATION_DEFAULT))
+    ours, theirs = (
+        np.array([play(case, w, reward, SEEDS) for case in cases]) for w in (window, STATION_DEFAULT)
+    )
     gain, margin = _interval((ours - theirs).mean(axis=0))
     counts = " and ".join(map(str, sorted({case.station_count for case in cases})))
     found = (
@@ -137,13 +146,21 @@ def _judge(window: tuple[int, int], cases: list[Scenario], reward: str, play: Pl
     for case, differences in zip(cases, ours - theirs, strict=True):
         if sum(_interval(differences)) < 0:
             return Verdict(False, f"{found}, but with {case.station_count} it is behind.")
-    shares = []
-    for case in map(saturated, cases):
-        mbps, default_mbps = (play(case, w, "throughput_mbps").mean() for w in (window, STATION_DEFAULT))
-        shares.append(mbps / default_mbps if default_mbps else 1.0)
-    is_safe = bool(min(shares) >= LEAST_SATURATED_SHARE)
-    kept = f"{'it has' if is_safe else 'it falls to'} {min(shares):.0%} of the defaults' throughput"
-    return Verdict(is_safe, f"{found}. When saturated, {kept}.")
+    for traffic, turn in OTHER_TRAFFIC.items():
+        share = min(_share_kept(turn(case), window, play) for case in cases)
+        if share < LEAST_SHARE:
+            return Verdict(False, f"{found}. {traffic}, it falls to {share:.1%} of the defaults' throughput.")
+        found += f". {traffic}, it has {share:.0%} of the defaults' throughput"
+    return Verdict(True, f"{found}.")
+
+
+def _share_kept(case: Scenario, window: tuple[int, int], play: Play) -> float:
+    for seeds in range(FEWEST_SEEDS, MOST_SEEDS + 1):
+        ours, theirs = (play(case, each, "throughput_mbps", seeds) for each in (window, STATION_DEFAULT))
+        excess, margin = _interval(ours - LEAST_SHARE * theirs)
+        if abs(excess) >= margin:
+            break
+    return float(ours.mean() / theirs.mean()) if theirs.any() else 1.0
 
 
 def _interval(differences: Floats) -> tuple[float, float]:

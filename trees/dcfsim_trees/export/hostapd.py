@@ -44,8 +44,8 @@ def to_hostapd(tree: Tree, verdicts: Mapping[int, Verdict] | None = None) -> str
         )
     else:
         opening = (
-            "Each window was simulated under EDCA against hostapd's defaults, with the logged stations. "
-            "With other stations than those, keep the defaults."
+            "Each window was simulated under EDCA against hostapd's defaults, with the logged stations: at "
+            "their load, saturated, and on TCP. With other stations than those, keep the defaults."
         )
     lines = [*_comment(opening), _COMMON]
     for leaf in leaves(tree):
