@@ -73,9 +73,9 @@ def _is_steady(scenario: Scenario) -> bool:
 
 
 def _is_enumerable(scenario: Scenario) -> bool:
-    """Under a finite load a brief trial says too little: queues take seconds to fill."""
+    """Under a finite load or TCP a brief trial says too little: queues take seconds to fill."""
     channels_only = list(radio_lists(scenario)) == ["channel"] and not scenario.agent.windows
-    saturated = all(kind.saturated for kind in scenario.flow_kinds)
+    saturated = all(kind.saturated and not kind.is_tcp for kind in scenario.flow_kinds)
     return channels_only and saturated and len(steered(scenario)) <= MAX_ENUMERATED
 
 

@@ -18,7 +18,7 @@ STATION_COLUMNS = (
     *("station", "group", "rate_mbps", "mean_rate_mbps", "rx_power_dbm"),
     *("throughput_mbps", "uplink_mbps", "downlink_mbps"),
     *("served_share", "drop_rate", "collision_probability", "mean_delay_ms", "p95_delay_ms"),
-    "mean_access_delay_ms",
+    *("mean_access_delay_ms", "mean_rtt_ms", "tcp_timeouts"),
 )
 _LOADED_NOTE = (
     f"A station is satisfied if {THRESHOLD:.1%} of its load is delivered, within any deadline. "

@@ -28,6 +28,7 @@ _LINES = {
     "Mean delay": "{mean_delay_ms:.3f} ms, of which {mean_queueing_delay_ms:.3f} in the queue",
     "Delay percentiles": "{p50_delay_ms:.3f} (50th), {p95_delay_ms:.3f} (95th), {p99_delay_ms:.3f} (99th) ms",
     "Mean access delay": "{mean_access_delay_ms:.3f} ms",
+    "TCP": "{mean_rtt_ms:,.1f} ms a round trip, {tcp_timeouts:,.0f} timeouts",
     "Airtime": "{success_share:.1%} successes, {collision_share:.1%} collisions, "
     "{error_share:.1%} errors, {unused}",
     "Rounds": "{successes:,.0f} successes, {collisions:,.0f} collisions, {frame_errors:,.0f} frame errors",
@@ -49,6 +50,7 @@ _HEADINGS = {
     "p95_delay_ms": ("p95 ms", ".2f"),
     "p99_delay_ms": ("p99 ms", ".2f"),
     "mean_access_delay_ms": ("access ms", ".2f"),
+    "mean_rtt_ms": ("RTT ms", ".0f"),
     "on_time_share": ("on time", ".1%"),
     "drop_rate": ("lost", ".1%"),
     "collision_probability": ("attempts failed", ".1%"),
@@ -61,6 +63,7 @@ _BRIEF = (
     "throughput_mbps",
     "offered_mbps",
     "p95_delay_ms",
+    "mean_rtt_ms",
     "on_time_share",
     "drop_rate",
 )

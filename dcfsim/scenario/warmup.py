@@ -5,7 +5,7 @@ It is a rough estimate of a time scale, from the length of a turn on the channel
 """
 
 from collections import defaultdict
-from math import ceil, inf, log2
+from math import cbrt, ceil, inf, log2
 from typing import NamedTuple
 
 from dcfsim.core import Category, Window
@@ -21,7 +21,10 @@ SLOTS_PER_NODE = 16  # of window, with which about one attempt in eight collides
 # How many frames a link sends before it is done with one of its rates. Minstrel probes every third A-MPDU.
 TURNS_PER_RATE = {"minstrel": 10, "arf": 10, "own": 10, "thompson": 2, "ideal": 1}
 TURNS_PER_AGGREGATED_RATE = TURNS_PER_RATE | {"minstrel": 3, "ideal": 0}
-CUBIC_S = 1.0
+LONGEST_TCP_S = 20.0  # a run that needs more says so in its headline
+CUBIC_GROWTH = 0.4  # segments per s³
+SETTLING_ROUND_TRIPS = 4  # with full queues: a loss must be met, reported and repaired
+UPLINK_QUEUES = 3  # an uplink fills its own queue, and the access point's with an ACK for two segments
 AVERAGING_S = 0.5  # Minstrel's chances follow five updates behind
 NEIGHBOURHOOD_M = 50  # access points in one square of this size are taken to hear each other
 
@@ -101,15 +104,25 @@ def _queue_s(senders: _Senders, rounds_per_s: float, lifetime_s: float) -> float
     """The queue must fill, and then a packet must pass through it or expire. A saturated one starts full."""
     packets = senders.kind.queue_packets
     served_per_s = rounds_per_s * senders.turn_packets * senders.turns / senders.flows
-    if senders.kind.is_tcp:  # slow start sends twice the queue, and CUBIC needs a second to find its level
-        doublings_s = log2(packets + 1) * senders.kind.rtt_ms / 1000
-        return min(CUBIC_S + doublings_s + 2 * packets / served_per_s, LONGEST_FILLING_S)
+    if senders.kind.is_tcp:
+        return _tcp_s(senders.kind, served_per_s, lifetime_s)
     if senders.kind.saturated:
         return lifetime_s + LEAST_S if packets > served_per_s * lifetime_s else 0.0
     if not 0 < served_per_s < senders.packets_per_s:
         return LONGEST_FILLING_S
     filling_s = min(packets, senders.packets_per_s * lifetime_s) / (senders.packets_per_s - served_per_s)
     return min(filling_s + min(packets / served_per_s, lifetime_s), LONGEST_FILLING_S)
+
+
+def _tcp_s(kind: Flow, served_per_s: float, lifetime_s: float) -> float:
+    """Slow start ends at one queue. From there CUBIC must grow until the wire and the queues are full."""
+    wire_s, queues = kind.rtt_ms / 1000, 1 if kind.downlink else UPLINK_QUEUES
+    window = served_per_s * wire_s + queues * kind.queue_packets
+    window = min(window, kind.tcp_buffer_bytes / kind.payload_bytes)
+    slow_start_s = log2(kind.queue_packets + 1) * wire_s
+    growing_s = cbrt(max(window - kind.queue_packets, 0) / CUBIC_GROWTH)
+    round_trip_s = min(window / served_per_s, wire_s + lifetime_s)
+    return min(slow_start_s + growing_s + SETTLING_ROUND_TRIPS * round_trip_s, LONGEST_TCP_S)
 
 
 def _learning_s(senders: _Senders, turns_per_s: float) -> float:

@@ -40,7 +40,9 @@ def pairs(result):
 def test_a_wide_window_for_many_saturated_stations_is_exported():
     result = favouring(127, {"stations": [{"count": 30}]})
     assert pairs(result) == [("7", "7")] and result.summary["checked"]
-    assert re.search("saturated, it has 11.%.*TCP uplinks, it has.*TCP downlinks", result.verdicts[0].reason)
+    assert re.search(
+        r"saturated, it has 11.\..%.*TCP uplinks, it has.*TCP downlinks", result.verdicts[0].reason
+    )
     assert "UNCHECKED" not in result.exports["hostapd.conf"]
 
 
@@ -56,7 +58,7 @@ def test_a_window_that_wins_under_a_light_load_and_collapses_under_a_heavy_one_k
 
 
 def test_a_window_that_wins_when_saturated_and_loses_under_tcp_keeps_the_defaults():
-    result = favouring(1023, {"stations": [{"count": 40}]})
+    result = favouring(255, {"stations": [{"count": 20}]})
     assert pairs(result) == [DEFAULTS]
     assert re.search("When saturated, it has.*With TCP uplinks, it falls to", result.verdicts[0].reason)
 
@@ -65,7 +67,9 @@ def test_the_same_stations_are_put_on_tcp_beside_their_other_categories():
     call = {"access_category": "voice", "load_mbps": 0.1, "downlink_mbps": 0.1, "transport": "udp"}
     far = {"transport": "tcp", "rtt_ms": 80, "payload_bytes": 200, "queue_packets": 20}
     groups = [{"count": 2, "flows": [call, {"load_mbps": 1}]}, far, {"load_mbps": 1, "payload_bytes": 60}]
-    held = wmm.held_at(dcfsim.load({"stations": groups, "access_point": {"scheduler": "airtime"}}), {0})[0]
+    held = wmm.held_at(
+        dcfsim.load({"mac": {"qos": True}, "stations": groups, "access_point": {"scheduler": "airtime"}}), {0}
+    )[0]
     for downlink in (False, True):
         kinds = wmm.on_tcp(held, downlink).flow_kinds
         assert [(k.downlink, k.payload_bytes, k.rtt_ms, k.queue_packets) for k in kinds if k.is_tcp] == [
@@ -145,4 +149,4 @@ def test_a_collapse_in_one_case_is_enough_to_keep_the_defaults(crowded_mbps, is_
         )
 
     passed, reason = checks._judge((3, 3), cases, "reward", play)
-    assert passed is is_safe and f"{crowded_mbps / 25:.0%} of the defaults'" in reason
+    assert passed is is_safe and f"{crowded_mbps / 25:.1%} of the defaults'" in reason

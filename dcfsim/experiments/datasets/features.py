@@ -85,28 +85,34 @@ class Features:
             load_mbps, mix = _traffic(group, self._kinds[number], scenario.duration_s)
             link = Framer(scenario, group, rate_mbps, width_mhz)
             payload_bytes = airtime_ns = frames = 0.0
-            for share, size_bytes, category in mix:
-                exchange = link.exchange(round(size_bytes), link.window, scenario.mac.rts)
+            for share, size_bytes, kind in mix:
+                category, header_bytes = (
+                    (kind.category, kind.header_bytes) if kind else (Category.BEST_EFFORT, 0)
+                )
+                exchange = link.exchange(round(size_bytes) + header_bytes, link.window, scenario.mac.rts)
                 aifs_ns = self._phy.difs_ns + (scenario.edca_of(category).aifsn - 2) * self._phy.slot_ns
                 payload_bytes += share * size_bytes
                 airtime_ns += share * (exchange.success_ns + aifs_ns) / exchange.packets
                 frames += share / exchange.packets
+                if kind and kind.is_tcp:  # an ACK for every second segment
+                    acks = link.exchange(header_bytes, max(exchange.packets // 2, 1), scenario.mac.rts)
+                    airtime_ns += share * (acks.success_ns + aifs_ns) / acks.packets / 2
             self._known[number, rate_mbps, width_mhz] = load_mbps, payload_bytes, airtime_ns, frames
         return self._known[number, rate_mbps, width_mhz]
 
 
 def _traffic(
     group: Group, kinds: list[Flow], duration_s: float
-) -> tuple[float, list[tuple[float, float, Category]]]:
-    """A station's load, and for each flow its share of the packets, their size and their category."""
+) -> tuple[float, list[tuple[float, float, Flow | None]]]:
+    """A station's load, and for each flow its share of the packets, their size and their kind."""
     if not kinds:
-        return 0.0, [(1.0, group.payload_bytes, Category.BEST_EFFORT)]
+        return 0.0, [(1.0, group.payload_bytes, None)]
     offers = [_offer(kind, duration_s) for kind in kinds]
     load_mbps = sum(mbps for mbps, _ in offers)
     # Saturated flows crowd out the others.
     rates = [mbps / size_bytes if 0 < load_mbps < inf else mbps == load_mbps for mbps, size_bytes in offers]
     return load_mbps, [
-        (rate / sum(rates), size_bytes, kind.category)
+        (rate / sum(rates), size_bytes, kind)
         for rate, (_, size_bytes), kind in zip(rates, offers, kinds, strict=True)
     ]
 

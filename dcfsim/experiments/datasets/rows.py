@@ -13,7 +13,7 @@ from dcfsim.experiments.agents import make_agent
 from dcfsim.experiments.datasets.features import WINDOW, Features
 from dcfsim.experiments.datasets.parts import Parts, Per
 from dcfsim.metrics.columns import Metrics
-from dcfsim.metrics.measures import Measures
+from dcfsim.metrics.measures import OF_TCP, Measures
 from dcfsim.metrics.totals import Totals
 from dcfsim.scenario.expansion import stand_in
 from dcfsim.scenario.schema import Scenario
@@ -38,6 +38,7 @@ def outcome_names(scenario: Scenario) -> list[str]:
         "lifetime_drops": scenario.lifetime_ms > 0,
         "mean_rate_mbps": any(scenario.adapts),
         "on_time_share": scenario.has_deadline,
+        **dict.fromkeys(OF_TCP, scenario.has_tcp),
     }
     names = [*OUTCOMES, *(name for name, applies in optional.items() if applies)]
     if len(networks := stand_in(scenario).network_names) > 1:
@@ -131,7 +132,7 @@ def _outcomes(metrics: Metrics, total: Measurement, active_share: Any, columns: 
 
     overall = Measures(metrics.overall, total, active_share)
     values = pick((*OUTCOMES, "packets_per_frame", "lifetime_drops", "mean_rate_mbps"), overall)
-    values["on_time_share"] = overall.get("on_time_share", nan)
+    values |= {name: overall.get(name, nan) for name in ("on_time_share", *OF_TCP)}
     if len(metrics.network_names) > 1:
         values |= {name: overall[name] for name in AMONG_NEIGHBOURS}
     parts = [(f"{{}}[{name}]", "network", number) for number, name in enumerate(metrics.network_names)]

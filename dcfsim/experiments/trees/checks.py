@@ -150,7 +150,7 @@ def _judge(window: tuple[int, int], cases: list[Scenario], reward: str, play: Pl
         share = min(_share_kept(turn(case), window, play) for case in cases)
         if share < LEAST_SHARE:
             return Verdict(False, f"{found}. {traffic}, it falls to {share:.1%} of the defaults' throughput.")
-        found += f". {traffic}, it has {share:.0%} of the defaults' throughput"
+        found += f". {traffic}, it has {share:.1%} of the defaults' throughput"
     return Verdict(True, f"{found}.")
 
 
