@@ -40,13 +40,14 @@ def rehearse(scenario: Scenario, engine: str, seed: int, windows: Sequence[int],
         return (action,) * scenario.step_count
 
     def rewards(plan: Plan) -> Floats:
-        return np.array([play(plan, repeat)[0] for repeat in range(repeats)]).mean(axis=0)
+        return np.asarray(np.mean([play(plan, repeat)[0] for repeat in range(repeats)], axis=0))
 
     _, made, stations, times_s = play(held(STANDARD), 0)
     repeats = min(math.ceil(attempts / max(made.sum(), 1)), MOST_REPEATS)
     situations = np.array([stations, np.searchsorted(scenario.load_changes_s, times_s, "right")])
     parts = _alike(situations) + _alike(np.vstack([situations, times_s // PHASE_S]))
-    earned, untried = {STANDARD: rewards(held(STANDARD))}, {middle(windows)}
+    earned: dict[Setting, Floats] = {STANDARD: rewards(held(STANDARD))}
+    untried = {middle(windows)}
     while untried:  # climb from the middle window, until every peak has its neighbours on both sides
         earned |= {window: rewards(held(window)) for window in sorted(untried)}
         best, plan = _combine(earned, parts)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from dcfsim.core import Category
 from dcfsim.experiments.runs.recipe import Recipe
+from dcfsim.experiments.runs.settling import unsettled
 from dcfsim.files import Out, atomic, check_table_format, result_folder, table_files, write_text
 from dcfsim.report.page import Page, Shown
 from dcfsim.report.summary import verdict
@@ -106,11 +107,13 @@ class Result(Shown):
         error = summary.get("throughput_mbps_ci95", math.nan)
         amount = f"{summary['throughput_mbps']:.2f}" + ("" if math.isnan(error) else f" ± {error:.2f}")
         offered = "" if math.isnan(summary["offered_mbps"]) else f" of {summary['offered_mbps']:.2f} offered"
-        return (
+        sentences = (
             f"{who} delivered {amount} Mb/s{offered}{self._setting()}, "
-            f"and {summary['collision_probability']:.1%} of attempts failed. "
-            f"{verdict(self.flows, self.stations)}"
-        ).rstrip()
+            f"and {summary['collision_probability']:.1%} of attempts failed.",
+            unsettled(stand_in(self.scenario), self.steps),
+            verdict(self.flows, self.stations),
+        )
+        return " ".join(filter(None, sentences))
 
     @property
     def notes(self) -> list[str]:
