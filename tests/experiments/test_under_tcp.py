@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import dcfsim
+from dcfsim.experiments.best_plan import _is_enumerable
 from dcfsim.experiments.runs.settling import unsettled
 from dcfsim.report.summary import summary_table, who_table
 
@@ -59,7 +60,7 @@ def test_only_a_clear_and_large_rise_that_nothing_else_explains_is_reported(colu
 @pytest.mark.parametrize("reward", ["delay", "on-time"])
 def test_lost_acks_are_not_charged_to_the_call_that_shares_their_queue(reward):
     call = {"transport": "udp", "load_mbps": 0, "downlink_mbps": 0.08, "payload_bytes": 200}
-    group = UP | {"flows": [{}, call | {"queue_packets": 3}], "churn": {"counts": [2, 6], "probability": 0.2}}
+    group = UP | {"flows": [{}, call | {"queue_packets": 3}], "count": 6}
     agent = {"reward": reward} | ({"deadline_ms": 1e4} if reward == "on-time" else {})
     result = dcfsim.run({"warmup_s": 0, "duration_s": 1, "step_s": 1, "stations": [group], "agent": agent})
     own, tcp = (result.flows.set_index("direction").loc[way] for way in ("downlink", "uplink"))
@@ -90,6 +91,17 @@ def test_a_dataset_sweeps_the_transport_and_simulates_what_the_model_refuses():
     assert rows["mean_rtt_ms"].notna().tolist() == [False, False, True]
     # At 54 Mb/s, with SIFS, ACK and DIFS: 56 and 57 symbols, and for TCP 57 and half of an ACK's 4.
     assert rows["exchange_us"].tolist() == [98 + 4 * 56, 98 + 4 * 57, 98 + 4 * 57 + (98 + 4 * 4) / 2]
+    assert dcfsim.dataset(scenario, per="station", jobs=1)["mean_rtt_ms"].notna().tolist() == [
+        False,
+        False,
+        True,
+    ]
+
+
+def test_the_best_plan_does_not_trust_trials_that_end_in_slow_start():
+    scenario = {"agent": {"channels": [36, 40]}, "stations": [{}]}
+    assert _is_enumerable(dcfsim.load(scenario))
+    assert not _is_enumerable(dcfsim.load(scenario | {"stations": [UP]}))
 
 
 def test_the_summary_and_the_flows_show_the_round_trip():

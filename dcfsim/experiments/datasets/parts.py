@@ -8,6 +8,7 @@ import numpy as np
 from dcfsim.core import NO_REUSE_DBM, Bools, BssConfig, Floats, Measurement, Topology
 from dcfsim.experiments.datasets.features import Features
 from dcfsim.metrics.columns import Metrics
+from dcfsim.metrics.measures import OF_TCP
 from dcfsim.phy.channels import bonded, primary
 from dcfsim.phy.error_curves import FLOOR_DBM
 from dcfsim.scenario.schema import Scenario
@@ -36,7 +37,8 @@ def part_features(scenario: Scenario) -> list[str]:
 
 
 def part_outcomes(scenario: Scenario) -> list[str]:
-    return [*_OUTCOMES, "on_time_share"] if scenario.has_deadline else list(_OUTCOMES)
+    names = [*_OUTCOMES, "on_time_share"] if scenario.has_deadline else [*_OUTCOMES]
+    return [*names, *OF_TCP] if scenario.has_tcp else names
 
 
 class Parts:
