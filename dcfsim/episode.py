@@ -230,9 +230,8 @@ class _Networks:
         self, topology: Topology, configs: Configs, measurement: Measurement
     ) -> tuple[dict[str, float], dict[str, float]]:
         """Each network's reward, and the step log's columns. Means leave out networks without traffic."""
-        rewards = [
-            pay(topology, (own,), measurement) for pay, own in zip(self._rewards, configs, strict=True)
-        ]
+        payers = zip(self._rewards, configs, strict=True)
+        rewards = [pay(topology, (own,), measurement) for pay, own in payers]
         flows, to_mbps = self._flows, 1e3 / measurement.duration_ns
         sending = np.bincount(flows.network, topology.present[flows.station], len(rewards)) > 0
         mbps = np.bincount(flows.network, measurement.flows[Tally.DELIVERED_BITS], len(rewards)) * to_mbps

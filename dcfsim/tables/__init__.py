@@ -1,21 +1,13 @@
 """The one reader and writer of table files, with `DataFrame.attrs` kept."""
 
-from dcfsim.tables.cells import MISSING, is_number
-from dcfsim.tables.layout import place_name
-from dcfsim.tables.reading import open_table, read_table
-from dcfsim.tables.table_file import TableFile
-from dcfsim.tables.writing import FORMAT, TableWriter, is_parquet, sidecar, write_table
-
-__all__ = [
-    "FORMAT",
-    "MISSING",
-    "TableFile",
-    "TableWriter",
-    "is_number",
-    "is_parquet",
-    "open_table",
-    "place_name",
-    "read_table",
-    "sidecar",
-    "write_table",
-]
+from dcfsim.tables.cells import MISSING as MISSING
+from dcfsim.tables.cells import is_number as is_number
+from dcfsim.tables.layout import place_name as place_name
+from dcfsim.tables.reading import open_table as open_table
+from dcfsim.tables.reading import read_table as read_table
+from dcfsim.tables.table_file import TableFile as TableFile
+from dcfsim.tables.writing import FORMAT as FORMAT
+from dcfsim.tables.writing import TableWriter as TableWriter
+from dcfsim.tables.writing import is_parquet as is_parquet
+from dcfsim.tables.writing import sidecar as sidecar
+from dcfsim.tables.writing import write_table as write_table

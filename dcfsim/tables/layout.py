@@ -36,15 +36,21 @@ def place_name(place: int) -> str:
     return f"column {place + 1}"
 
 
-def single_spaced(content: bytes) -> bytes:
+def separated(content: bytes, least_width: int) -> tuple[bytes, str]:
+    """The text, with one character between its cells, and that character."""
+    separator = _find_separator(content, least_width)
+    return (_single_spaced(content), " ") if separator == BLANKS else (content, separator)
+
+
+def _single_spaced(content: bytes) -> bytes:
     split = re.compile(rb'(?:"[^"]*"|\S)+').findall if b'"' in content else bytes.split
     return b"\n".join(map(b" ".join, map(split, content.splitlines())))
 
 
-def find_separator(content: bytes, least_width: int) -> str:
+def _find_separator(content: bytes, least_width: int) -> str:
     """One of `SEPARATORS`, a single space, or `BLANKS`: that which gives most rows of one length."""
     samples = {separator: _sample(content, separator) for separator in SEPARATORS + " "}
-    samples[BLANKS] = _sample(single_spaced(content[:SAMPLE_BYTES]), " ")
+    samples[BLANKS] = _sample(_single_spaced(content[:SAMPLE_BYTES]), " ")
 
     def agreement(separator: str) -> tuple[bool, float]:
         width, rows = _usual_width(samples[separator])

@@ -17,14 +17,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dcfsim.errors import InputError
-from dcfsim.tables.layout import (
-    BLANKS,
-    SHEET_SEPARATOR,
-    find_layout,
-    find_separator,
-    read_cells,
-    single_spaced,
-)
+from dcfsim.tables.layout import SHEET_SEPARATOR, find_layout, read_cells, separated
 from dcfsim.tables.table_file import TableFile, tidied
 from dcfsim.tables.writing import ATTRS_KEY, FORMAT, sidecar
 
@@ -85,9 +78,8 @@ def _delimited(path: Path, columns: Sequence[str] | None, encoding: str, by_plac
     elif suffix in TEXT or suffix in _UNPACKERS or by_place:
         beside = sidecar(path.with_suffix("") if suffix in _UNPACKERS else path)
         attrs = _attrs(beside.read_bytes(), beside.name) if beside.exists() else {}
-        content, pointed, sheet_notes = _utf8(path, encoding), set(), []
-        if (separator := find_separator(content, len(columns or ()))) == BLANKS:
-            content, separator = single_spaced(content), " "
+        content, separator = separated(_utf8(path, encoding), len(columns or ()))
+        pointed, sheet_notes = set(), []
     else:
         kinds, packed = ", ".join([".parquet", ".xlsx", *TEXT]), ", ".join(_UNPACKERS)
         raise InputError(f"a table is {kinds}, or text packed as {packed}. Save it as one of those.")
