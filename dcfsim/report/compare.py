@@ -72,7 +72,7 @@ def blocks(
     else:
         bands = " A band is exponential backoff; a gap, windows by group."
         page.append(Chart("Windows", _windows(traces, shown, styles), first + bands))
-    page.append(Chart("Throughput", _throughput(traces, shown, styles), first))
+    page.append(Chart("Throughput", _throughput(traces, shown, styles, about.get("learner")), first))
     if len(stations):
         meaning = (
             "Each station on each seed, while it was there. The delay of a saturated station is its access "
@@ -194,9 +194,11 @@ def _windows(traces: Traces, agents: list[str], styles: Styles) -> Figure:
     return fig
 
 
-def _throughput(traces: Traces, agents: list[str], styles: Styles) -> Figure:
+def _throughput(traces: Traces, agents: list[str], styles: Styles, learner: str | None) -> Figure:
     column, title = "throughput_mbps", "Throughput (Mb/s)"
-    if "geometric_mean_mbps" in traces[agents[0]]:
+    if learner:
+        column, title = f"throughput_mbps[{learner}]", f"Throughput of {learner} (Mb/s)"
+    elif "geometric_mean_mbps" in traces[agents[0]]:
         column, title = "geometric_mean_mbps", "Geometric mean (Mb/s)"
     fig, panels = _panels(len(agents), title)
     for agent, axes in zip(agents, panels, strict=True):

@@ -11,9 +11,10 @@ from matplotlib.ticker import MaxNLocator
 from dcfsim.core import Floats
 from dcfsim.report.page import Chart
 from dcfsim.report.style import BLUE, CATEGORY_COLOURS, GREEN, GREY, INK, ORANGE, VERMILION, abridged, figure
+from dcfsim.report.summary import learner
 
 MAX_POINTS = 2_000  # more than a figure has pixels across
-MOST_NAMED_WINDOWS = 6
+MOST_NAMED_WINDOWS = MOST_NAMED_CHANNELS = 6
 
 
 def chart(steps: pd.DataFrame, rates_vary: bool = False) -> Chart:
@@ -31,6 +32,11 @@ def chart(steps: pd.DataFrame, rates_vary: bool = False) -> Chart:
             del panels["stations"]
         if (lows.nunique() <= 1).all():
             del panels["window"]
+    if network := learner(steps):
+        own = {name: points[f"{name}[{network}]"] for name in ("channel", "throughput_mbps")}
+        points = points.filter(regex=r"^cw").assign(**own)
+        panels = {"window": _draw_windows} if "window" in panels else {"channel": _draw_channel}
+        panels["throughput"] = _draw_throughput
     if "window" in panels and (highs.to_numpy() > lows.to_numpy()).any():
         note += "A band is exponential backoff, from CWmin to CWmax."
     heights = [2 if name == "stations" else 3 for name in panels]
@@ -40,6 +46,9 @@ def chart(steps: pd.DataFrame, rates_vary: bool = False) -> Chart:
     rows[-1].set(xlabel="Time (s)", xlim=(0, edges_s[-1]))
     fig.align_ylabels()
     title = " and ".join(", ".join(panels).rsplit(", ", 1)).capitalize()
+    if network:
+        title += f" of {network}"
+        rows[0].set_title(abridged(network, 60), loc="left", fontsize=10)
     return Chart(title, fig, note, name="steps")
 
 
@@ -62,6 +71,11 @@ def _draw_stations(axes: Axes, points: pd.DataFrame, edges_s: Floats) -> None:
     axes.stairs(points["stations"], edges_s, baseline=None, color=INK, linewidth=1.5)
     axes.set(ylabel="Stations", ylim=(0, 1.1 * max(points["stations"].max(), 1)))
     axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
+
+
+def _draw_channel(axes: Axes, points: pd.DataFrame, edges_s: Floats) -> None:
+    axes.stairs(points["channel"], edges_s, baseline=None, color=VERMILION, linewidth=1.5)
+    axes.set(ylabel="Channel", yticks=points["channel"].value_counts().index[:MOST_NAMED_CHANNELS])
 
 
 def _draw_throughput(axes: Axes, points: pd.DataFrame, edges_s: Floats) -> None:

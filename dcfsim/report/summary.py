@@ -136,6 +136,12 @@ def names(table: pd.DataFrame) -> list[str]:
     return [", ".join(words) for words in zip(*parts, strict=True)]
 
 
+def learner(steps: pd.DataFrame) -> str | None:
+    """The network that alone has an agent among its neighbours, if there is one. It leads the report."""
+    names = steps.attrs["dcfsim"].get("agent_networks", [])
+    return names[0] if len(names) == 1 and f"channel[{names[0]}]" in steps else None
+
+
 def shortfalls(flows: pd.DataFrame) -> list[tuple[str, str]]:
     """The name of each kind of flow that is not satisfied, and by how much; the worst first."""
     flows = flows.assign(name=names(flows), worst=flows.filter(["served_share", "on_time_share"]).min(axis=1))

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dcfsim.actions import chooses_plan
+from dcfsim.actions import chooses_plan, steered
 from dcfsim.core import Floats
 from dcfsim.engines import EngineName, check_engine
 from dcfsim.episode import check_playable
@@ -89,7 +89,9 @@ def compare(
 
     first = deployed(points[0][0], seeds[0])
     measures = ["accumulated_reward", "throughput_mbps", "p5_station_mbps"]
-    if not oracle:
+    players = [first.network_names[number] for number in steered(first)]
+    learner = players[0] if len(players) == 1 < len(first.network_names) else None
+    if learner or not oracle:
         measures.append("mean_reward")
     if any(len(stand_in(variant).network_tables) > 1 for variant, _ in points):
         measures += ["geometric_mean_mbps", "worst_network_mbps", "switches"]
@@ -118,6 +120,7 @@ def compare(
         "swept": list(points[0][1]),
         "first_point": describe(points[0][1]),
         "oracle": _oracle_name(first, exact) if oracle else None,
+        "learner": learner,
         "caveat": caveat,
         "command": _command(inputs.agents, seeds, engine, oracle) if len(texts) == len(listed) else "",
     }

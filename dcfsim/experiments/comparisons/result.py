@@ -54,9 +54,13 @@ class Comparison(ShownFrame):
     def readable(self) -> pd.DataFrame:
         """Each figure as text, with its interval."""
         table = pd.DataFrame({key: self[key] for key in [*self.about["swept"], "agent"]})
+        learner = self.about.get("learner")
+        left_out = ("throughput_mbps", "geometric_mean_mbps", "worst_network_mbps", "p5_station_mbps")
+        hidden = left_out if learner else ("mean_reward",)  # a lone learner is judged by what it gets itself
         for column, title, scale, form in (
             ("share_of_oracle", f"share of {self.about['oracle']} (%)", 100, ".1f"),
             ("gain_over_first", f"gain over {self['agent'].iloc[0]} (%)", 100, "+.1f"),
+            ("mean_reward", f"reward of {learner} ({self._unit})", 1, ".2f"),
             ("throughput_mbps", "throughput (Mb/s)", 1, ".2f"),
             ("geometric_mean_mbps", "geometric mean (Mb/s)", 1, ".2f"),
             ("worst_network_mbps", "worst network (Mb/s)", 1, ".2f"),
@@ -66,7 +70,7 @@ class Comparison(ShownFrame):
             ("gain_over_standard", "gain over standard (%)", 100, "+.1f"),
             ("unreliable_steps", "steps where the model is unreliable", 1, ".1f"),
         ):
-            if column in self and self[column].notna().any():
+            if column in self and column not in hidden and self[column].notna().any():
                 pairs = scale * self[[column, f"{column}_ci95"]].to_numpy()
                 table[title] = [with_interval(value, error, form) for value, error in pairs]
         return table

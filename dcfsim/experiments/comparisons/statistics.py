@@ -52,6 +52,8 @@ def headline(runs: pd.DataFrame, listed: list[str], about: Mapping[str, Any], sh
     shares = shares and bool(oracle.sum())
     over = "1 seed" if seeds == 1 else f"{seeds} seeds"
     opening = f"Over {over} and all of the sweep, " if about["swept"] else f"Over {over}, "
+    if about.get("learner"):
+        opening += f"as the agent of {about['learner']}, "
 
     def figures(names: list[str]) -> str:
         if not about["oracle"]:

@@ -13,8 +13,8 @@ from dcfsim.core import Category
 from dcfsim.experiments.runs.recipe import Recipe
 from dcfsim.experiments.runs.settling import unsettled
 from dcfsim.files import Out, atomic, check_table_format, result_folder, table_files, write_text
-from dcfsim.report.page import Page, Shown
-from dcfsim.report.summary import verdict
+from dcfsim.report.page import Page, Shown, with_interval
+from dcfsim.report.summary import learner, verdict
 from dcfsim.scenario.expansion import stand_in
 from dcfsim.scenario.schema import QOS_STANDARDS, Scenario
 from dcfsim.scenario.warmup import LEAST_S, default_warmup_s
@@ -47,6 +47,11 @@ def step_attrs(scenario: Scenario, steps: pd.DataFrame, recipe: Recipe, agent: A
     if isinstance(agent, Controller):
         about["agent_networks"] = list(agent.networks)
     return {"dcfsim": log_attrs("steps", scenario)["dcfsim"] | about}
+
+
+def _throughput(measures: Any) -> str:
+    error = measures.get("throughput_mbps_ci95", math.nan)
+    return f"{with_interval(measures['throughput_mbps'], error, '.2f')} Mb/s"
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,11 +109,16 @@ class Result(Shown):
             who += f" in {networks} networks"
         if self.runs is not None:
             who = f"Over {counted(len(self.runs), 'seed')}, {who}"
-        error = summary.get("throughput_mbps_ci95", math.nan)
-        amount = f"{summary['throughput_mbps']:.2f}" + ("" if math.isnan(error) else f" ± {error:.2f}")
+        lead, setting = "", self._setting()
+        if name := learner(self.steps):
+            own = self.networks.set_index("network").loc[name]
+            shares = self.steps[f"channel[{name}]"].value_counts(normalize=True)
+            lead = f"The network {name} delivered {_throughput(own)}{setting}, "
+            lead += f"and was on channel {shares.idxmax():g} in {shares.max():.0%} of the steps. "
+            setting = " in all"
         offered = "" if math.isnan(summary["offered_mbps"]) else f" of {summary['offered_mbps']:.2f} offered"
         sentences = (
-            f"{who} delivered {amount} Mb/s{offered}{self._setting()}, "
+            f"{lead}{who} delivered {_throughput(summary)}{offered}{setting}, "
             f"and {summary['collision_probability']:.1%} of attempts failed.",
             unsettled(stand_in(self.scenario), self.steps),
             verdict(self.flows, self.stations),
