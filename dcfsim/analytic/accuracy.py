@@ -11,11 +11,12 @@ from dcfsim.core import Bools, Floats
 TINY_CW, SMALL_CW, USUAL_CW = 3, 7, 15
 FEW_SENDERS = 3  # among so few, one can keep the channel, and each sends more evenly than the model assumes
 FEW_COLLISIONS, SOME_COLLISIONS, MANY_COLLISIONS, MOST_COLLISIONS = 0.15, 0.45, 0.6, 0.8  # of the attempts
-MOST_CAPTURED = 0.15  # of the successes
+MOST_CAPTURED, MOST_CAPTURED_WITH_REQUESTS = 0.15, 0.2  # of the successes
 LARGEST_BURST = 3  # senders in a slot, were all backlogged; a larger burst may never clear
 LONG_QUEUE = 10  # packets; a shorter one runs empty now and then even under overload
 SMALL_SURPLUS = 0.02  # of a flow's arrivals over what it sends
 MOST_ERROR_DROPS = 0.005  # of a downlink flow's packets
+SHORTEST_LIFETIME = 2  # exchanges
 MOST_TRANSIENT, LONGEST_FILLING = 0.07, 0.25  # shares of a run that its start from empty queues may decide
 HALF_LOAD, HIGH_LOAD, SURE_OVERLOAD = 0.5, 0.75, 1.12  # utilisations
 LEAST_IDLE, LEAST_IDLE_WITH_AMPDUS, MOST_IN_SINGLE_PACKETS = 0.25, 0.1, 0.25  # of the time
@@ -27,13 +28,14 @@ def doubts(bss: BssTable, rates: Rates, run_ns: Floats, near_capacity: Bools) ->
     stalled = bss.backlog_mpdus < bss.mpdus
     identical = same_frames & bss.all_flows(~bss.loaded & ~stalled) & ~bss.positioned
     winner_stays = ~bss.fixed_window & (~same_frames | (bss.senders <= FEW_SENDERS))
-    cases = [bss.positioned & (bss.edca == 0), bss.edca_model | winner_stays, identical & bss.fixed_window]
+    cases = [bss.edca_model & (bss.edca == 0), bss.edca_model | winner_stays, identical & bss.fixed_window]
     small_cw = (bss.senders > 1) & (bss.least_cw < np.select(cases, [USUAL_CW, SMALL_CW, 0], TINY_CW))
 
     refusing = bss.loaded & (bss.arrivals_per_ns > (1 + SMALL_SURPLUS) * rates.served)
     clears = bss.all_flows(~rates.overloaded & ~refusing) & (bss.burst(bss.cw_max) < LARGEST_BURST)
     modelled = np.where(bss.edca_model, identical, bss.all_flows(_never_empty(bss, rates)))
-    crowded = _is_crowded(bss, rates) & ~clears & ~modelled | (rates.captured > MOST_CAPTURED)
+    most_captured = np.where(bss.requests, MOST_CAPTURED_WITH_REQUESTS, MOST_CAPTURED)
+    crowded = _is_crowded(bss, rates) & ~clears & ~modelled | (rates.captured > most_captured)
 
     overhead_ns = bss.success_ns - bss.mpdus * bss.mpdu_ns + bss.difs_ns
     stalling = rates.overloaded & stalled & (bss.backlog_mpdus * bss.mpdu_ns < overhead_ns)
@@ -50,6 +52,8 @@ def doubts(bss: BssTable, rates: Rates, run_ns: Floats, near_capacity: Bools) ->
     filling, storing = _start(bss, rates, run_ns)
     lent = np.where(bss.any_flow(rates.overloaded) & ~same_frames, storing, 0)  # airtime, to unlike flows
     transient = np.maximum((filling + storing) * gain, lent) > MOST_TRANSIENT
+    fleeting = bss.lifetime_ns < SHORTEST_LIFETIME * bss.success_ns
+    forgets = (bss.slow_ns > 0) & (bss.ack_window == 0) & (rates.expired > MOST_ERROR_DROPS * rates.served)
     return {
         "cw_min is too small, so one station keeps the channel for long": small_cw,
         "so many attempts collide that queues fill and empty together, or capture decides": crowded,
@@ -57,6 +61,7 @@ def doubts(bss: BssTable, rates: Rates, run_ns: Floats, near_capacity: Bools) ->
         "the access point's flows differ in errors, or under oldest-first in overload": bss.any_flow(unlike),
         "it is so near its capacity that it may jam, or that less load would deliver more": near_capacity,
         "the run is too short for its queues to come near a steady state": transient,
+        "the lifetime is too short, or makes Ideal start over and over": bss.any_flow(fleeting | forgets),
     }
 
 
@@ -67,21 +72,24 @@ def delay_is_unsure(bss: BssTable, rates: Rates, run_ns: Floats) -> Bools:
     magnified = bss.positioned & bss.any_flow(~rates.overloaded & (rates.failed > most))
     # The model of EDCA misses the bursts in which single packets fill a busy medium.
     singles = total(np.where(rates.delivered < 2 * rates.succeeded, bss.count * rates.airtime, 0))
-    busy = rates.idle_slots * bss.slot_ns < np.where(bss.aggregates, LEAST_IDLE_WITH_AMPDUS, LEAST_IDLE)
+    relieved = bss.aggregates & ~bss.requests  # larger frames clear a burst, unless they cost requests
+    busy = rates.idle_slots * bss.slot_ns < np.where(relieved, LEAST_IDLE_WITH_AMPDUS, LEAST_IDLE)
     bursty = bss.edca_model & busy & (singles > MOST_IN_SINGLE_PACKETS) & ~bss.any_flow(rates.overloaded)
     # While queues fill, exponential backoff lets those who do not collide deliver sooner than a fluid would.
+    # A lifetime ends that phase soon.
     most = np.where(colliding(bss, rates) > SOME_COLLISIONS, MOST_TRANSIENT, LONGEST_FILLING)
-    early = ~bss.fixed_window & (_start(bss, rates, run_ns)[0] > most)
+    early = ~bss.fixed_window & ~bss.expires & (_start(bss, rates, run_ns)[0] > most)
     return _is_crowded(bss, rates) | magnified | bursty | early
 
 
 def is_critical(bss: BssTable, rates: Rates) -> Bools:
     """By class: whether its load is so near what it can send that a small error decides its delay."""
     rivals = total(np.where(rates.overloaded, bss.stations, 0))
+    rivals += np.where(bss.requests & bss.any_flow(rates.overloaded & (bss.downlink > 0)), 1, 0)
     # A lone backlogged rival doubles its window whenever they do, which the model does not know.
     lone = bss.aggregates & (rivals == 1) & ~bss.fixed_window
-    cases = [lone, bss.aggregates, (rivals > 0) & (rivals < FEW_SENDERS)]
-    least = np.select(cases, [0, 1, HALF_LOAD], HIGH_LOAD)
+    cases = [lone, bss.requests, bss.aggregates, (rivals > 0) & (rivals < FEW_SENDERS)]
+    least = np.select(cases, [0, HIGH_LOAD, 1, HALF_LOAD], HIGH_LOAD)
     return np.asarray((rates.utilisation > least) & (rates.utilisation < SURE_OVERLOAD))
 
 

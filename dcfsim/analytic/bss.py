@@ -9,6 +9,7 @@ import numpy as np
 
 from dcfsim.analytic.arrays import EPSILON, ByNetwork, total
 from dcfsim.core import Bools, Floats, Ints
+from dcfsim.mac.exchange import NEVER_NS
 from dcfsim.scenario.limits import MAX_CW
 
 # A window of 0 never counts a slot, and the model counts per slot: it takes that window as a limit.
@@ -31,6 +32,9 @@ class BssTable(ByNetwork):
     mpdu_ns: Floats  # by which a frame is shorter for each MPDU less
     ack_window: Floats  # 0 without a Block Ack agreement, and so with a retry limit
     packet_bits: Floats
+    rate_mbps: Floats
+    request_first_ns: Floats  # of a BlockAckReq's exchange, as is the next
+    request_ns: Floats
     error_rate: Floats
     arrivals_per_ns: Floats  # infinite if saturated
     queue_packets: Floats
@@ -39,8 +43,13 @@ class BssTable(ByNetwork):
     power_db: Floats  # at the access point; of a downlink, above that of some station at the receiver
     spread_db: Floats  # the standard deviation of that
     capture_db: Floats  # the SINR that an attempt needs
+    request_capture_db: Floats
+    slow_capture_db: Floats  # of a slow frame: one at the rate that Ideal falls to after a collision
     locks_on_two: Floats  # the probability that its sender locks on to one of two others that collide
     locks_on_four: Floats
+    slow_rate_mbps: Floats
+    slow_mpdus: Floats
+    slow_ns: Floats  # how much longer each of them takes; 0 if the rate never falls
     cw_min: Floats
     cw_max: Floats
     # By network.
@@ -50,7 +59,9 @@ class BssTable(ByNetwork):
     collision_gap_ns: Floats  # from the end of a collision to the bystanders' first slot
     pause_ns: Floats  # how much longer a collider waits, from its own frame's end
     retry_limit: Floats
-    edca: Floats  # 1 or 0, as is the next
+    lifetime_ns: Floats  # NEVER_NS for none
+    edca: Floats  # 1 or 0, as are the next two
+    block_ack_request: Floats
     oldest_first: Floats
     eifs_slots: Floats  # how much longer a bystander waits if it has locked on; 0 if all powers are equal
 
@@ -64,10 +75,10 @@ class BssTable(ByNetwork):
     def any_flow(self, holds: Bools) -> Bools:
         return ~self.all_flows(~holds)
 
-    def times_ns(self, mpdus: Floats) -> tuple[Floats, Floats]:
+    def times_ns(self, mpdus: Floats, slower_ns: Floats | float = 0) -> tuple[Floats, Floats]:
         """`first_ns` and `success_ns` with so many MPDUs. An RTS does not depend on them."""
-        less_ns = (self.mpdus - mpdus) * self.mpdu_ns
-        first_ns = np.where(self.first_ns == self.data_end_ns, self.first_ns - less_ns, self.first_ns)
+        less_ns = (self.mpdus - mpdus) * self.mpdu_ns - mpdus * slower_ns
+        first_ns = np.where(self.has_rts, self.first_ns, self.first_ns - less_ns)
         return first_ns, self.success_ns - less_ns
 
     def burst(self, cw: Floats) -> Floats:
@@ -113,6 +124,10 @@ class BssTable(ByNetwork):
         return total(self.stations) + np.minimum(total(self.downlink_flows), 1)
 
     @cached_property
+    def has_rts(self) -> Bools:
+        return self.first_ns < self.data_end_ns
+
+    @cached_property
     def positioned(self) -> Bools:
         return self.eifs_slots > 0
 
@@ -130,8 +145,25 @@ class BssTable(ByNetwork):
 
     @cached_property
     def edca_model(self) -> Bools:
-        """By network: whether it takes the model of EDCA, which is also the one that knows unequal powers."""
-        return (self.edca > 0) | self.positioned
+        """By network: whether it takes the model of EDCA, the only one with powers, lifetimes and Ideal."""
+        return (self.edca > 0) | self.positioned | self.expires | self.slows
+
+    @cached_property
+    def expires(self) -> Bools:
+        return self.lifetime_ns < NEVER_NS
+
+    @cached_property
+    def requests(self) -> Bools:
+        return self.any_flow(self.ack_window > 0) & ((self.block_ack_request > 0) | self.expires)
+
+    @cached_property
+    def slows(self) -> Bools:
+        return self.any_flow(self.slow_ns > 0)
+
+    def variants(self, among: Bools) -> Iterator[Ints]:
+        """Networks whose equations have the same terms. A term that one lacks would change its rounding."""
+        terms = np.packbits([self.edca_model, self.positioned, self.expires, self.requests, self.slows], 0)[0]
+        return (np.flatnonzero(among & (terms == each)) for each in np.unique(terms[among]))
 
     @cached_property
     def rivals(self) -> Floats:

@@ -1,5 +1,6 @@
 """A topology's flows, sorted into the classes that the model solves for."""
 
+from collections import Counter
 from collections.abc import Sequence
 from math import inf
 from typing import Any
@@ -11,21 +12,24 @@ from dcfsim.analytic.radio import SenderPowers
 from dcfsim.core import Bools, BssConfig, Category, Floats, Ints, Topology, Windows
 from dcfsim.mac.access import Access
 from dcfsim.mac.framer import Framer
+from dcfsim.mac.link import LinkKind
+from dcfsim.mac.rate_control.ideal import Ideal
 from dcfsim.scenario.fields import to_ns
+from dcfsim.scenario.flows import Flow
 from dcfsim.scenario.schema import Scenario
 
 # Plain tuples of the fields of `BssTable`, quick to make and to hash: the network's, and each class's.
 NetworkKey = tuple[tuple[float, ...], tuple[tuple[float, ...], ...]]
-_NO_CLASS = dict.fromkeys(BY_CLASS, 1.0) | {"count": 0, "downlink": 0, "error_rate": 0}
+_NO_CLASS = dict.fromkeys(BY_CLASS, 1.0) | {"count": 0, "downlink": 0, "error_rate": 0, "slow_ns": 0}
 _NO_CLASS["arrivals_per_ns"] = inf
 
 
-def frame_fields(link: Framer, payload_bytes: int, rts: bool) -> tuple[float, ...]:
-    """The fields of `BssTable` up to `packet_bits`."""
-    full = link.exchange(payload_bytes, link.window, rts)
+def frame_fields(link: Framer, flow: Flow, rts: bool) -> tuple[float, ...]:
+    """The fields of `BssTable` up to `request_ns`."""
+    full, request = link.exchange(flow.packet_bytes, link.window, rts), link.block_ack_request(rts)
     mpdu_ns = 0.0
     if full.packets > 1:
-        mpdu_ns = (full.success_ns - link.exchange(payload_bytes, 1, rts).success_ns) / (full.packets - 1)
+        mpdu_ns = (full.success_ns - link.exchange(flow.packet_bytes, 1, rts).success_ns) / (full.packets - 1)
     return (
         full.first_ns,
         full.data_end_ns,
@@ -33,7 +37,10 @@ def frame_fields(link: Framer, payload_bytes: int, rts: bool) -> tuple[float, ..
         full.packets,
         mpdu_ns,
         link.window if link.has_block_ack else 0,
-        8 * payload_bytes,
+        8 * flow.payload_bytes,
+        link.mode.rate_mbps,
+        request.first_ns,
+        request.success_ns,
     )
 
 
@@ -44,9 +51,14 @@ class BssTraffic:
         self.scenario, self.flows = scenario, scenario.flows
         self.run_ns = to_ns(scenario.warmup_s + scenario.duration_s)
         self.by_position = scenario.hears_by_position
+        adapting = [number for number, adapts in enumerate(scenario.adapts) if adapts]
+        self.ladders = {
+            group: LinkKind(scenario, scenario.stations[group], Ideal).ladder for group in adapting
+        }
         self.arrivals_per_ns = [kind.packets_per_s / 1e9 for kind in self.flows.kinds]
         access, after_collision = Access.of(scenario, Category.BEST_EFFORT), scenario.mac.after_collision
         self.timing = timing = access.timing
+        self.lifetime_ns = access.lifetime_ns
         self.rules = (
             timing.slot_ns,
             timing.sense_ns,
@@ -54,7 +66,9 @@ class BssTraffic:
             access.aifs_ns + (timing.eifs_ns - timing.difs_ns if after_collision == "eifs" else 0),
             timing.timeout_ns if after_collision == "ack-timeout" else 0,
             access.retry_limit,
+            access.lifetime_ns,
             access.qos,
+            access.block_ack_request,
             scenario.access_point.scheduler == "oldest-first",
         )
         self._links: dict[tuple[int, float], tuple[Framer, tuple[float, ...]]] = {}
@@ -66,9 +80,24 @@ class BssTraffic:
             link = Framer(self.scenario, self.scenario.stations[flow.group], rate_mbps)
             self._links[number, rate_mbps] = (
                 link,
-                frame_fields(link, flow.packet_bytes, self.scenario.mac.rts),
+                frame_fields(link, flow, self.scenario.mac.rts),
             )
         return self._links[number, rate_mbps]
+
+    def slow_frames(self, number: int, link: Framer, sinrs_db: Floats) -> tuple[Framer, tuple[float, ...]]:
+        """Once Ideal is told one of these: the commonest link, and the means of the three `slow_` fields."""
+        flow, rts = self.flows.kinds[number], self.scenario.mac.rts
+        ladder = self.ladders[flow.group]
+        rates = Counter(np.searchsorted(ladder.thresholds_db[1:], sinrs_db).tolist())
+        links = [self.link(number, min(ladder.rates_mbps[rate], link.mode.rate_mbps))[0] for rate in rates]
+        frames = []
+        for slow in links:
+            full = slow.exchange(flow.packet_bytes, slow.window, rts)
+            more_ns = full.success_ns - link.exchange(flow.packet_bytes, full.packets, rts).success_ns
+            frames.append((slow.mode.rate_mbps, full.packets, more_ns))
+        counts = list(rates.values())
+        rate_mbps, mpdus, more_ns = (np.dot(counts, frames) / len(sinrs_db)).tolist()
+        return links[counts.index(max(counts))], (rate_mbps, mpdus, more_ns / mpdus)
 
 
 class FlowClasses:
@@ -99,8 +128,16 @@ class FlowClasses:
                 class_of[flow] = len(self._classes)
             arrivals_per_ns = inf if is_draining else traffic.arrivals_per_ns[number]
             offer = arrivals_per_ns, kind.queue_packets, kind.downlink, len(alike)
-            levels = (0,) * 5 if powers is None else powers.levels(alike, link, kind)
-            self._classes.append((*frames, kind.frame_error_rate, *offer, *levels))
+            slow, slowed = link, (rate_mbps, 1, 0)
+            if kind.group in traffic.ladders and not link.has_block_ack:  # a drop makes it forget the SINR
+                slow, slowed = traffic.slow_frames(number, link, np.array([-inf]))
+            elif kind.group in traffic.ladders and powers:
+                slow, slowed = traffic.slow_frames(number, link, powers.captured_sinrs_db(alike, link, kind))
+            error_rate, levels = kind.frame_error_rate, (0.0,) * 7
+            if powers:
+                error_rate += (1 - error_rate) * powers.noise_loss(alike, link, kind)
+                levels = powers.levels(alike, link, slow, kind)
+            self._classes.append((*frames, error_rate, *offer, *levels, *slowed))
             self._window_of.append(-1 if kind.downlink else kind.group)
             self.links.append((number, link))
         self.class_of: Ints = np.array(class_of, np.int64)  # by flow; -1 for one that cannot send
@@ -110,6 +147,7 @@ class FlowClasses:
         arrivals = flows.spread(traffic.arrivals_per_ns, float)
         no_link = topology.present[flows.station] & ~active & ~flows.saturated
         room = flows.spread([kind.queue_packets for kind in flows.kinds], float)
+        room = np.minimum(room, np.maximum(arrivals * traffic.lifetime_ns, 1))
         self.offer: Floats = np.array([np.where(active, arrivals, 0), np.where(no_link, arrivals, 0), room])
         self.loaded = bool(((active & ~flows.saturated) | no_link).any())
 

@@ -10,7 +10,7 @@ from dcfsim.analytic.equilibrium import Equilibrium, equilibria
 from dcfsim.analytic.lookahead import Lookahead
 from dcfsim.analytic.models.jam import MEDIAN_LIFETIMES
 from dcfsim.analytic.noise import with_noise
-from dcfsim.analytic.queueing.fluid import FlowRates, QueueLevels, advance, measurement, saturated_tallies
+from dcfsim.analytic.queueing.fluid import FlowRates, QueueLevels, advance, measurement
 from dcfsim.analytic.scope import check
 from dcfsim.analytic.solver import model_named
 from dcfsim.core import BssConfig, Configs, Floats, Measurement, Tally, Topology
@@ -58,7 +58,7 @@ class AnalyticEngine:
             tallies, channel, flows = self._with_queues(topology, config, duration_ns, state)
         else:
             flows = state.flows
-            tallies, channel = saturated_tallies(flows, duration_ns), state.channel * duration_ns
+            tallies, channel = flows.tallies_per_ns * duration_ns, state.channel * duration_ns
         if self._rng:
             tallies, channel = with_noise(tallies, channel, duration_ns, flows, traffic.timing, self._rng)
         if not state.delay_known:

@@ -8,6 +8,7 @@ from dcfsim.core import ChannelTally, Floats, Tally
 from dcfsim.phy.timing import Timing
 
 UNIFORM_VARIATION = 1 / 3  # the squared coefficient of variation of one backoff
+_BY_ATTEMPT = np.array([Tally.SENT, Tally.REQUESTS, Tally.RATE_MBPS])
 _LEVELS = np.array([Tally.QUEUED, Tally.WAITED_NS, Tally.DEPARTURE_DROPS, Tally.NO_LINK_DROPS])
 
 
@@ -33,7 +34,9 @@ def with_noise(
     arrived = _factors(offered, rng) if offered.any() else None
     contended = np.where(overloaded, delivered, 0)
     shares = np.where(overloaded, _factors(ratio(contended, flows.variation), rng), 0)
-    won, collided, lost, idle = _rounds(channel, successes, failures, rng)
+    of_data = 1 - float(means[Tally.REQUESTS].sum()) / (successes + failures)  # requests take next to no time
+    of_data = max(of_data, NEAR_ZERO)
+    won, collided, lost, idle = _rounds(of_data * channel, of_data * successes, of_data * failures, rng)
     shares *= won * (succeeded @ np.where(overloaded, 1.0, 0)) / max(succeeded @ shares, TINY)
 
     airtime_ns = delivered * ratio(flows.airtime, flows.delivered)
@@ -53,8 +56,8 @@ def with_noise(
     tallies = means * served
     failed = collided * (failures - frame_errors) + lost * frame_errors
     tallies[Tally.FAILED] = means[Tally.FAILED] * (max(failed, 0) / max(failures, TINY))
-    per_frame = ratio(means[Tally.SENT], succeeded + means[Tally.FAILED])
-    tallies[Tally.SENT] = (tallies[Tally.SUCCEEDED] + tallies[Tally.FAILED]) * per_frame
+    per_attempt = ratio(means[_BY_ATTEMPT], succeeded + means[Tally.FAILED])
+    tallies[_BY_ATTEMPT] = (tallies[Tally.SUCCEEDED] + tallies[Tally.FAILED]) * per_attempt
     tallies[_LEVELS] = means[_LEVELS]
     tallies[Tally.OFFERED] = means[Tally.NO_LINK_DROPS]
     if arrived is not None:
@@ -82,11 +85,14 @@ def _rounds(channel: Floats, successes: float, failures: float, rng: np.random.G
 
 
 def _balance_queues(tallies: Floats, means: Floats, offered: Floats, arrived: Floats) -> None:
-    """The queues keep their mean level. What arrives beyond that and is not sent is refused."""
-    more, drops = tallies - means, means[Tally.QUEUE_DROPS]
+    """The queues keep their mean level. What arrives beyond that and is not sent is refused, or expires."""
+    more, drops = tallies - means, means[Tally.QUEUE_DROPS] + means[Tally.LIFETIME_DROPS]
     more_gone = more[Tally.DELIVERED] + more[Tally.RETRY_DROPS]
     surplus = offered * (arrived - 1) - more_gone + drops
     refused = np.where(drops > 1, np.maximum(surplus, 0), drops * arrived)
     drawn = offered + more_gone + refused - drops
     tallies[Tally.OFFERED] += np.where(offered > 0, np.maximum(drawn, 0), 0)
-    tallies[Tally.QUEUE_DROPS] = np.where(offered > 0, refused - np.minimum(drawn, 0), 0)
+    lost = np.where(offered > 0, refused - np.minimum(drawn, 0), 0)
+    expired = lost * ratio(means[Tally.LIFETIME_DROPS], drops)
+    tallies[Tally.QUEUE_DROPS] = lost - expired
+    np.copyto(tallies[Tally.LIFETIME_DROPS], expired, where=offered > 0)

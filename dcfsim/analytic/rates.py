@@ -1,14 +1,16 @@
 """What the model finds: a steady state, as rates."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from dcfsim.analytic.arrays import ByNetwork
-from dcfsim.core import Bools, Floats
+from dcfsim.core import Bools, Floats, Tally
 
 CHANNEL = 6
+_COUNTS = np.array([Tally.DELIVERED, Tally.SUCCEEDED, Tally.FAILED, Tally.SENT, Tally.RETRY_DROPS])
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +22,9 @@ class ClassRates(ByNetwork):
     failed: Floats
     sent: Floats  # MPDUs in all attempts
     retry_drops: Floats
+    requests: Floats  # the attempts that are BlockAckReqs
+    expired: Floats  # of a saturated flow, only those that had been sent
+    rate_mbps: Floats  # the mean over the other attempts
     airtime: Floats  # the share of time that its successes take, without the gaps between them
     access_ns: Floats
     delay_ns: Floats  # access and queueing
@@ -35,6 +40,16 @@ class ClassRates(ByNetwork):
     @property
     def overloaded(self) -> Bools:
         return self.utilisation >= 1
+
+    @cached_property
+    def tallies_per_ns(self) -> Floats:
+        """By `Tally`, but for those of the queue and of bits."""
+        tallies = np.zeros((len(Tally), *self.delivered.shape))
+        tallies[_COUNTS] = self.delivered, self.succeeded, self.failed, self.sent, self.retry_drops
+        tallies[Tally.REQUESTS], tallies[Tally.LIFETIME_DROPS] = self.requests, self.expired
+        tallies[Tally.RATE_MBPS] = (self.succeeded + self.failed - self.requests) * self.rate_mbps
+        tallies[Tally.ACCESS_NS] = self.delivered * self.access_ns
+        return tallies
 
 
 BY_CLASS = len(fields(ClassRates))

@@ -31,8 +31,7 @@ def solve(bss: BssTable, model: Model = "dcfsim", jammed: bool = False) -> Rates
     """A loaded network may have two steady states: this is the free one, unless `jammed`."""
     rates = Rates.zeros(*bss.count.shape)
     edca_model = bss.edca_model & (model == "dcfsim")
-    for positioned in (False, True):  # apart, or the terms of one would change the other's rounding
-        at = np.flatnonzero(edca_model & (bss.positioned == positioned))
+    for at in bss.variants(edca_model):
         for networks, part in bss.take(at).chunks():
             rates.put(at[networks], edca.rates(part, jammed))
     if len(at := np.flatnonzero(~edca_model)):

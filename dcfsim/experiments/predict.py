@@ -49,6 +49,9 @@ class Keys(TypedDict, total=False):
     qos: ArrayLike | None
     max_ampdu_bytes: ArrayLike | None
     block_ack_window: ArrayLike | None
+    block_ack_request: ArrayLike | None
+    lifetime_ms: ArrayLike | None
+    rate_control: ArrayLike | None
     # Of [phy]:
     standard: ArrayLike | None
     width_mhz: ArrayLike | None
@@ -175,11 +178,15 @@ def _outcomes(grid: KeyGrid, block: Block, model: Model) -> dict[str, Any]:
     state["mean_delay_ms"][~delay_known] = np.nan
     if any(scenario.aggregates for scenario in grid.scenarios):
         state["packets_per_frame"] = measures["packets_per_frame"]
+    if any(any(scenario.adapts) for scenario in grid.scenarios):
+        state["mean_rate_mbps"] = measures["mean_rate_mbps"]
     rounds = total(block.bss.count * rates.succeeded) + rates.frame_errors + rates.collisions
     state["idle_slots_per_round"] = ratio(rates.idle_slots, rounds)
     state["retry_drop_rate"] = ratio(
         measures["retry_drops"], measures["retry_drops"] + measures["delivered_packets"], 0.0
     )
+    if any(scenario.lifetime_ms for scenario in grid.scenarios):
+        state["lifetime_drops"] = measures["lifetime_drops"]
     state["capacity_mbps"] = capacity_mbps
     best_cw, best_capacity_mbps = best_windows(block.bss, model)
     return {name: np.where(rates.settled, values, np.nan) for name, values in state.items()} | {
@@ -195,23 +202,17 @@ def _measures(block: Block, rates: Rates) -> Measures:
     """Of one second in the steady state, with each class as one flow."""
     bss, bits = block.bss, block.bss.packet_bits
     offered = np.where(bss.loaded, bss.arrivals_per_ns, 0)
-    refused = offered - rates.delivered - rates.retry_drops
+    refused = offered - rates.delivered - rates.retry_drops - rates.expired
     each = {
         Tally.OFFERED: offered,
         Tally.OFFERED_BITS: offered * bits,
-        Tally.DELIVERED: rates.delivered,
         Tally.DELIVERED_BITS: rates.delivered * bits,
-        Tally.SUCCEEDED: rates.succeeded,
-        Tally.FAILED: rates.failed,
-        Tally.SENT: rates.sent,
-        Tally.RETRY_DROPS: rates.retry_drops,
         Tally.QUEUE_DROPS: np.where(refused > ROUNDING * offered, refused, 0),
-        Tally.ACCESS_NS: rates.delivered * rates.access_ns,
         Tally.QUEUEING_NS: np.where(bss.loaded, rates.delivered * (rates.delay_ns - rates.access_ns), 0),
     }
-    flows = np.zeros((len(Tally), *bss.count.shape))
-    for tally, per_ns in each.items():
-        np.multiply(per_ns, bss.count * SECOND_NS, out=flows[tally], where=bss.count > 0)
+    flows = rates.tallies_per_ns.copy()
+    flows[list(each)] = list(each.values())
+    flows = np.where(bss.count > 0, flows * (bss.count * SECOND_NS), 0)
     queues = Queues((bss.loaded | (bss.count == 0)).T, bss.mpdus.T.astype(int))
     breakdown = Breakdown(OF_FLOWS, queues, lambda values: values.sum(axis=-1))
     return Measures(breakdown, Measurement(SECOND_NS, flows.transpose(0, 2, 1), np.zeros(0)))

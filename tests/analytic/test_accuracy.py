@@ -13,6 +13,8 @@ from dcfsim.world.world import World
 
 AX = {"phy": {"standard": "ax"}}
 
+ENDLESS = {"block_ack_request": False, "lifetime_ms": 0}
+
 
 def scenario(*groups, **tables):
     return dcfsim.load({"stations": list(groups), **tables})
@@ -73,7 +75,11 @@ def test_a_delay_that_it_cannot_tell_is_left_empty(groups, tables):
             "may jam",
         ),
         ([{"count": 50, "load_mbps": 0.48}], {"mac": {"cw": 31}}, "may jam"),
-        ([{"count": 50, "load_mbps": 0.56}], {"phy": {"standard": "n"}, "mac": {"cw": 31}}, "may jam"),
+        (
+            [{"count": 50, "load_mbps": 0.56}],
+            {"phy": {"standard": "n"}, "mac": {"cw": 31} | ENDLESS},
+            "may jam",
+        ),
         ([{}, {"rate_mbps": 6}], {"mac": {"cw_min": 3}}, "keeps the channel"),
         ([{"count": 3}, {"count": 3, "cw": 1}], {}, "too small"),
         ([{"count": 3, "load_mbps": 0.1}], {"mac": {"cw_min": 0}}, "too small"),
@@ -94,9 +100,11 @@ def test_a_delay_that_it_cannot_tell_is_left_empty(groups, tables):
         ),
         (
             [{"count": 7, "mcs": 4, "load_mbps": 5.7}, {"count": 20, "mcs": 0, "load_mbps": 0.31}],
-            {"phy": {"standard": "n", "width_mhz": 40}},
-            "too short",
+            {"phy": {"standard": "n", "width_mhz": 40}, "mac": ENDLESS},
+            "run is too short",
         ),
+        ([{"count": 10}], AX | {"mac": {"lifetime_ms": 2}}, "lifetime is too short"),
+        ([{"count": 20}], {"area": {"radius_m": 5}, "mac": {"lifetime_ms": 100}}, "Ideal start over"),
     ],
 )
 def test_where_it_is_far_off_it_says_so(groups, tables, cause):
@@ -135,6 +143,9 @@ def test_the_time_to_a_jam_is_left_empty():
     ("groups", "tables", "named"),
     [
         ([{"name": "a", "count": 2, "hidden_from": ["a"]}], {}, "hidden stations"),
+        ([{}], {"mac": {"rate_control": "minstrel"}}, 'mac.rate_control.*"minstrel"'),
+        ([{}, {"rate_control": "arf"}], {}, 'stations.1.rate_control.*"arf"'),
+        ([{"mcs": 3}], AX | {"area": {"radius_m": 5}, "radio": {"fading": "rayleigh"}}, '"rayleigh" fading'),
         ([{"network": "a"}], {"networks": [{"name": "a"}, {"name": "b"}]}, "several networks"),
         ([{}, {"access_category": "video"}], AX, "stations.1.access_category.*video"),
         ([{"flows": [{}, {"access_category": "voice"}]}], AX, "voice"),

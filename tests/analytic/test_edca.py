@@ -43,6 +43,7 @@ def test_a_fixed_window_is_bianchis_model_with_the_colliders_pause(stations, cw)
 
 def test_without_a_pause_bianchi_counts_as_edca_does():
     keys = {"stations": 20, "cw": 31, "standard": "ac", "after_collision": "difs"}
+    keys |= {"block_ack_request": False, "lifetime_ms": 0}
     ours, his = (dcfsim.predict(**keys, model=model).throughput_mbps[0] for model in ("dcfsim", "bianchi"))
     assert ours == pytest.approx(his, rel=1e-3)
 

@@ -42,7 +42,7 @@ def both(scenario):
         ([{"count": 12}, {"count": 4, "rate_mbps": 24, "frame_error_rate": 0.2}], {"mac": {"qos": True}}),
         (
             [{"count": 4, "downlink_mbps": "saturated"}, {"count": 2, "mcs": 4}],
-            {"phy": {"standard": "ax", "width_mhz": 80}},
+            {"phy": {"standard": "ax", "width_mhz": 80}, "duration_s": 24},
         ),
         (
             [{"count": 6, "load_mbps": 4, "downlink_mbps": 6}],
@@ -64,7 +64,7 @@ def both(scenario):
     ],
 )
 def test_means_match_the_packet_engine(groups, tables):
-    model, packet = both(scenario(*groups, duration_s=8, step_s=4, **tables))
+    model, packet = both(scenario(*groups, **{"duration_s": 8, "step_s": 4} | tables))
     assert model["throughput_mbps"] == pytest.approx(packet["throughput_mbps"], rel=0.025)
     assert model["mean_access_delay_ms"] == pytest.approx(packet["mean_access_delay_ms"], rel=0.12)
     assert model["idle_slots"] == pytest.approx(packet["idle_slots"], rel=0.1)

@@ -23,7 +23,7 @@ def test_the_strong_win_their_collisions(name):
 def test_bystanders_that_wait_eifs_thin_the_contention():
     tables = {
         "area": {"radius_m": 10},
-        "mac": {"cw": 63},
+        "mac": {"cw": 63, "rate_control": "sensitivity"},
         "stations": [{"count": 40}],
         "duration_s": 3,
         "step_s": 3,

@@ -91,6 +91,7 @@ def _split(bss: BssTable, merged: Rates) -> Rates:
         "build_up": ratio(1, total(flows)),
         "delay_ns": delay_ns,
         "held": served * delay_ns,
+        "rate_mbps": bss.rate_mbps,
         "utilisation": np.where(overloaded, ratio(bss.arrivals_per_ns, turn), whole.utilisation),
         "variation": ratio(whole.variation, total(flows)),
     }

@@ -12,6 +12,7 @@ from dcfsim.analytic.bss import BssTable
 from dcfsim.analytic.fixed_point import Problem, fixed_point
 from dcfsim.analytic.queueing.bulk import Batches, batches
 from dcfsim.analytic.queueing.cycle import SeenSlot, service_of
+from dcfsim.analytic.queueing.expiry import Expiry, expiry_of
 from dcfsim.analytic.queueing.mg1 import demand_per_ns
 from dcfsim.analytic.rates import Rates
 from dcfsim.analytic.saturation.ampdu import FrameSizes
@@ -23,7 +24,7 @@ LEAST_SENDS, MOST_SENDS = 1e-14, 1 - NEAR_ZERO
 MOST_GAIN = 10
 LONGEST_LEAP = 0.7  # in the logarithm of the time per slot
 STEPS = 60
-HIGHEST = np.array([4, 1, 4, 1, 1, 1])  # of the variables that stand for `_Unknowns`
+HIGHEST = np.array([4, 1, 4, 1, 1, 1, MOST_SENDS, 1, 4, 1, 1])  # of the variables that stand for `_Unknowns`
 
 
 class _Unknowns(NamedTuple):
@@ -35,6 +36,11 @@ class _Unknowns(NamedTuple):
     at_once: Floats  # the share of its attempts that follow the last with no slot between; none under EDCA
     counting: Floats  # the share of slots in which its sender has a packet
     waiting: Floats  # the share of time in which it has one itself, if it is a downlink
+    requests: Floats  # the share of its attempts that are BlockAckReqs,
+    slow: Floats  # and of the others that are slow frames
+    expiry: Floats  # log(1 + the hazard of the packet at its head · the lifetime), on a scale of LOG_SCALE
+    steady_expiry: Floats
+    unstalled: Floats  # the share of lost MPDUs that expire, and so do not stall the Block Ack window
 
     def variables(self, bss: BssTable) -> Floats:
         logarithms = -np.log(self.sends.clip(LEAST_SENDS, 1)), np.log(self.mpdus.clip(1, bss.mpdus))
@@ -57,7 +63,9 @@ def rates(bss: BssTable, jammed: bool) -> Rates:
     backlogged = _first_sends(bss) / bss.of_contender(zeros + 1).clip(1)
     sends = np.where(busy, backlogged, demand_per_ns(bss) * bss.slot_ns)
     mpdus, waiting = np.where(busy, bss.backlog_mpdus, 1), np.where(busy, bss.downlink, 0)
-    variables = _Unknowns(sends, mpdus, zeros, zeros, np.where(busy, 1.0, 0), waiting).variables(bss)
+    variables = _Unknowns(
+        sends, mpdus, zeros, zeros, np.where(busy, 1.0, 0), waiting, *[zeros] * 5
+    ).variables(bss)
     if jammed and bss.loaded.any():
         variables = fixed_point(problem, bss.saturated(), variables).state
     variables, settled = fixed_point(problem, bss, variables)
@@ -77,7 +85,10 @@ class _Iteration:
 
     def __init__(self, bss: BssTable, state: _Unknowns) -> None:
         self._bss, self._state = bss, state
-        self._frames = frames = FrameSizes.of(bss, state.mpdus, state.variance)
+        self._data = frames = data = FrameSizes.of(bss, state.mpdus, state.variance, state.slow)
+        if bss.requests.any():
+            request = np.zeros_like(bss.count), bss.request_first_ns, bss.request_ns, bss.request_capture_db
+            frames = data.mixed(state.requests, *request)
         self._exchange_ns = exchange_ns = frames.mean(frames.success_ns) + bss.difs_ns
         square = frames.mean((frames.success_ns + bss.difs_ns) ** 2)
         bunched, spare, piled_ns = self._bursts(square)
@@ -112,13 +123,31 @@ class _Iteration:
             collision_ns=collision_ns,
             backlogged=ratio(heard * state.counting, total(heard)[:, None]),
             winner_ns=self._winner_ns(),
+            counting=state.counting,
         )
-        self._service = service = service_of(bss, met, medium, frames, state.waiting)
-        most = np.maximum(bss.backlog_mpdus * (1 - self._frames.resent), 1)
+        expiry = Expiry(np.expm1(LOG_SCALE * state.expiry) / bss.lifetime_ns, state.steady_expiry)
+        self._service = service = service_of(bss, met, medium, data, state.waiting, expiry)
+        self._yield = (1 - data.resent) * data.mean(data.mpdus) / state.mpdus  # packets for each of `mpdus`
+        self._backlog_mpdus = bss.backlog_mpdus + state.unstalled * (bss.mpdus - bss.backlog_mpdus)
+        self._most = most = np.maximum(self._backlog_mpdus * self._yield, 1)
         room = np.where(bss.loaded, bss.queue_packets, 2 * most + 1)
+        lifetime_ns = bss.lifetime_ns if bss.expires.any() else None
         self._queue: Batches = batches(
-            service.cycle, service.arrivals_per_ns, np.minimum(most, room), room, bss.mpdu_ns
+            service.cycle, service.arrivals_per_ns, np.minimum(most, room), room, bss.mpdu_ns, lifetime_ns
         )
+        self._served = (1 + service.dropped) * self._queue.packets.clip(EPSILON) / self._queue.cycle_ns
+        self._expired, self._least_age_ns, self._expiry = np.zeros_like(most), np.zeros_like(most), expiry
+        if bss.expires.any():
+            cycle = self._queue.cycle_ns, service.variation, service.gap_ns, service.expiring.prolonged
+            self._expired, self._least_age_ns, self._expiry = expiry_of(bss, self._served, *cycle)
+
+    def _slow(self) -> Floats:
+        """Ideal's rate falls after a request that was captured; without an agreement, after a drop."""
+        service, collides = self._service, self._slot.collides_by_size[-1]
+        captured = ratio(self._slot.overlaps - collides, 1 - collides)
+        dropped = service.dropped / (1 + service.dropped)
+        slow = np.where(self._bss.ack_window, captured * (1 - 1 / service.answers), dropped)
+        return np.where(self._bss.slow_ns > 0, slow, 0)
 
     def _bursts(self, square: Floats) -> tuple[Floats, Floats, Floats]:
         """Packets that arrive while the medium is busy contend together, as in one M/G/1 queue.
@@ -150,9 +179,9 @@ class _Iteration:
         bss, state, service, queue = self._bss, self._state, self._service, self._queue
         per_slot, idle = self._slot_ns / queue.cycle_ns, queue.cleared * service.cycle.no_arrival
         sends = per_slot * service.attempts * (1 - service.at_once)
-        mpdus = ratio(queue.packets, 1 - self._frames.resent).clip(1, bss.backlog_mpdus)
+        mpdus = ratio(queue.packets, self._yield).clip(1, self._backlog_mpdus)
         # A window that stalls makes sizes vary about half as much as they can.
-        most = bss.backlog_mpdus
+        most = self._backlog_mpdus
         stalls = (most - 1) * (bss.mpdus - most) / 2 * (mpdus / most) ** 2
         variance = np.minimum(queue.variance, (mpdus - 1) * (most - mpdus)) + stalls
         counting = bss.of_contender(per_slot * (service.slots - idle * service.spared_slots)).clip(0, 1)
@@ -164,7 +193,7 @@ class _Iteration:
         growing = np.where(keeps_up, (1 - idle) * (1 - mpdus / most) ** 0.25, 0)
         share = bss.count * state.sends * self._exchange_ns
         share = share * ratio(1 - bss.slot_ns / self._slot_ns, total(share))
-        payload = state.mpdus * bss.mpdu_ns / self._exchange_ns
+        payload = (1 - state.requests) * state.mpdus * bss.mpdu_ns / self._exchange_ns
         more_often = np.where(keeps_up, (1 - growing) * (1 - counting), 0)
         gain = total(share * (more_often + growing * payload)).clip(0, 1 - 1 / MOST_GAIN)
         more_sends = np.log(ratio(sends, state.sends).clip(EPSILON))
@@ -172,47 +201,76 @@ class _Iteration:
         leap = (step * gain / (1 - gain)).clip(-LONGEST_LEAP, LONGEST_LEAP)
         larger = np.exp(leap * growing)
         sends *= np.exp(leap * more_often)
-        return _Unknowns(sends, mpdus * larger, variance * larger**2, service.at_once, counting, waiting)
+        shares = service.at_once, counting, waiting, service.requests, self._slow()
+        expiry = (
+            np.log1p(self._expiry.per_ns * bss.lifetime_ns) / LOG_SCALE,
+            self._expiry.steady,
+            service.expiring.lost,
+        )
+        return _Unknowns(sends, mpdus * larger, variance * larger**2, *shares, *expiry)
 
     def rates(self, settled: Floats) -> Rates:
-        bss, frames, service, queue, met = self._bss, self._frames, self._service, self._queue, self._slot
+        bss, frames, service, queue, met = self._bss, self._data, self._service, self._queue, self._slot
         succeeded = 1 / queue.cycle_ns
         delivered = np.minimum(queue.packets * succeeded, service.arrivals_per_ns)
-        success_ns = self._exchange_ns - bss.difs_ns
+        success_ns, answered = frames.mean(frames.success_ns), succeeded * (service.answers - 1)
+        airtime = succeeded * success_ns + answered * bss.request_ns
         # Most packets are in large frames, and one that an A-MPDU loses waits for the next.
         flight_ns = frames.mean(frames.mpdus * frames.success_ns) / frames.mean(frames.mpdus)
-        resent_ns = ratio(self._frames.resent, 1 - self._frames.resent) * service.backlogged_ns
-        delay_ns = ratio(queue.waited_ns, queue.packets) + flight_ns + resent_ns
+        resent_ns = ratio(frames.resent, 1 - frames.resent) * service.backlogged_ns
+        waited_ns = ratio(queue.waited_ns, queue.packets)
+        # Packets that expire have done much of that waiting. The others' age shows in those behind them.
+        age_ns = self._most * (ratio(queue.left, queue.packets) + 1 / 2) / (self._served + self._expired)
+        age_ns = np.maximum(age_ns, self._least_age_ns)
+        waited_ns = np.clip(
+            age_ns, waited_ns - ratio(self._expired, self._served) * bss.lifetime_ns, waited_ns
+        )
+        delay_ns = np.minimum(waited_ns + resent_ns, bss.lifetime_ns) + flight_ns
         delay_ns = np.minimum(delay_ns, ratio(bss.queue_packets, delivered + service.dropped * succeeded))
         idle = queue.cleared * service.cycle.no_arrival
         access_ns = service.access_ns - idle * service.spared_ns
         access_ns = np.where(bss.loaded, np.minimum(access_ns, delay_ns), access_ns)
 
-        errors = bss.count * (self._lone + self._captured) * frames.lost / self._slot_ns
+        of_data = service.attempts * (1 - service.requests)
+        sent = ratio(delivered * of_data, 1 - frames.resent)
+        lost = delivered * ratio(frames.resent, 1 - frames.resent)
+        failed = (sent - delivered - lost) * np.where(
+            bss.has_rts, ratio(frames.lost, 1 - 1 / of_data).clip(0, 1), 1
+        )
+        tried = np.minimum(service.expiring.failed * failed + service.expiring.lost * lost, self._expired)
+        expired = np.where(bss.loaded, self._expired, tried)
+        errors = (
+            bss.count * (self._lone + self._captured) * (1 - service.requests) * frames.lost / self._slot_ns
+        )
         captures = total(bss.count * self._captured)
         spoilt = ratio(np.maximum(met.collisions - captures, 0), met.collisions) / self._slot_ns
         # Frames grow only by the time that they do not fill themselves.
         sending = bss.count * self._tries
-        payload_ns = total(np.where(bss.loaded, sending, 0) * self._state.mpdus * bss.mpdu_ns)
+        payload_ns = total(
+            np.where(bss.loaded, sending * (1 - service.requests), 0) * self._state.mpdus * bss.mpdu_ns
+        )
         payloads = ratio(payload_ns, total(sending * self._exchange_ns))
         payloads *= 1 - self._idle * bss.slot_ns / self._slot_ns
         return Rates(
             delivered=delivered,
-            succeeded=np.minimum(succeeded, delivered),
-            failed=succeeded * (service.attempts - 1),
-            sent=ratio(delivered * service.attempts, 1 - self._frames.resent),
+            succeeded=np.minimum(succeeded, delivered) + answered,
+            failed=succeeded * (service.attempts - service.answers),
+            sent=sent,
             retry_drops=service.dropped * delivered,
-            airtime=succeeded * success_ns,
+            requests=succeeded * service.attempts * service.requests,
+            expired=expired,
+            rate_mbps=bss.rate_mbps - self._state.slow * (bss.rate_mbps - bss.slow_rate_mbps),
+            airtime=airtime,
             access_ns=access_ns,
             delay_ns=delay_ns,
-            held=delivered * (1 + service.dropped) * delay_ns,
+            held=delivered * (1 + service.dropped) * delay_ns + expired * bss.lifetime_ns,
             utilisation=queue.utilisation,
             variation=service.variation * queue.packets,
             build_up=np.maximum(queue.packets * (1 + service.variation) / 2 * (1 - payloads), 1),
             collisions=met.collisions * spoilt,
             frame_errors=total(errors),
             idle_slots=self._idle / self._slot_ns,
-            success_share=total(bss.count * succeeded * success_ns),
+            success_share=total(bss.count * airtime),
             collision_share=np.maximum(met.collision_ns - met.collisions * bss.collision_gap_ns, 0) * spoilt,
             error_share=total(errors * (success_ns - bss.success_ns + bss.data_end_ns)),
             captured=ratio(captures, captures + total(bss.count * self._lone)),

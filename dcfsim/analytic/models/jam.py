@@ -16,6 +16,7 @@ from dcfsim.analytic.models.mean_field import independent
 from dcfsim.analytic.queueing.waiting import rates_of
 from dcfsim.analytic.rates import Rates
 from dcfsim.core import Bools, Floats
+from dcfsim.mac.exchange import NEVER_NS
 
 CHUNK_CELLS = 1024
 MEDIAN_LIFETIMES = log(2)  # a jam is as likely at any moment, so half of all runs have one by then
@@ -35,8 +36,7 @@ def lifetime_ns(bss: BssTable, rates: Rates, delivers_less: Bools) -> Floats:
     all_free = bss.all_flows(bss.loaded & ~rates.overloaded)
     possible = all_free & (1 - rates.idle_slots * bss.slot_ns > LEAST_BUSY)
     result = np.where(all_free, np.inf, np.nan)
-    for alike in (~bss.edca_model, bss.positioned, bss.edca_model & ~bss.positioned):
-        at = np.flatnonzero(possible & alike)
+    for at in bss.variants(possible):
         for networks, part in bss.take(at).chunks(CHUNK_CELLS):
             result[at[networks]] = _first_passage_ns(*_walk(part))
     return np.where(possible & delivers_less & np.isinf(result), np.nan, result)
@@ -69,18 +69,22 @@ def _walk(bss: BssTable) -> tuple[Floats, Floats, Floats, Floats]:
     frames = share / mpdus / mean(1 / mpdus)[:, None]
     longer_ns = total(frames * total(frames[:, None] * np.maximum(first_ns[:, None], first_ns[:, :, None])))
     averaged = "error_rate", "ack_window", "capture_db", "locks_on_two", "locks_on_four"
-    pooled = {name: mean(getattr(bss, name)) for name in averaged}
+    of_requests = "request_first_ns", "request_ns", "request_capture_db"
+    pooled = {name: mean(getattr(bss, name)) for name in (*averaged, *of_requests)}
     pooled |= {name: np.round(mean(getattr(bss, name))) for name in ("cw_min", "cw_max")}
     pooled |= {"first_ns": longer_ns, "data_end_ns": longer_ns, "success_ns": total(frames * success_ns)}
     pooled |= {"count": contenders, "arrivals_per_ns": np.array(np.inf), "downlink": np.array(0.0)}
+    # Such a frame counts as one packet, but for the chance that it has a second and so owes a BlockAckReq.
+    pooled["mpdus"] = np.where(bss.requests, np.minimum(total(frames * mpdus), 2), 1)
+    pooled |= {"mpdu_ns": np.where(bss.requests, 0, 1), "slow_ns": np.array(0.0)}
     tiled = bss.take(np.tile(np.arange(len(depth)), POINTS))
     fields = {
         name: np.broadcast_to(pooled.get(name, 1.0), contenders.shape).reshape(1, -1) for name in BY_CLASS
     }
-    pool = replace(tiled, **fields)
+    pool = replace(tiled, lifetime_ns=np.full_like(tiled.slot_ns, NEVER_NS), **fields)
     rates = edca.rates(pool, False) if bss.edca_model.any() else rates_of(pool, independent(pool, False)[0])
 
-    leaving = (pool.count * rates.served).reshape(POINTS, -1)
+    leaving = (pool.count * rates.served / pool.mpdus).reshape(POINTS, -1)
     size = total(frames * mpdus)
     departures = np.where(rates.settled.reshape(POINTS, -1), leaving * size, np.nan)
     # The time between departures varies with the number of rounds that it takes, and with their length.

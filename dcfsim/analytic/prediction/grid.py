@@ -58,7 +58,7 @@ class KeyGrid:
         self.first = first = self.scenario(0)
         varying = {key: values for key, values in self.values.items() if len(values) > 1}
         own_keys = first.access_point.has_window or any(g.has_window or g.flows for g in first.stations)
-        is_plain = not (own_keys or first.has_positions)
+        is_plain = not (own_keys or first.has_positions or "mac.rate_control" in given or any(first.adapts))
         self._plain = {
             k: v for k, v in varying.items() if is_plain and _PLAIN.fullmatch(k) and v.dtype.kind in "iuf"
         }
@@ -123,7 +123,7 @@ class KeyGrid:
         def value(key: str, otherwise: Any) -> Any:
             return self._plain[key][rows] if key in self._plain else otherwise
 
-        group = np.zeros_like(bss.count)
+        group, rts = np.zeros_like(bss.count), traffic.scenario.mac.rts
         bss.retry_limit[:] = value("mac.retry_limit", bss.retry_limit)
         bss.cw_min[:] = value("mac.cw", value("mac.cw_min", bss.cw_min))
         bss.cw_max[:] = value("mac.cw", value("mac.cw_max", bss.cw_max))
@@ -133,7 +133,9 @@ class KeyGrid:
             group[at] = flow.group
             if own + "payload_bytes" in self._plain:
                 sizes, size_of = np.unique(value(own + "payload_bytes", 0).astype(int), return_inverse=True)
-                frames = [frame_fields(link, size, traffic.scenario.mac.rts) for size in sizes.tolist()]
+                frames = [
+                    frame_fields(link, flow._replace(payload_bytes=size), rts) for size in sizes.tolist()
+                ]
                 for name, column in zip(BY_CLASS, np.transpose(frames), strict=False):
                     getattr(bss, name)[at] = column[size_of]
             load_mbps = value(own + ("downlink_mbps" if flow.downlink else "load_mbps"), flow.load_mbps)

@@ -51,7 +51,8 @@ def steady_states(bss: BssTable, model: Model) -> SteadyStates:
 def best_windows(bss: BssTable, model: Model) -> tuple[Ints, Floats]:
     """The fixed window with the greatest capacity, and that capacity."""
     zeros = np.zeros_like(bss.count)
-    bss = replace(bss.saturated(), cw_min=zeros, cw_max=zeros, queue_packets=zeros + 1)
+    queue_packets = np.where(bss.expires, bss.queue_packets, 1)  # otherwise it makes no difference
+    bss = replace(bss.saturated(), cw_min=zeros, cw_max=zeros, queue_packets=queue_packets)
     examples, case = distinct(*(row for each in bss.arrays() for row in np.atleast_2d(each)))
     bss = bss.take(examples)
     # The peak lies where collisions are few, so a window below the number of stations is never the best.

@@ -39,20 +39,36 @@ class Batches(NamedTuple):
     utilisation: Floats  # arrivals over what full batches would carry
 
 
-def batches(cycle: Cycle, arrivals_per_ns: Floats, most: Floats, room: Floats, packet_ns: Floats) -> Batches:
+def batches(
+    cycle: Cycle,
+    arrivals_per_ns: Floats,
+    most: Floats,
+    room: Floats,
+    packet_ns: Floats,
+    lifetime_ns: Floats | None = None,
+) -> Batches:
     """For Poisson arrivals, batches of up to `most` packets, and a queue that holds `room`.
 
     Each packet in a batch adds `packet_ns` to its cycle. With batches of one and no end to the queue,
     this is the Pollaczek–Khinchine formula.
     """
     rate = arrivals_per_ns
-    time_ns = total(cycle.chance * cycle.mean_ns, 0)
-    square = total(cycle.chance * (cycle.mean_ns**2 + cycle.variance), 0)
-    mean = rate * cycle.mean_ns
-    variance = rate**2 * cycle.variance + mean * (1 - 1 / most)
-    arrivals = _CycleArrivals(cycle.chance, mean, variance, rate * cycle.least_ns)
-    admitted, admitted_square, _ = arrivals.up_to(room)
-    fitting, fitting_square, overflows = arrivals.up_to(most - 1)
+    whole_ns = total(cycle.chance * cycle.mean_ns, 0)
+    means_ns, squares, too_long = cycle.mean_ns, cycle.mean_ns**2 + cycle.variance, np.zeros_like(rate)
+    if lifetime_ns is not None:  # only what arrives in the last lifetime of a cycle is left at its end
+        lengths = ShiftedExponential(cycle.mean_ns, cycle.variance, cycle.least_ns)
+        means_ns, squares, longer = lengths.up_to(lifetime_ns)
+        too_long, room = (
+            total(cycle.chance * longer, 0),
+            np.minimum(room, np.maximum(rate * lifetime_ns, most)),
+        )
+    time_ns, square = total(cycle.chance * means_ns, 0), total(cycle.chance * squares, 0)
+    mean = rate * means_ns
+    variance = rate**2 * np.maximum(squares - means_ns**2, 0) + mean * (1 - 1 / most)
+    arrivals = ShiftedExponential(mean, variance, rate * cycle.least_ns)
+    arrivals_square = total(cycle.chance * (mean**2 + variance), 0)
+    admitted, admitted_square, _ = (total(cycle.chance * each, 0) for each in arrivals.up_to(room))
+    fitting, fitting_square, overflows = (total(cycle.chance * each, 0) for each in arrivals.up_to(most - 1))
 
     # If a batch has left nothing, the room that the next leaves unused, and what ends an idle spell.
     waking = 1 + rate * cycle.entry_ns
@@ -67,10 +83,12 @@ def batches(cycle: Cycle, arrivals_per_ns: Floats, most: Floats, room: Floats, p
     after_idle_ns = (cycle.entry_ns + rest_ns) + rate * (
         cycle.entry_ns * (cycle.entry_ns / 2 + rest_ns) + cycle.entry_variance / 2
     )
+    if lifetime_ns is not None:
+        after_idle_ns = np.maximum(after_idle_ns - too_long * lifetime_ns, 0)
     waited_ns = rate * square / 2 + (1 - carrying).clip(0) * cycle.no_arrival * after_idle_ns
     excess = np.maximum(admitted - fitting, 0)
     excess_square = np.maximum(admitted_square - fitting_square - 2 * (most - 1) * excess, 0)
-    tail = 2 * rate * waited_ns * ratio(excess_square, arrivals.square) + 4 / 3 * unused * excess
+    tail = 2 * rate * waited_ns * ratio(excess_square, arrivals_square) + 4 / 3 * unused * excess
     # What is left goes in full batches. Those take longer, so more arrives meanwhile.
     tail /= np.maximum(1 - rate * packet_ns, LEAST_DRAIN)
 
@@ -84,10 +102,10 @@ def batches(cycle: Cycle, arrivals_per_ns: Floats, most: Floats, room: Floats, p
     left = (1 - cleared) * (room - most) * (1 / decay.clip(-1 / EPSILON, 1 / EPSILON) - 1 / np.expm1(bounded))
 
     idle = cleared * cycle.no_arrival
-    packets = np.minimum(admitted - refused + idle * waking, most)
-    waited_ns *= ratio(admitted_square + 2 * room * np.maximum(rate * time_ns - admitted, 0), arrivals.square)
+    packets = np.minimum(admitted - refused + idle * (waking - too_long), most)
+    waited_ns *= ratio(admitted_square + 2 * room * np.maximum(rate * time_ns - admitted, 0), arrivals_square)
     return Batches(
-        cycle_ns=time_ns + idle * (1 / rate + cycle.entry_ns),
+        cycle_ns=whole_ns + idle * (1 / rate + cycle.entry_ns),
         packets=packets,
         variance=np.maximum(fitting_square - fitting**2, 0),
         cleared=cleared,
@@ -97,15 +115,14 @@ def batches(cycle: Cycle, arrivals_per_ns: Floats, most: Floats, room: Floats, p
     )
 
 
-class _CycleArrivals:
-    """A mixture. Each part has its mean and variance, and is exponential: shifted, and often at its least."""
+class ShiftedExponential:
+    """With this mean and variance. If it cannot be shifted so far, it is often at its `least`."""
 
-    def __init__(self, chance: Floats, mean: Floats, variance: Floats, least: Floats) -> None:
+    def __init__(self, mean: Floats, variance: Floats, least: Floats) -> None:
         self._least = np.maximum(mean - np.sqrt(variance), least)
         rest = np.maximum(mean - self._least, TINY)
         self._scale = (rest**2 + variance) / (2 * rest)
-        self._chance, self._positive = chance, rest / self._scale
-        self.square = total(chance * (mean**2 + variance), 0)
+        self._positive = rest / self._scale
 
     def up_to(self, limit: Floats) -> tuple[Floats, Floats, Floats]:
         """The first two moments of the lesser of it and `limit`, and the probability that it is above."""
@@ -114,8 +131,4 @@ class _CycleArrivals:
         above, mass = np.exp(-scales), self._positive * self._scale
         first = -mass * np.expm1(-scales)
         second = least * (least + 2 * first) + 2 * self._scale * (first - mass * scales * above)
-        return (
-            total(self._chance * (least + first), 0),
-            total(self._chance * second, 0),
-            total(self._chance * np.where(self._least < limit, self._positive * above, 1), 0),
-        )
+        return least + first, second, np.where(self._least < limit, self._positive * above, 1)

@@ -7,6 +7,7 @@ import numpy as np
 from dcfsim.analytic.arrays import EPSILON, ROUNDING, ratio, total
 from dcfsim.analytic.bss import BssTable
 from dcfsim.analytic.queueing.bulk import Cycle
+from dcfsim.analytic.queueing.expiry import Expiring, Expiry, expiring
 from dcfsim.analytic.queueing.mg1 import demand_per_ns
 from dcfsim.analytic.saturation.ampdu import FrameSizes
 from dcfsim.analytic.saturation.slots import Slot
@@ -28,15 +29,20 @@ class SeenSlot(NamedTuple):
     collision_ns: Floats  # the length of a collision that it takes part in
     backlogged: Floats  # [class, rival]: the share of `square` from rivals while they have a packet
     winner_ns: Floats  # how much more than the average the last sender takes of a first backoff
+    counting: Floats  # the share of slots in which it has a packet itself
 
 
 class BatchService(NamedTuple):
-    """By class and network. Counts are per success."""
+    """By class and network. Counts are per success of a DATA frame."""
 
     cycle: Cycle
     arrivals_per_ns: Floats  # of the packets that the retry limit will spare
     attempts: Floats
-    at_once: Floats  # the share of those that no slot precedes
+    at_once: Floats  # the share of those that no slot precedes,
+    requests: Floats  # and that are BlockAckReqs
+    answers: Floats  # the success itself, and the BlockAckReqs that are answered before it
+    expiring: Expiring
+    gap_ns: Floats  # from any moment until expired packets go: at its next attempt if saturated, else at once
     dropped: Floats
     slots: Floats
     spared_slots: Floats  # of those, if the queue has run empty
@@ -48,33 +54,53 @@ class BatchService(NamedTuple):
 
 
 class _Backoff(NamedTuple):
-    """The attempts up to one success, by class and network."""
+    """The attempts up to one that is answered, by class and network."""
 
     # By the number of failures, the last entry being for a whole lap of the stages or more:
     chance: Floats
     retry_ns: Floats  # from the first attempt to the one that succeeds
     retry_variance: Floats
+    delivers: Floats  # the probability that this one is DATA
     first_slots: Floats  # before the first attempt
     first_ns: Floats
     first_variance: Floats
     attempts: Floats
     at_once: Floats
+    data_attempts: Floats
+    gap_ns: Floats
     slots: Floats
     drop: Floats  # the share of packets that meet the retry limit
     delivered_ns: Floats  # the mean of `retry_ns` over the others
 
 
 def service_of(
-    bss: BssTable, slot: Slot, medium: SeenSlot, frames: FrameSizes, waiting: Floats
+    bss: BssTable, slot: Slot, medium: SeenSlot, frames: FrameSizes, waiting: Floats, expiry: Expiry
 ) -> BatchService:
-    """`waiting` is the share of time in which a downlink flow has a packet."""
+    """`waiting` is the share of time in which a downlink flow has a packet. `frames` are those with DATA."""
     exchanges_ns = frames.success_ns + bss.difs_ns
     exchange_ns, exchange_variance = _moments(frames.share, exchanges_ns, 0)
-    backoff = _backoff(bss, slot, medium, frames.lost, exchange_ns)
+    backoff = _backoff(bss, slot, medium, frames, exchange_ns, expiry)
     head_ns = exchange_ns + medium.piled_ns + backoff.first_ns
     mean_ns = head_ns + backoff.retry_ns
     variances = exchange_variance + backoff.first_variance + backoff.retry_variance
-    own_ns, own_variance = _moments(backoff.chance, mean_ns, variances)
+    chance, answers, gone = backoff.chance, np.ones_like(head_ns), Expiring(*np.zeros((4, *head_ns.shape)))
+    if bss.expires.any():
+        requested, others = chance * (1 - backoff.delivers), bss.of_contender(waiting) - waiting
+        run_ns = backoff.first_ns + bss.request_ns + bss.difs_ns + backoff.retry_ns
+        gone = expiring(bss, expiry, frames, chance, run_ns, requested, others)
+    if bss.requests.any():
+        delivers = backoff.delivers / (1 + gone.requests)
+        answers = 1 / total(chance * delivers, 0)
+        chance, mean_ns, variances = _until_data(bss, backoff, delivers)
+        mean_ns, variances = mean_ns + exchange_ns + medium.piled_ns, variances + exchange_variance
+    own_ns, own_variance = _moments(chance, mean_ns, variances)
+    access_ns = np.where(bss.requests & (bss.ack_window > 0), own_ns, head_ns + backoff.delivered_ns)
+    gap_ns = np.where(bss.loaded, 0, np.minimum(backoff.gap_ns, bss.lifetime_ns / 2))
+    if bss.expires.any():  # a packet becomes the head also when the one before it expires
+        waits_ns = mean_ns - exchange_ns
+        access_ns *= (
+            exchange_ns + total(chance * waits_ns * expiry.head_share(waits_ns, gap_ns), 0)
+        ) / own_ns
 
     rate = demand_per_ns(bss) * (1 - backoff.drop)
     cleared = frames.mean(np.exp(-rate * exchanges_ns) * (1 - frames.resent) ** frames.mpdus)
@@ -93,9 +119,10 @@ def service_of(
         turns = _turns(bss, waiting, own_ns, own_variance, rate, no_arrival)
         entry_ns += turns.serving * (backoff.first_ns - entry_ns)
         entry_square += turns.serving * (first_square - entry_square)
+    data_share = backoff.data_attempts / backoff.attempts / (1 + gone.requests)
     return BatchService(
         cycle=Cycle(
-            chance=backoff.chance,
+            chance=chance,
             mean_ns=mean_ns + turns.wait_ns,
             variance=variances + turns.variance,
             least_ns=frames.success_ns[0],
@@ -106,28 +133,69 @@ def service_of(
             entry_variance=np.maximum(entry_square - entry_ns**2, 0),
         ),
         arrivals_per_ns=rate,
-        attempts=backoff.attempts,
+        attempts=backoff.attempts * answers,
         at_once=backoff.at_once,
+        requests=np.where(bss.requests, 1 - data_share, 0).clip(0),
+        answers=answers,
+        expiring=gone,
+        gap_ns=gap_ns,
         dropped=backoff.drop / (1 - backoff.drop),
-        slots=backoff.slots,
+        slots=backoff.slots * answers,
         spared_slots=backoff.first_slots * (1 - draws) * (1 - turns.serving),
         spared_ns=backoff.first_ns + medium.piled_ns - entry_ns,
         backlogged_ns=own_ns + turns.wait_ns,
         variation=(own_variance + turns.variance) / (own_ns + turns.wait_ns) ** 2,
-        access_ns=head_ns + backoff.delivered_ns,
+        access_ns=access_ns,
         empty_ns=cleared / rate - no_arrival * turns.skipped_ns,
     )
 
 
-def _backoff(bss: BssTable, slot: Slot, medium: SeenSlot, lost: Floats, exchange_ns: Floats) -> _Backoff:
+def _until_data(bss: BssTable, backoff: _Backoff, delivers: Floats) -> tuple[Floats, Floats, Floats]:
+    """An answered BlockAckReq starts the backoffs over, until DATA succeeds.
+
+    Returns the chance, mean and variance of that time, by the most failures in a row. Those decide its tail.
+    """
+
+    def up_to(chance: Floats, mean_ns: Floats) -> Floats:
+        square = mean_ns**2 + backoff.first_variance + backoff.retry_variance
+        return np.cumsum([chance, chance * mean_ns, chance * square], axis=1)
+
+    waited_ns = backoff.first_ns + backoff.retry_ns
+    last = up_to(backoff.chance * delivers, waited_ns)
+    again = up_to(backoff.chance * (1 - delivers), waited_ns + bss.request_ns + bss.difs_ns)
+    repeats = 1 / np.maximum(1 - again[0], ROUNDING)
+    mass = last[0] * repeats
+    first = (last[1] + again[1] * mass) * repeats
+    second = (last[2] + again[2] * mass + 2 * again[1] * first) * repeats
+    chance, first, second = np.diff([mass, first, second], axis=1, prepend=0).clip(0)
+    mean_ns = first / np.maximum(chance, ROUNDING)
+    return chance, mean_ns, np.maximum(second / np.maximum(chance, ROUNDING) - mean_ns**2, 0)
+
+
+def _backoff(
+    bss: BssTable, slot: Slot, medium: SeenSlot, frames: FrameSizes, exchange_ns: Floats, expiry: Expiry
+) -> _Backoff:
     # By stage. Under DCF a counter of 0 sends before anybody else can; under EDCA the attempt takes a slot.
     cw, used, at_once = bss.stage_cw, bss.stage_used, np.where(bss.edca, 0, 1 / (bss.stage_cw + 1))
-    fails = np.minimum(1 - (1 - slot.collides * (1 - at_once)) * (1 - lost), MOST_FAILING)
-    so_far = np.where(used, fails, 1).cumprod(axis=0)
-    reached, all_fail = np.where(used, np.concatenate([np.ones_like(so_far[:1]), so_far[:-1]]), 0), so_far[-1]
     slots = np.where(bss.edca, cw / 2 + 1, cw / 2) * slot.stretch + slot.pause_slots * (1 - at_once)
     slot_ns, slot_variance = medium.idle_ns + medium.busy_ns, np.maximum(medium.square - medium.busy_ns**2, 0)
     backoff_ns = slots * slot_ns
+    collides, lost = frames.mean(slot.collides_by_size[: len(frames.share)]), frames.lost
+    is_data = np.ones_like(backoff_ns)
+    if bss.requests.any():
+        # A request is owed once an A-MPDU has failed, or a packet that was sent has expired.
+        garbled, failing = np.where(bss.has_rts, 0, collides), collides + (1 - collides) * lost
+        sent = ratio(garbled + (1 - collides) * lost, failing)
+        singles = frames.single * ratio(garbled + (1 - collides) * bss.error_rate, failing)
+        owes = bss.block_ack_request * np.maximum(sent - singles, 0)
+        is_data[1:] = np.where(bss.ack_window, (1 - owes) * np.exp(-sent * expiry.per_ns * backoff_ns[1:]), 1)
+        is_data = np.where(used, is_data, 1).cumprod(axis=0)
+        collides, lost = is_data * collides + (1 - is_data) * slot.collides_by_size[-1], is_data * lost
+        if not bss.positioned.any():  # there nobody waits EIFS after a success, which works the other way
+            collides[0] = 1 - (1 - collides[0]) ** _rivals_after_success(bss, slot, medium)
+    fails = np.minimum(1 - (1 - collides * (1 - at_once)) * (1 - lost), MOST_FAILING)
+    so_far = np.where(used, fails, 1).cumprod(axis=0)
+    reached, all_fail = np.where(used, np.concatenate([np.ones_like(so_far[:1]), so_far[:-1]]), 0), so_far[-1]
     tries, ending = total(reached, 0), 1 - all_fail
     # A rival that counts down sends more evenly than one that tosses coins, unless its window often doubles.
     # Over about one backoff the variance of its attempts is that of their gaps, and a sixth.
@@ -137,7 +205,7 @@ def _backoff(bss: BssTable, slot: Slot, medium: SeenSlot, lost: Floats, exchange
 
     share_at_once = total(reached * at_once, 0) / tries
     collided = slot.collides * (1 - share_at_once)
-    spoilt = (1 - collided) * lost
+    spoilt = (1 - collided) * total(reached * lost, 0) / tries
     failure_ns = ratio(collided * medium.collision_ns + spoilt * exchange_ns, collided + spoilt)
     steps = np.where(used, [backoff_ns + failure_ns, variance], 0)
     sums = steps.cumsum(axis=1)
@@ -151,19 +219,35 @@ def _backoff(bss: BssTable, slot: Slot, medium: SeenSlot, lost: Floats, exchange
     in_time = np.where((np.arange(len(cw))[:, None, None] < bss.retry_limit) | ~has_limit, chance, 0)
     drop = np.where(bss.edca, np.where(used, reached, 1).min(axis=0), all_fail)
     laps_ns = np.where(has_limit, 0, lap_ns * all_fail / ending)
+    data_laps = 1 / (1 - all_fail * is_data[-1])
     return _Backoff(
         chance=np.concatenate([chance, [all_fail]]),
         retry_ns=np.concatenate([retry_ns, [lap_ns / ending + last_ns]]),
         retry_variance=np.concatenate([retry_variance, [laps_variance + last_variance]]),
+        delivers=np.concatenate([is_data, [is_data[-1] * total(chance * is_data, 0) * data_laps]]),
         first_slots=slots[0],
         first_ns=backoff_ns[0],
         first_variance=variance[0],
         attempts=tries / ending,
         at_once=share_at_once,
+        data_attempts=total(reached * is_data, 0) * data_laps,
+        gap_ns=(1 + gaps) / 2 * total(reached * backoff_ns, 0) / tries,
         slots=total(reached * slots, 0) / ending,
         drop=np.where(has_limit, drop, 0),
         delivered_ns=total(in_time * retry_ns, 0) / total(in_time, 0) + laps_ns,
     )
+
+
+def _rivals_after_success(bss: BssTable, slot: Slot, medium: SeenSlot) -> Floats:
+    """Relative to those of any attempt. It matters once DATA is sent only then, and requests after failures.
+
+    No rival sent in the slot of that success. One that had would send `again` so often in the next window.
+    """
+    cw, window = bss.stage_cw, bss.cw_min + 1
+    reached = np.where(bss.stage_used, slot.collides ** np.arange(len(cw))[:, None, None], 0)
+    again = ((1 + total(reached / (cw + 1), 0) / total(reached, 0)) ** window - 1) / window
+    usually = total(reached, 0) / total(reached * (cw / 2 + 1), 0)
+    return 1 + medium.counting * total(medium.backlogged * (usually - again))
 
 
 def _outlasts_arrivals(

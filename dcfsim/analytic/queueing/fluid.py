@@ -9,8 +9,6 @@ from dcfsim.analytic.arrays import ratio
 from dcfsim.analytic.rates import ClassRates
 from dcfsim.core import Bools, ChannelTally, Floats, Measurement, Tally
 
-_COUNTS = np.array([Tally.DELIVERED, Tally.SUCCEEDED, Tally.FAILED, Tally.SENT, Tally.RETRY_DROPS])
-
 
 @dataclass(frozen=True, eq=False)
 class FlowRates(ClassRates):
@@ -30,14 +28,6 @@ class QueueLevels(NamedTuple):
 
     queued: Floats
     wait_ns: Floats  # for which the packet that reaches the head now has queued
-
-
-def saturated_tallies(flows: FlowRates, duration_ns: float | Floats) -> Floats:
-    tallies = np.zeros((len(Tally), *flows.delivered.shape))
-    per_ns = flows.delivered, flows.succeeded, flows.failed, flows.sent, flows.retry_drops
-    tallies[_COUNTS] = np.multiply(per_ns, duration_ns)
-    tallies[Tally.ACCESS_NS] = tallies[Tally.DELIVERED] * flows.access_ns
-    return tallies
 
 
 def advance(
@@ -62,10 +52,12 @@ def advance(
 
     offered = arrivals * duration_ns
     served_ns = np.where(has_queue, ratio(np.maximum(offered - refused - growth, 0), served), duration_ns)
-    tallies = saturated_tallies(flows, served_ns)
+    tallies = flows.tallies_per_ns * served_ns
     tallies[Tally.NO_LINK_DROPS] = flows.out_of_range * duration_ns
     tallies[Tally.OFFERED] = offered + tallies[Tally.NO_LINK_DROPS]
-    tallies[Tally.QUEUE_DROPS] = refused
+    expired = refused * np.minimum(ratio(flows.expired, surplus), 1)
+    tallies[Tally.QUEUE_DROPS] = refused - expired
+    np.copyto(tallies[Tally.LIFETIME_DROPS], expired, where=has_queue)
     tallies[Tally.QUEUED] = np.maximum(queued + growth, 0)
     tallies[Tally.WAITED_NS] = tallies[Tally.QUEUED] * duration_ns - growth * moving_ns / 2
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dcfsim.analytic.arrays import EPSILON, TINY, ratio, total
+from dcfsim.analytic.arrays import EPSILON, TINY, nonzero, ratio, total
 from dcfsim.analytic.bss import BssTable
 from dcfsim.core import Floats
 
@@ -16,21 +16,43 @@ class FrameSizes(NamedTuple):
     mpdus: Floats
     first_ns: Floats
     success_ns: Floats
+    capture_db: Floats
     lost: Floats  # not by size: the probability that errors take a whole frame,
     resent: Floats  # and the share that they take of the others
+    single: Floats  # the probability that a frame has only one MPDU
 
     @classmethod
-    def of(cls, bss: BssTable, mean: Floats, variance: Floats) -> "FrameSizes":
+    def of(cls, bss: BssTable, mean: Floats, variance: Floats, slow: Floats) -> "FrameSizes":
+        """The share `slow` of all frames are slow ones, which come last."""
         mean = mean.clip(1, bss.mpdus)
         variance = np.minimum(variance, (mean - 1) * (bss.mpdus - mean))
         above = np.minimum(ratio(variance, np.minimum(np.sqrt(variance).clip(1), mean - 1)), bss.mpdus - mean)
         below = ratio(variance, above)
         mpdus, large = np.array([mean - below, mean + above]), ratio(below, above + below)
-        losses = _losses(bss.error_rate, mean, variance)
-        return cls(np.array([1 - large, large]), mpdus, *bss.times_ns(mpdus), *losses)
+        others = np.array([bss.capture_db] * 2), *_losses(bss.error_rate, mean, variance)
+        frames = cls(
+            np.array([1 - large, large]), mpdus, *bss.times_ns(mpdus), *others, _single(mean, variance)
+        )
+        if bss.slows.any():
+            mpdus = np.minimum(mean, bss.slow_mpdus)
+            return frames.mixed(slow, mpdus, *bss.times_ns(mpdus, bss.slow_ns), bss.slow_capture_db)
+        return frames
+
+    def mixed(self, share: Floats, *frame: Floats) -> "FrameSizes":
+        """With this share of one more frame, given by the fields from `mpdus` to `capture_db`."""
+        sizes = (1 - share) * self.share, self.mpdus, self.first_ns, self.success_ns, self.capture_db
+        joined = [np.concatenate([old, [new]]) for old, new in zip(sizes, (share, *frame), strict=True)]
+        return FrameSizes(*joined, *self[len(joined) :])
 
     def mean(self, values: Floats) -> Floats:
         return total(self.share * values, 0)
+
+
+def _single(mean: Floats, variance: Floats) -> Floats:
+    """If the MPDUs after the first are binomial, Poisson or negative binomial, as their variance says."""
+    rest = mean - 1
+    excess = nonzero(np.maximum(ratio(variance, rest), np.maximum(1 - rest, EPSILON)) - 1, EPSILON)
+    return np.asarray(np.exp(-rest * np.log1p(excess) / excess))
 
 
 def _losses(error_rate: Floats, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:

@@ -20,6 +20,7 @@ class Slot(NamedTuple):
 
     overlaps: Floats  # the probability that somebody else sends too
     collides: Floats  # and that the frame does not survive it
+    collides_by_size: Floats
     pause_slots: Floats  # that the sender sits out after it, on average
     stretch: Floats  # the slots that pass for each that a bystander counts
     # By network, per slot.
@@ -40,15 +41,17 @@ def slot(bss: BssTable, sends: Floats, frames: FrameSizes, bunched: Floats) -> S
     collisions, collision_ns, square = _collisions(bss, sends, frames, longer_ns, alone)
 
     def meets_none(of_these: Floats) -> Floats:
-        """Given that an attempt meets some rival."""
-        none = frames.mean(np.exp(-total(rivals * total(of_these * frames.share, 2))))
+        """By size, given that an attempt meets some rival."""
+        none = np.exp(-total(rivals * total(of_these * frames.share, 2)))
         return np.asarray(ratio(none - alone, 1 - alone).clip(0, 1))
 
     # A collider pauses unless another's frame outlasts its timeout.
-    pauses = meets_none((longer_ns / np.maximum(bss.pause_ns, 1)).clip(0, 1))
-    survives, deferring = np.zeros((2, *sends.shape))
+    pauses = frames.mean(meets_none((longer_ns / np.maximum(bss.pause_ns, 1)).clip(0, 1)))
+    survives, deferring = np.zeros_like(frames.share), np.zeros_like(sends)
     if bss.positioned.any():
-        survives = meets_none(1 - _survival(bss, frames, longer_ns))
+        # Against requests a few dB are enough, so it matters that the powers of several rivals add up.
+        added_db = np.where(bss.requests, 10 * np.log10(ratio(total(rivals), 1 - alone).clip(1)), 0)
+        survives = meets_none(1 - _survival(bss, frames, longer_ns, added_db))
         # A bystander that locks on to the longest frame waits EIFS.
         doublings = np.log2(np.maximum(ratio(colliders, collisions) / 2, 1))
         locked = bss.locks_on_two * ratio(bss.locks_on_four, bss.locks_on_two) ** doublings
@@ -73,10 +76,11 @@ def slot(bss: BssTable, sends: Floats, frames: FrameSizes, bunched: Floats) -> S
         density = np.array([np.ones_like(lost), 1 - deferred]) / np.maximum(1 - in_eifs * deferred, EPSILON)
         overlaps = 1 - total((share * density)[:, None] * alone ** density[:, None], 0) * np.exp(-bunched)
         more = more * ratio(total(share * _two_or_more(density * everybody), 0), _two_or_more(everybody))
-    collides = overlaps * (1 - survives)
+    collides = overlaps * (1 - frames.mean(survives))
     return Slot(
         overlaps,
         collides,
+        overlaps * (1 - survives),
         collides * pauses * pause_slots,
         1 + deferring * eifs_slots,
         -np.expm1(-everybody),
@@ -107,13 +111,13 @@ def _collisions(
     return [np.maximum(moment, 0) for moment in moments]
 
 
-def _survival(bss: BssTable, frames: FrameSizes, longer_ns: Floats) -> Floats:
+def _survival(bss: BssTable, frames: FrameSizes, longer_ns: Floats, added_db: Floats) -> Floats:
     """The share of a frame that outlives one rival's: all if it is strong enough to be decoded all along.
 
     If it is only strong enough to be locked on to, the MPDUs that come after the rival's end do.
     """
     downlink = bss.downlink[:, None]  # whose powers are leads over a rival already
-    margin_db = bss.power_db[:, None] - np.where(downlink, 0, bss.power_db)
+    margin_db = (bss.power_db - added_db)[:, None] - np.where(downlink, 0, bss.power_db)
     spread_db = np.hypot(bss.spread_db[:, None], np.where(downlink, 0, bss.spread_db))
     scale_db = spread_db / LOGISTIC + LEAST_SCALE_DB
 
@@ -121,9 +125,12 @@ def _survival(bss: BssTable, frames: FrameSizes, longer_ns: Floats) -> Floats:
         # An access point that sends receives nothing.
         return np.where(bss.downlink, 0, (1 + np.tanh((margin_db - needed_db) / scale_db / 2)) / 2)
 
-    decoded, locked = exceeds(np.maximum(bss.capture_db, LOCK_SINR_DB)[:, None]), exceeds(LOCK_SINR_DB)
+    decoded, locked = exceeds(np.maximum(frames.capture_db, LOCK_SINR_DB)[:, :, None]), exceeds(LOCK_SINR_DB)
     clear = ratio(-longer_ns - bss.mpdu_ns[:, None, None] / 2, (frames.mpdus * bss.mpdu_ns)[:, :, None, None])
     # The lost head of the frame stalls the Block Ack window, so a full one's remainder takes an access more.
-    unstalled = np.where(frames.mpdus > 1, (bss.ack_window / frames.mpdus / 2).clip(0, 1), 0)
+    unstalled = np.where(frames.mpdus > 1, ratio(bss.ack_window, 2 * frames.mpdus).clip(0, 1), 0)
     clear = clear.clip(0, 1) * unstalled[:, :, None, None]
-    return np.where(bss.positioned, decoded[:, None] + (locked - decoded)[:, None] * clear, 0)
+    if bss.requests.any():  # they come last, and most end before the preamble of an A-MPDU does
+        preamble_ns = frames.first_ns - frames.mpdus * bss.mpdu_ns
+        clear[:-1, :, -1] = np.where(bss.request_first_ns <= preamble_ns[:-1, :, None], 1, clear[:-1, :, -1])
+    return np.asarray(decoded[:, :, None] + (locked - decoded)[:, :, None] * clear)
