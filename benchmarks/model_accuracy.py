@@ -1,6 +1,6 @@
 """The analytical model's error by region: against ns-3's results, and against the packet engine elsewhere."""
 
-from itertools import product
+from itertools import cycle, product
 
 import numpy as np
 
@@ -190,6 +190,37 @@ def positions():
     report("packet engine, moving-stations at CW 63 and 255", errors, 0.03)
 
 
+def links():
+    """Saturated, with BlockAckReq, the lifetime and Ideal as the defaults have them."""
+
+    def cell(stations, standard, width_mhz, group=None, more=(), radius_m=None, **mac):
+        scenario = network({"count": stations, **(group or {})}, *more, standard=standard, **mac)
+        return dcfsim.load(
+            scenario,
+            {
+                "phy.width_mhz": width_mhz,
+                "seed": stations,
+            }
+            | ({"area.radius_m": radius_m} if radius_m else {}),
+        )
+
+    phys, both_ways = [("n", 20), ("ac", 40), ("ax", 80)], {"downlink_mbps": "saturated"}
+    alike = [cell(n, *phy) for n, phy in zip((1, 2, 5, 20, 50, 100), cycle(phys))]
+    alike += [
+        cell(n, *phy, cw=cw) for (n, cw), phy in zip(((10, 15), (30, 63), (100, 1023)), phys, strict=True)
+    ]
+    unlike = [cell(30, "ax", 160, rts=True), cell(10, "ax", 20, both_ways), cell(30, "ac", 80, both_ways)]
+    unlike += [cell(n, "ax", 80, more=[{"count": n, "mcs": mcs}]) for n, mcs in ((5, 0), (20, 4))]
+    placed = [cell(n, *phy, radius_m=9) for n, phy in product((5, 20, 50), phys)]
+    placed += [cell(20, "ax", 20, radius_m=11, cw=63), cell(10, "ax", 160, both_ways, radius_m=5)]
+    for what, scenarios in (
+        ("1 to 100 alike", alike),
+        ("RTS/CTS, a downlink or mixed rates", unlike),
+        ("positions and Ideal", placed),
+    ):
+        report(f"packet engine, 802.11n, ac and ax, {what}", relative_errors(scenarios), 0.03)
+
+
 def noise():
     def spread(engine, scenario, steps):
         step = World(scenario, 1).advance(), scenario.configs(), STEP_NS
@@ -211,5 +242,6 @@ if __name__ == "__main__":
     saturated()
     loaded()
     positions()
+    links()
     noise()
     finish()

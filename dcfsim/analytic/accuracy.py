@@ -11,11 +11,12 @@ from dcfsim.core import Bools, Floats
 TINY_CW, SMALL_CW, USUAL_CW = 3, 7, 15
 FEW_SENDERS = 3  # among so few, one can keep the channel, and each sends more evenly than the model assumes
 FEW_COLLISIONS, SOME_COLLISIONS, MANY_COLLISIONS, MOST_COLLISIONS = 0.15, 0.45, 0.6, 0.8  # of the attempts
-MOST_CAPTURED, MOST_CAPTURED_WITH_REQUESTS = 0.15, 0.2  # of the successes
+MOST_CAPTURED, MOST_CAPTURED_WITH_REQUESTS = 0.15, 0.3  # of the successes
 LARGEST_BURST = 3  # senders in a slot, were all backlogged; a larger burst may never clear
 LONG_QUEUE = 10  # packets; a shorter one runs empty now and then even under overload
 SMALL_SURPLUS = 0.02  # of a flow's arrivals over what it sends
 MOST_ERROR_DROPS = 0.005  # of a downlink flow's packets
+MOST_SLOWED = 0.3  # of the time
 SHORTEST_LIFETIME = 2  # exchanges
 MOST_TRANSIENT, LONGEST_FILLING = 0.07, 0.25  # shares of a run that its start from empty queues may decide
 HALF_LOAD, HIGH_LOAD, SURE_OVERLOAD = 0.5, 0.75, 1.12  # utilisations
@@ -52,6 +53,9 @@ def doubts(bss: BssTable, rates: Rates, run_ns: Floats, near_capacity: Bools) ->
     filling, storing = _start(bss, rates, run_ns)
     lent = np.where(bss.any_flow(rates.overloaded) & ~same_frames, storing, 0)  # airtime, to unlike flows
     transient = np.maximum((filling + storing) * gain, lent) > MOST_TRANSIENT
+    slower_mbps = np.where(bss.slow_ns > 0, bss.rate_mbps - rates.rate_mbps, 0)
+    slow = ratio(slower_mbps, bss.rate_mbps - bss.slow_rate_mbps) * bss.slow_mpdus
+    slowed = total(bss.count * (rates.succeeded + rates.failed - rates.requests) * slow * bss.slow_ns)
     fleeting = bss.lifetime_ns < SHORTEST_LIFETIME * bss.success_ns
     forgets = (bss.slow_ns > 0) & (bss.ack_window == 0) & (rates.expired > MOST_ERROR_DROPS * rates.served)
     return {
@@ -61,6 +65,7 @@ def doubts(bss: BssTable, rates: Rates, run_ns: Floats, near_capacity: Bools) ->
         "the access point's flows differ in errors, or under oldest-first in overload": bss.any_flow(unlike),
         "it is so near its capacity that it may jam, or that less load would deliver more": near_capacity,
         "the run is too short for its queues to come near a steady state": transient,
+        "Ideal falls back after so many collisions that its slow frames decide": slowed > MOST_SLOWED,
         "the lifetime is too short, or makes Ideal start over and over": bss.any_flow(fleeting | forgets),
     }
 
@@ -72,7 +77,8 @@ def delay_is_unsure(bss: BssTable, rates: Rates, run_ns: Floats) -> Bools:
     magnified = bss.positioned & bss.any_flow(~rates.overloaded & (rates.failed > most))
     # The model of EDCA misses the bursts in which single packets fill a busy medium.
     singles = total(np.where(rates.delivered < 2 * rates.succeeded, bss.count * rates.airtime, 0))
-    relieved = bss.aggregates & ~bss.requests  # larger frames clear a burst, unless they cost requests
+    # Larger frames clear a burst, unless their collisions cost many requests.
+    relieved = bss.aggregates & ~(bss.requests & (colliding(bss, rates) > FEW_COLLISIONS))
     busy = rates.idle_slots * bss.slot_ns < np.where(relieved, LEAST_IDLE_WITH_AMPDUS, LEAST_IDLE)
     bursty = bss.edca_model & busy & (singles > MOST_IN_SINGLE_PACKETS) & ~bss.any_flow(rates.overloaded)
     # While queues fill, exponential backoff lets those who do not collide deliver sooner than a fluid would.

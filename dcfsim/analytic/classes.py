@@ -12,8 +12,7 @@ from dcfsim.analytic.radio import SenderPowers
 from dcfsim.core import Bools, BssConfig, Category, Floats, Ints, Topology, Windows
 from dcfsim.mac.access import Access
 from dcfsim.mac.framer import Framer
-from dcfsim.mac.link import LinkKind
-from dcfsim.mac.rate_control.ideal import Ideal
+from dcfsim.phy.thresholds import threshold_db
 from dcfsim.scenario.fields import to_ns
 from dcfsim.scenario.flows import Flow
 from dcfsim.scenario.schema import Scenario
@@ -51,10 +50,7 @@ class BssTraffic:
         self.scenario, self.flows = scenario, scenario.flows
         self.run_ns = to_ns(scenario.warmup_s + scenario.duration_s)
         self.by_position = scenario.hears_by_position
-        adapting = [number for number, adapts in enumerate(scenario.adapts) if adapts]
-        self.ladders = {
-            group: LinkKind(scenario, scenario.stations[group], Ideal).ladder for group in adapting
-        }
+        self.adapts = scenario.adapts
         self.arrivals_per_ns = [kind.packets_per_s / 1e9 for kind in self.flows.kinds]
         access, after_collision = Access.of(scenario, Category.BEST_EFFORT), scenario.mac.after_collision
         self.timing = timing = access.timing
@@ -87,9 +83,10 @@ class BssTraffic:
     def slow_frames(self, number: int, link: Framer, sinrs_db: Floats) -> tuple[Framer, tuple[float, ...]]:
         """Once Ideal is told one of these: the commonest link, and the means of the three `slow_` fields."""
         flow, rts = self.flows.kinds[number], self.scenario.mac.rts
-        ladder = self.ladders[flow.group]
-        rates = Counter(np.searchsorted(ladder.thresholds_db[1:], sinrs_db).tolist())
-        links = [self.link(number, min(ladder.rates_mbps[rate], link.mode.rate_mbps))[0] for rate in rates]
+        modes = self.scenario.phy_of(self.scenario.stations[flow.group]).modes
+        thresholds_db = [threshold_db(mode, self.scenario.radio.error_model) for mode in modes[1:]]
+        rates = Counter(np.searchsorted(thresholds_db, sinrs_db).tolist())
+        links = [self.link(number, min(modes[rate].rate_mbps, link.mode.rate_mbps))[0] for rate in rates]
         frames = []
         for slow in links:
             full = slow.exchange(flow.packet_bytes, slow.window, rts)
@@ -129,9 +126,9 @@ class FlowClasses:
             arrivals_per_ns = inf if is_draining else traffic.arrivals_per_ns[number]
             offer = arrivals_per_ns, kind.queue_packets, kind.downlink, len(alike)
             slow, slowed = link, (rate_mbps, 1, 0)
-            if kind.group in traffic.ladders and not link.has_block_ack:  # a drop makes it forget the SINR
+            if traffic.adapts[kind.group] and not link.has_block_ack:  # a drop makes it forget the SINR
                 slow, slowed = traffic.slow_frames(number, link, np.array([-inf]))
-            elif kind.group in traffic.ladders and powers:
+            elif traffic.adapts[kind.group] and powers:
                 slow, slowed = traffic.slow_frames(number, link, powers.captured_sinrs_db(alike, link, kind))
             error_rate, levels = kind.frame_error_rate, (0.0,) * 7
             if powers:

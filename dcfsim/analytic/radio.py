@@ -69,10 +69,9 @@ class SenderPowers:
             leads_db = np.array(self._above_stations_db(self._flows.station[alike], powers_dbm))
         else:
             leads_db = np.subtract.outer(powers_dbm[:SAMPLES], self._stations_dbm)
-        leads_db = np.append(leads_db, leads_db - TWO_RIVALS_DB)  # where captures are many, so are such
+        leads_db = np.append(leads_db, leads_db - TWO_RIVALS_DB)  # it may meet two rivals as well as one
         needed_db = max(_capture_db(link.block_ack_request(self._rts), self._model), LOCK_SINR_DB)
-        enough_db = leads_db[leads_db > needed_db] if leads_db.max() > needed_db else np.array([needed_db])
-        return enough_db - 10 * log10(max(link.mode.width_mhz / link.request_mode.width_mhz, 1))
+        return leads_db[leads_db > needed_db] if leads_db.max() > needed_db else np.array([needed_db])
 
     def noise_loss(self, alike: list[int], link: Framer, kind: Flow) -> float:
         """The share of MPDUs that noise takes at Ideal's rate. Any other rate must lose next to none."""

@@ -19,6 +19,13 @@ def refusal(scenario: Scenario) -> str | None:
         return _cannot("agent.reward", '"on-time", which needs the distribution of delays')
     if scenario.edca_of(Category.BEST_EFFORT).txop_us:
         return _cannot("edca.best_effort.txop_us", "TXOPs")
+    if scenario.has_downlink:
+        if scenario.edca_of(Category.BEST_EFFORT, True)[1:] != scenario.edca_of(Category.BEST_EFFORT)[1:]:
+            return _cannot("access_point.best_effort", "an access point with its own AIFSN or TXOPs")
+        if scenario.access_point.scheduler == "airtime":
+            return _cannot("access_point.scheduler", '"airtime"')
+    if scenario.network_tables[0].station_tx_power_dbm is not None:
+        return _cannot("networks.0.station_tx_power_dbm", "stations with their own transmit power")
     if len(scenario.stations) > MAX_GROUPS:
         return _cannot("stations", f"more than {MAX_GROUPS} groups")
     if scenario.radio.fading != "none":
@@ -26,6 +33,8 @@ def refusal(scenario: Scenario) -> str | None:
     for number, (group, control) in enumerate(zip(scenario.stations, scenario.rate_controls, strict=True)):
         if group.hidden_from:
             return _cannot(f"stations.{number}.hidden_from", "hidden stations")
+        if scenario.max_amsdu_bytes_of(group, Category.BEST_EFFORT):
+            return _cannot("mac.max_amsdu_bytes", "A-MSDUs")
         if control not in (FIXED, "sensitivity", "ideal"):
             table = f"stations.{number}" if group.rate_control else "mac"
             return _cannot(f"{table}.rate_control", f'the rate control "{control}"')

@@ -49,7 +49,7 @@ def test_the_delay_with_a_downlink(groups, tables):
     [
         (
             [{"count": 10, "mcs": 3, "load_mbps": 0.5, "downlink_mbps": 1.14}],
-            {"phy": {"standard": "n"}, "mac": {"cw": 7, "qos": False}},
+            {"phy": {"standard": "n"}, "mac": {"cw": 7, "qos": False, "lifetime_ms": 0}},
         ),
         ([{"count": 2, "load_mbps": 15.5}], {}),
     ],
@@ -146,6 +146,9 @@ def test_the_time_to_a_jam_is_left_empty():
         ([{}], {"mac": {"rate_control": "minstrel"}}, 'mac.rate_control.*"minstrel"'),
         ([{}, {"rate_control": "arf"}], {}, 'stations.1.rate_control.*"arf"'),
         ([{"mcs": 3}], AX | {"area": {"radius_m": 5}, "radio": {"fading": "rayleigh"}}, '"rayleigh" fading'),
+        ([{}], AX | {"mac": {"max_amsdu_bytes": 3839}}, "A-MSDUs"),
+        ([{"downlink_mbps": 1}], AX | {"access_point": {"best_effort": {"aifsn": 1}}}, "own AIFSN"),
+        ([{"count": 2, "downlink_mbps": 1}], {"access_point": {"scheduler": "airtime"}}, '"airtime"'),
         ([{"network": "a"}], {"networks": [{"name": "a"}, {"name": "b"}]}, "several networks"),
         ([{}, {"access_category": "video"}], AX, "stations.1.access_category.*video"),
         ([{"flows": [{}, {"access_category": "voice"}]}], AX, "voice"),

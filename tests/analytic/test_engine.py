@@ -42,7 +42,7 @@ def both(scenario):
         ([{"count": 12}, {"count": 4, "rate_mbps": 24, "frame_error_rate": 0.2}], {"mac": {"qos": True}}),
         (
             [{"count": 4, "downlink_mbps": "saturated"}, {"count": 2, "mcs": 4}],
-            {"phy": {"standard": "ax", "width_mhz": 80}, "duration_s": 24},
+            {"phy": {"standard": "ax", "width_mhz": 80}, "duration_s": 40},
         ),
         (
             [{"count": 6, "load_mbps": 4, "downlink_mbps": 6}],

@@ -59,8 +59,16 @@ class KeyGrid:
         varying = {key: values for key, values in self.values.items() if len(values) > 1}
         own_keys = first.access_point.has_window or any(g.has_window or g.flows for g in first.stations)
         is_plain = not (own_keys or first.has_positions or "mac.rate_control" in given or any(first.adapts))
+        # Under EDCA an access point derives its own window from these.
+        derived = (
+            ("mac.cw_min", "mac.cw_max")
+            if any(k.endswith("downlink_mbps") for k in given) or first.has_downlink
+            else ()
+        )
         self._plain = {
-            k: v for k, v in varying.items() if is_plain and _PLAIN.fullmatch(k) and v.dtype.kind in "iuf"
+            k: v
+            for k, v in varying.items()
+            if is_plain and _PLAIN.fullmatch(k) and k not in derived and v.dtype.kind in "iuf"
         }
         # A load of 0 takes a flow away.
         marks = [
@@ -141,7 +149,7 @@ class KeyGrid:
             load_mbps = value(own + ("downlink_mbps" if flow.downlink else "load_mbps"), flow.load_mbps)
             bss.arrivals_per_ns[at] = load_mbps / (1e3 * bss.packet_bits[at])
             bss.count[at] = value(own + "count", bss.count[at])
-            bss.error_rate[at] = value(own + "frame_error_rate", flow.frame_error_rate)
+            bss.error_rate[at] = value(own + "frame_error_rate", bss.error_rate[at])
             bss.queue_packets[at] = value(own + "queue_packets", flow.queue_packets)
         return Block(rows, bss, group, np.full(len(rows), classes.doubt is not None))
 
