@@ -64,6 +64,29 @@ def flats(n, duration_s=0.5):
     }
 
 
+def block(n, duration_s=0.3, **more):
+    """A corridor of rooms that grows with the networks, so that their density stays."""
+    return {
+        "duration_s": duration_s,
+        "step_s": 0.05,
+        "building": {"width_m": 12 * n, "depth_m": 9, "rooms": [n, 1], "floors": 2},
+        "agent": {"channels": [36, 44]},
+        "networks": [{"name": "n", "count": n, "placement": "per-room", "channel": [36, 44]}],
+        "stations": [
+            {"network": "n", "count": 2, "load_mbps": 0.3, "downlink_mbps": 1, "deadline_ms": 20},
+            {"count": n, "load_mbps": 0.2},
+        ],
+        **more,
+    }
+
+
+def walled(n):
+    ends = np.random.default_rng(1).random((n, 2, 2)) * (48, 9)
+    scenario = block(4, 1, area={"movement": "waypoint"})
+    scenario["building"] |= {"walls": ends.tolist(), "wall_loss_db": 20 / n}
+    return scenario
+
+
 def traced(n):
     rng = np.random.default_rng(1)
     trace = pd.DataFrame({"Time": rng.exponential(0.002, n).cumsum(), "Length": rng.integers(60, 1500, n)})
@@ -144,6 +167,8 @@ CASES = [
     run("SINR: stations", 20, scattered),
     run("SINR, moving: seconds", 2, moving),
     run("channel-bandit: networks", 6, flats, "channel-bandit"),
+    run("building: networks", 6, block),
+    run("building, walking: walls", 20, walled),
     run("trace: packets", 2000, traced),
     run("load schedule: changes", 50, scheduled),
     run("gp, on-time: seconds", 5, loaded, "gp"),
@@ -184,6 +209,27 @@ CASES = [
     compare("gp, on-time: seconds", 1, loaded, "gp"),
     compare("coordinator: steps", 4, lambda n: flats(4, n / 20), "coordinator,least-busy"),
     compare("trace: packets", 200, traced, "epsilon-greedy"),
+    Case(
+        "compare, building, no oracle: seeds",
+        2,
+        "compare {n}.toml --agents least-busy,channel-bandit --seeds {n} --no-oracle",
+        "dcfsim.compare(f'{n}.toml', 'least-busy,channel-bandit', n, oracle=False)",
+        scenario(lambda _: block(3, 0.2)),
+    ),
+    Case(
+        "capacity, building: seeds",
+        1,
+        "capacity {n}.toml --vary stations.0.downlink_mbps --seeds {n}",
+        "dcfsim.capacity(f'{n}.toml', 'stations.0.downlink_mbps', n)",
+        scenario(lambda _: block(1, 0.2)),
+    ),
+    Case(
+        "dataset, building, by station: networks",
+        6,
+        "dataset {n}.toml --rows 2 --per station",
+        "dcfsim.dataset(f'{n}.toml', 2, per='station')",
+        scenario(lambda n: block(n, 0.1)),
+    ),
     Case(
         "validate, A-MPDU: replications",
         4,

@@ -34,6 +34,9 @@ class Expansion:
         self.homes = [self._homes(number, group) for number, group in enumerate(scenario.stations)]
         parts = "groups, counting each once for every network that it may be in"
         _check_limit("stations", sum(map(len, self.homes)), parts, limits.MAX_STATIONS)
+        sizes = zip(scenario.stations, self.homes, strict=True)
+        stations = sum(group.max_count * (len(homes) if group.network else 1) for group, homes in sizes)
+        _check_limit("stations.count", stations, "stations in all", limits.MAX_STATIONS)
 
     def chooses(self, number: int) -> bool:
         """Whether the stations of this group choose among several networks."""
