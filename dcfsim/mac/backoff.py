@@ -138,11 +138,10 @@ class Clock(Generic[C]):
         With those added to a counter above 0 it can stay on the grid, provided that no station wakes, joins
         or leaves meanwhile. None if no whole number will do.
         """
-        late_slots, rest_ns = divmod(late_ns, self.slot_ns)
-        if rest_ns or self.off_grid:
+        if late_ns % self.slot_ns or self.off_grid:
             return None
         # If somebody else starts sooner, the latecomer resumes with all the others after that.
-        idle_slots = self._expiries[0] - self.slots
+        late_slots, idle_slots = late_ns // self.slot_ns, self._expiries[0] - self.slots
         return late_slots if late_slots <= idle_slots else idle_slots + self.busy_slot
 
     def remove(self, station: C) -> tuple[int, int]:

@@ -56,7 +56,7 @@ class Edcaf(Backlog):
     """
 
     __slots__ = (
-        "_aifs_ns", "_answered", "_constant", "_first", "_has_constant_attempts", "_is_saturated_dcf", "_log",
+        "_aifs_ns", "_answered", "_constant", "_first", "_has_constant_attempts", "_is_plain_dcf", "_log",
         "_most_dbm", "_most_mhz", "_planned", "_qos", "_recorder", "_retry_limit", "_rts", "_slot_ns",
         "_txop_end_ns", "_txop_ns", "attempt", "counters", "end_ns", "finds_busy", "node",
     )  # fmt: skip
@@ -86,9 +86,7 @@ class Edcaf(Backlog):
             or isinstance(queue, PacketQueue)
         )
         # A station of the lecture's kind has next to nothing to do in `finish`.
-        self._is_saturated_dcf = (
-            self._has_constant_attempts and queue.saturated and not (access.qos or has_lifetime or log)
-        )
+        self._is_plain_dcf = self._has_constant_attempts and not (access.qos or has_lifetime or log)
         # Copies, because a slot is read faster than a tuple's field.
         self._retry_limit, self._qos, self._txop_ns = access.retry_limit, access.qos, access.txop_ns
         self._slot_ns, self._aifs_ns, self._rts = access.timing.slot_ns, access.aifs_ns, access.rts
@@ -166,17 +164,26 @@ class Edcaf(Backlog):
         Returns the next counter, or GOES_ON.
         """
         queue, recorder = attempt.queue, self._recorder
-        if self._is_saturated_dcf:
+        if self._is_plain_dcf:
             if result is ACKNOWLEDGED:
                 recorder.delivered.append(queue.flow)
                 recorder.access_ns.append(now_ns - self.head_ns)
                 self.head_ns = now_ns
                 self.failures = queue.received = 0
+                if not queue.saturated:
+                    recorder.delay_ns.append(now_ns - queue.arrivals_ns.popleft())
+                    if not queue.arrivals_ns:
+                        self._backlogged, self.has_packet = 0, False
                 return next(self.counters[0])
-            if not result.arrived and (failures := self.failures + 1) < self._retry_limit:
+            if not (result.arrived or result.got_cts):
                 recorder.events.append(queue.failed_cell)
-                self.failures = failures
-                return next(self.counters[failures])
+                self.failures = failures = self.failures + 1
+                if failures < self._retry_limit:
+                    return next(self.counters[failures])
+                queue.drop(now_ns, now_ns - self.head_ns)
+                self._pass_turn(queue, now_ns)
+                self.failures = 0
+                return self.release()
             queue.failures = self.failures
         kind, is_answered = attempt.kind, result.outcome is SUCCESS
         if kind is CF_END:

@@ -186,7 +186,7 @@ class Queue:
         if self.received:
             self._deliver_unanswered(now_ns, access_ns, 1)
         else:
-            packets = self._packets_in(min(self.tried, 1)) or 1
+            packets = self.amsdus[0] if self.amsdus and self.tried else 1
             self._book(Tally.RETRY_DROPS, self._own_among(packets))
             self._forget(1)
             self._discard(now_ns, packets)

@@ -1,8 +1,6 @@
 """Which station an access point serves next, of those for which one category holds a packet."""
 
 from bisect import bisect_left, bisect_right, insort
-from collections.abc import Iterator
-from itertools import chain
 from operator import attrgetter
 
 from dcfsim.mac.queue import Queue
@@ -27,20 +25,18 @@ class RoundRobin:
 
     def pick(self, turn_ns: int) -> Queue:
         """The turn passed on at `turn_ns`, so packets that have come since then wait for a later one."""
-        for queue in self._in_turn():
+        ready, first = self._ready, bisect_right(self._ready, self._last_station, key=_station)
+        for place in range(first - len(ready), first):  # those after the last, and then from the start
+            queue = ready[place]
             if queue.ready_ns < turn_ns:
                 break
         else:
-            queue = min(self._in_turn(), key=attrgetter("ready_ns"))
+            queue = min(ready[first:] + ready[:first], key=attrgetter("ready_ns"))
         self._last_station = queue.receiver
         return queue
 
     def charge(self, queue: Queue, airtime_ns: int) -> None:
         """An attempt has taken so long."""
-
-    def _in_turn(self) -> Iterator[Queue]:
-        first = bisect_right(self._ready, self._last_station, key=_station)
-        return map(self._ready.__getitem__, chain(range(first, len(self._ready)), range(first)))
 
 
 class OldestFirst(RoundRobin):
