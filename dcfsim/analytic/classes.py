@@ -64,7 +64,7 @@ class BssTraffic:
             access.retry_limit,
             access.lifetime_ns,
             access.qos,
-            access.block_ack_request,
+            access.block_ack_request and scenario.aggregates,
             scenario.access_point.scheduler == "oldest-first",
         )
         self._links: dict[tuple[int, float], tuple[Framer, tuple[float, ...]]] = {}
