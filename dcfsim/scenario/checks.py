@@ -8,7 +8,8 @@ from dcfsim.core import NO_REUSE_DBM, Category, Window
 from dcfsim.errors import InputError, suggest
 from dcfsim.phy.channels import band_ghz, check_channels
 from dcfsim.phy.link import make_phy
-from dcfsim.phy.standards import CUSTOM, STANDARDS
+from dcfsim.phy.pathloss import LOG_DISTANCE
+from dcfsim.phy.standards import CUSTOM
 from dcfsim.scenario import limits
 from dcfsim.scenario.capabilities import LARGEST_AGGREGATION, STANDARDS_IN_BAND, largest_amsdu_bytes
 from dcfsim.scenario.effects import check_effects
@@ -22,15 +23,6 @@ from dcfsim.scenario.space import Radio
 _DEFAULT_RADIO = Radio(path_loss="tmb")
 _NEED_POSITIONS = ("path_loss", "exponent", "reference_loss_db", "shadowing_db", "tx_power_dbm")
 _NEED_A_RADIO = ("carrier_sense_dbm", "error_model", "noise_figure_db")
-
-
-def with_long_slot(scenario: Scenario) -> Scenario:
-    """A network that admits 802.11b stations gives up its short slot."""
-    phy = scenario.phy
-    if phy.standard == "802.11b" or phy.slot_us or all(g.standard != "802.11b" for g in scenario.stations):
-        return scenario
-    long_slot = phy.model_copy(update={"slot_us": STANDARDS["802.11b"].slot_ns / 1000})
-    return scenario.model_copy(update={"phy": long_slot})
 
 
 def check(scenario: Scenario) -> None:
@@ -215,6 +207,8 @@ def _check_radio(scenario: Scenario) -> None:
                 raise InputError(f"networks.{number}.{key}: has no effect without [area] or positions_m")
         if scenario.agent.tx_powers_dbm:
             raise InputError("agent.tx_powers_dbm: has no effect without [area] or positions_m")
+    if scenario.path_loss != "log-distance" and scenario.radio.exponent not in (None, LOG_DISTANCE.exponent):
+        raise InputError('radio: exponent has no effect without path_loss = "log-distance"')
 
 
 def _check_spectrum(scenario: Scenario) -> None:

@@ -121,8 +121,7 @@ def check_traffic(group: Group, flows: Sequence[Flow]) -> None:
         own = [flow for flow in flows if table is group or flow.category.key == category]
         if own and all(flow.saturated for flow in own):
             table.refuse("deadline_ms", without="a load in Mb/s")
-        transports = {each.transport or group.transport for each in (group.flows or (group,))}
-        if "tcp" not in (transports if table is group else {table.transport or group.transport}):
+        if not (group.has_tcp if table is group else (table.transport or group.transport) == "tcp"):
             table.refuse("rtt_ms", "tcp_buffer_bytes", without='transport = "tcp"')
     taken = set()
     for flow in flows:

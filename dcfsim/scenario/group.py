@@ -84,6 +84,10 @@ class Group(Traffic, WindowTable):
             return self.count
         return 1 if self.positions_m is None else len(self.positions_m)
 
+    @property
+    def has_tcp(self) -> bool:
+        return any((table.transport or self.transport) == "tcp" for table in self.flows or (self,))
+
     @model_validator(mode="before")
     @classmethod
     def _not_saturated_beside_another_source(cls, table: Any) -> Any:

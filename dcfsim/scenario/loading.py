@@ -12,7 +12,8 @@ from pydantic import ValidationError
 
 from dcfsim.errors import InputError, suggest
 from dcfsim.scenario.catalogue import built_in
-from dcfsim.scenario.checks import check, check_sizes, with_long_slot
+from dcfsim.scenario.checks import check, check_sizes
+from dcfsim.scenario.defaults import with_default, with_filled_defaults
 from dcfsim.scenario.expansion import Expansion, stand_in
 from dcfsim.scenario.limits import MAX_FILE_BYTES
 from dcfsim.scenario.messages import explain
@@ -102,11 +103,9 @@ def _check(data: dict[str, Any]) -> Scenario:
 
 
 def _checked(scenario: Scenario) -> Scenario:
-    check_places(scenario := with_long_slot(scenario))
+    check_places(scenario := with_filled_defaults(scenario))
     check(Expansion(scenario).stand_in(every_channel=True) if scenario.is_drawn else scenario)
-    if "warmup_s" not in scenario.model_fields_set:
-        # It stays out of the fields that are set, so that `to_dict` can tell it from one that was given.
-        values = dict(scenario, warmup_s=default_warmup_s(stand_in(scenario)))
-        scenario = Scenario.model_construct(scenario.model_fields_set, **values)
+    if "warmup_s" not in scenario.model_fields_set and scenario.defaults == "dcfsim":
+        scenario = with_default(scenario, "warmup_s", default_warmup_s(stand_in(scenario)))
     check_sizes(stand_in(scenario))
     return scenario

@@ -56,8 +56,9 @@ def override(data: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str,
     """A changed copy. In a list, a number or a group's name picks one table; no pick means all."""
     changed = dict(data)
     for key, value in overrides.items():
-        if key.startswith("stations.") and not changed.get("stations"):
-            changed["stations"] = [{}]
+        table, dot, _ = key.partition(".")
+        if dot and table in ("stations", "networks") and not changed.get(table):
+            changed[table] = [{}]
         changed = _set(changed, key.split("."), value, key)
     return changed
 

@@ -14,23 +14,28 @@ from dcfsim.scenario.flows import RTT_MS, TCP_BUFFER_BYTES
 from dcfsim.scenario.schema import Scenario
 
 SAVED = "saved"  # the table in which a file lists the keys that were filled in
+_HELD = (
+    *("warmup_s", "phy.slot_us", "mac.nav", "access_point.edca", "access_point.scheduler"),
+    *("radio.tx_power_dbm", "radio.reference_loss_db", "networks"),
+)
 
 
 def to_dict(scenario: Scenario) -> dict[str, Any]:
-    """Defaults that follow from other keys are left out, so that they follow a change of those."""
-    data = scenario.model_dump(exclude_none=True)
-    if "warmup_s" not in scenario.model_fields_set:
-        del data["warmup_s"]
-    return data
+    """The keys that were given. Defaults are left out, so that they follow a change of other keys."""
+    always: dict[str, Any] = {"mac": {}, "access_point": {}, "stations": (), "agent": {}}
+    return always | scenario.model_dump(exclude_unset=True, exclude_none=True)
 
 
 def to_saved(scenario: Scenario) -> dict[str, Any]:
     """With every default, so that it means the same if a default ever changes."""
-    data, filled = to_dict(scenario), []
+    data, given, filled = scenario.model_dump(exclude_none=True), to_dict(scenario), []
+    if scenario.sweep and "warmup_s" not in given:  # each row has its own
+        del data["warmup_s"]
     for key, value in _following_defaults(scenario):
         table, name = _place(data, key)
-        if name not in table:
-            table[name] = value
+        if value is not None:
+            table.setdefault(name, value)
+        if name in table and name not in _place(given, key)[0]:
             filled.append(key)
     # A table that was filled in whole stands for its keys.
     keys = set(filled)
@@ -57,9 +62,13 @@ def split_saved(data: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]
 
 
 def _following_defaults(scenario: Scenario) -> Iterator[tuple[str, Any]]:
-    """By dotted key, the defaults that depend on other keys. What a standard itself fixes is not one."""
-    if not scenario.sweep:  # each row has its own
-        yield "warmup_s", scenario.warmup_s
+    """By dotted key, the defaults that depend on other keys. What a standard itself fixes is not one.
+
+    None stands for the value that the scenario holds already, if any. A key that only repeats another is left
+    out, as a category's limit repeats that of [mac], so that an edit of the other still reaches it.
+    """
+    for key in (*_HELD, *(f"networks.{number}.channel" for number in range(len(scenario.networks or ())))):
+        yield key, None
     link = scenario.phy.link
     if link.standard.max_streams > 1:
         for key in ("width_mhz", "guard_ns", "streams"):
@@ -74,6 +83,7 @@ def _following_defaults(scenario: Scenario) -> Iterator[tuple[str, Any]]:
             for key, value in aggregation._asdict().items():
                 yield f"mac.{key}", value
         yield "edca", {}
+        downlinks = {kind.category for kind in scenario.flow_kinds if kind.downlink or kind.is_tcp}
         for category in Category:
             window, aifsn, txop_us = scenario.edca_of(category)
             table = f"edca.{category.key}"
@@ -84,6 +94,11 @@ def _following_defaults(scenario: Scenario) -> Iterator[tuple[str, Any]]:
                 yield f"{table}.cw_max", window.cw_max
             yield f"{table}.aifsn", aifsn
             yield f"{table}.txop_us", txop_us
+            yield f"{table}.max_ampdu_bytes", None
+            own_aifsn = scenario.edca_of(category, downlink=True).aifsn
+            if own_aifsn != aifsn and category in downlinks:
+                yield f"access_point.{category.key}", {}
+                yield f"access_point.{category.key}.aifsn", own_aifsn
     yield "radio.path_loss", scenario.path_loss
     if scenario.path_loss == "log-distance":
         yield "radio.exponent", LOG_DISTANCE.exponent

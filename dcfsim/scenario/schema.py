@@ -1,6 +1,6 @@
 """A whole scenario, and what follows from its tables together."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -12,7 +12,7 @@ from dcfsim.scenario.agent import AgentTable
 from dcfsim.scenario.building import Building
 from dcfsim.scenario.capabilities import Aggregation, aggregation_of, largest_amsdu_bytes, phy_of
 from dcfsim.scenario.channel import AccessPoint, Edca, EdcaParameters, Mac, PhyTable, WindowTable
-from dcfsim.scenario.fields import Seconds, Span, Table, Whole, to_ns
+from dcfsim.scenario.fields import Keyword, Seconds, Span, Table, Whole, to_ns
 from dcfsim.scenario.flows import Flow, Flows, flows_of
 from dcfsim.scenario.group import Group
 from dcfsim.scenario.migration import FORMAT
@@ -30,6 +30,7 @@ class Scenario(Table):
     """The checked, frozen description of a run. `dcfsim.load` makes one; docs/scenarios.md lists its keys."""
 
     format: Whole = FORMAT
+    defaults: Annotated[Literal["dcfsim", "ns-3"], Keyword] = "dcfsim"
     description: str = ""
     seed: Annotated[Whole, Field(ge=0, lt=2**63)] = 1
     duration_s: Span = 10.0

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator, model_validator
 
 from dcfsim.phy.error_curves import NOISE_FIGURE_DB, ErrorModel
-from dcfsim.phy.pathloss import LOG_DISTANCE, PathLossName
+from dcfsim.phy.pathloss import PathLossName
 from dcfsim.scenario.fields import (
     Decibels,
     Flag,
@@ -119,8 +119,6 @@ class Radio(Table):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.path_loss != "log-distance" and self.exponent != LOG_DISTANCE.exponent:
-            self.refuse("exponent", without='path_loss = "log-distance"')
         if self.fading != "nakagami":
             self.refuse("nakagami_m", without='fading = "nakagami"')
         elif self.nakagami_m is None:

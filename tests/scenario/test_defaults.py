@@ -150,3 +150,17 @@ def test_a_saved_scenario_takes_overrides_and_sweeps_as_the_original_does(source
 def test_an_edited_file_holds_as_written(old, new, wanted):
     scenario = dcfsim.load(tomllib.loads(tomli_w.dumps(saved(AX)).replace(old, new)))
     assert (scenario.warmup_s, scenario.qos, scenario.flow_kinds[0].queue_packets) == wanted
+
+
+def test_the_long_slot_goes_with_the_802_11b_stations():
+    mixed = {"phy": {"standard": "g"}, "stations": [{"standard": "b"}]}
+    assert saved(mixed)["phy"]["slot_us"] == 20
+    for source in (dcfsim.load(mixed), saved(mixed)):
+        assert dcfsim.load(source, {"stations.standard": "g"}).phy.link.slot_ns == 9000
+
+
+def test_a_saved_scenario_holds_the_head_start_of_its_access_point():
+    calls = dcfsim.load(VOICE, {"stations.downlink_mbps": 1})
+    file = saved(calls)
+    assert file["access_point"] == {"scheduler": "round-robin", "edca": "own", "voice": {"aifsn": 1}}
+    assert dcfsim.load(file, {"access_point.edca": "stations"}).access_point.voice is None
