@@ -10,7 +10,7 @@ import pytest
 import dcfsim
 from dcfsim.core import Category
 from dcfsim.scenario import limits
-from dcfsim.scenario.channel import CategoryTable
+from dcfsim.scenario.channel import AccessTable, CategoryTable
 from dcfsim.scenario.messages import dotted_keys
 from dcfsim.scenario.schema import Scenario
 from dcfsim.scenario.traffic import Traffic
@@ -76,6 +76,7 @@ def test_the_scenario_reference_has_every_key_and_limit():
     # A flow has the traffic keys of its group, and the access categories all have the same keys.
     documented |= {key.replace("stations.", "stations.flows.") for key in TRAFFIC_KEYS if key in documented}
     documented |= {f"edca.{name.key}.{key}" for name in Category for key in CategoryTable.model_fields}
+    documented |= {f"access_point.{name.key}.{key}" for name in Category for key in AccessTable.model_fields}
     assert documented == set(dotted_keys(Scenario))
     page = ROOT / "docs/scenarios.md"
     assert dcfsim.load(tomllib.loads(blocks(page, "toml")[0])).station_count == 10

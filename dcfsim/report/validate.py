@@ -108,6 +108,17 @@ def _errors(frame: pd.DataFrame, tolerance: float) -> Figure:
     return fig
 
 
+def example_errors(frame: pd.DataFrame) -> Chart:
+    fig, (axes,) = figure(height_in=1.2 + 0.17 * len(frame))
+    rows, band = np.arange(len(frame)), 100 * frame["tolerance"]
+    axes.barh(rows, 2 * band, 0.7, left=-band, color=FAINT)
+    axes.scatter(100 * frame["throughput_error"], rows, 14, np.where(frame["outside"], VERMILION, BLUE))
+    axes.set_yticks(rows, frame["point"], fontsize=8)
+    axes.set(xlabel="The packet engine's throughput above ns-3's (%)", ylim=(len(frame) - 0.5, -0.5))
+    axes.grid(False, axis="y")
+    return Chart("Difference from ns-3", fig, "Each bar is its point's tolerance.", name="errors")
+
+
 def _error_panel(axes: Axes, frame: pd.DataFrame, column: str, scale: float, tolerance: float) -> None:
     band = scale * tolerance
     axes.axhspan(-band, band, color=FAINT, alpha=0.6, linewidth=0, label="tolerance")

@@ -106,7 +106,7 @@ def test_another_encoding_is_named(tmp_path):
         ({"mac.qos": True, "edca.voice.cw_min": 15}, "edca.voice.cw_min: 15 must not be above cw_max, 7"),
         ({"stations.cw_max": 7}, "stations.0.cw_min: 15 must not be above"),
         ({"stations.standard": "n"}, "802.11n cannot join a network of 802.11a"),
-        ({"phy.standard": "ax", "stations.standard": "g"}, "Allowed: 802.11a, 802.11n, 802.11ac, 802.11ax"),
+        ({"phy.standard": "ax", "stations.standard": "g"}, "802.11g does not exist at 5 GHz"),
         ({"phy.standard": "ax", "stations.streams": 2}, "more than the access point's 1"),
         ({"stations.flows": [{}, {"payload_bytes": 100}]}, "two flows have best_effort uplink traffic"),
         ({"access_point.scheduler": "oldest-first"}, "a scheduler has no effect unless"),

@@ -46,7 +46,8 @@ class Sweep:
         # Tables that no key touches are checked once, not for every row.
         touched = {key.partition(".")[0] for key in self.keys}
         data = to_dict(scenario)
-        fixed = {name: getattr(scenario, name) for name in data if name not in touched}
+        as_given = Scenario.model_validate(data)  # without the defaults that follow the swept keys
+        fixed = {name: getattr(as_given, name) for name in data if name not in touched}
         self._base = data | fixed | {"sweep": None}
         self.check_effective({})
 

@@ -21,6 +21,7 @@ from dcfsim.experiments.datasets.rows import is_static
 from dcfsim.experiments.inputs import Inputs
 from dcfsim.experiments.parallel.executor import check_workers, in_order, run_tasks
 from dcfsim.experiments.sweeps import sweep
+from dcfsim.experiments.validations import examples
 from dcfsim.experiments.validations.points import built_in, is_seedless, ns3_beside, of_sweep, refusal
 from dcfsim.experiments.validations.result import MEASURES, SOURCES, Validation, judge
 from dcfsim.metrics.measures import Measures
@@ -54,7 +55,8 @@ def validate(
     share of throughput, or as a difference in collision probability.
 
     Args:
-        scenario: a path, a built-in name or a dict, with or without a [sweep].
+        scenario: a path, a built-in name or a dict, with or without a [sweep]. "ns3-examples" instead
+            holds the packet engine to ns-3's own examples, in 3 runs each: see docs/ns3.md.
         replications: independent runs of each point; by default those of [sweep], or 8.
         tolerance: 0.02 allows 2% of throughput, and 0.02 of collision probability.
         model: "bianchi" puts Bianchi's model on trial instead.
@@ -67,13 +69,20 @@ def validate(
     model = model_named(model)
     if not 0 <= tolerance < 1:
         raise InputError(f"tolerance is a share below 1, such as 0.02 for 2%, not {tolerance:g}.")
-    loaded = load_seeded({} if scenario is None else scenario, seed)
+    is_examples = scenario == examples.NAME
+    if is_examples and (tolerance, model) != (TOLERANCE, "dcfsim"):
+        raise InputError(f"{examples.NAME} tries no model, and each of its points has its own tolerance.")
+    loaded = load_seeded({} if scenario is None or is_examples else scenario, seed)
     grid = sweep.Sweep(loaded)
-    if replications is None:
+    if replications is None and is_examples:
+        replications = examples.REPLICATIONS
+    elif replications is None:
         replications = grid.replications if grid.replications > 1 else REPLICATIONS
     if replications not in range(2, MAX_REPLICATIONS + 1):
         raise InputError(f"replications must be from 2 to {MAX_REPLICATIONS:,}, not {replications!r}.")
     replications = int(replications)
+    if is_examples:
+        return examples.validate_examples(replications, loaded.seed, progress, jobs=jobs, scheduler=scheduler)
     points = built_in(loaded.seed) if scenario is None else of_sweep(grid, model)
     inputs = None if scenario is None else Inputs(tomllib.loads(grid.to_toml()))
 
