@@ -13,9 +13,14 @@ MOST_ROWS = 15
 def validate(
     scenario: Annotated[
         str | None,
-        Argument(metavar="[SCENARIO]", help="A TOML file or a built-in name. By default, ns-3's points."),
+        Argument(
+            metavar="[SCENARIO]",
+            help="A TOML file, a built-in name or ns3-examples. By default, ns-3's points.",
+        ),
     ] = None,
-    replications: Annotated[int | None, Option(help="Independent runs per point. By default 8.")] = None,
+    replications: Annotated[
+        int | None, Option(help="Independent runs per point. By default 8; for ns3-examples, 3.")
+    ] = None,
     tolerance: Annotated[
         float, Option(help="As a share of throughput, and as a difference in collision probability.")
     ] = 0.02,
@@ -29,9 +34,10 @@ def validate(
     as_json: options.Json = False,
 ) -> None:
     """Check the analytical model against the packet engine. Exits with 1 if it is off."""
-    if settings and scenario is None:
+    is_built_in = scenario in (None, "ns3-examples")
+    if settings and is_built_in:
         raise InputError("--set needs a scenario: the built-in points are those that ns-3 ran.")
-    loaded = None if scenario is None else options.load_sweep(scenario, settings)
+    loaded = scenario if scenario is None or is_built_in else options.load_sweep(scenario, settings)
 
     from dcfsim.analytic.solver import model_named
     from dcfsim.experiments.validations import validate as experiment

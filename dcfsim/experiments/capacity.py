@@ -22,7 +22,7 @@ from dcfsim.report.page import Block, Chart, Listing, Page, Sheet, Shown
 from dcfsim.report.summary import MOST_NAMED, shortfalls
 from dcfsim.scenario.loading import Source, load, load_seeded
 from dcfsim.scenario.overrides import override
-from dcfsim.scenario.saving import to_dict, to_saved
+from dcfsim.scenario.saving import to_saved
 from dcfsim.scenario.schema import Scenario
 from dcfsim.scenario.traffic import LOAD_KEYS
 
@@ -141,7 +141,7 @@ def capacity(
         )
     check_seeds(loaded, seeds)
     check_workers(jobs, None)
-    data, is_count = to_dict(loaded), name == "count"
+    data, is_count = loaded.model_dump(exclude_none=True), name == "count"
     value: float | None = max(_values_replaced(data, override(data, {vary: inf})), default=0) or 1
     if all(kind.saturated for kind in load(loaded, {vary: value}).flow_kinds):
         raise InputError("No flow has a load, so none can be satisfied. Give some group a load_mbps in Mb/s.")

@@ -91,6 +91,13 @@ class Framer:
             return self.exchange(payload_bytes, packets, rts, room_ns)
         return self._fit(packets, psdu_bytes, rts, room_ns)
 
+    def full_exchange(self, payload_bytes: int, rts: bool) -> Exchange:
+        """With all the packets of one size that a frame can hold."""
+        per_mpdu = self.max_amsdu_bytes // (SUBFRAME_HEADER_BYTES + payload_bytes)
+        if per_mpdu <= 1:
+            return self.exchange(payload_bytes, self.window, rts)
+        return self.amsdu_exchange((payload_bytes,) * per_mpdu * self.window, (), self.window, rts, NEVER_NS)
+
     def mixed_exchange(self, payloads_bytes: Sequence[int], rts: bool, room_ns: int = NEVER_NS) -> Exchange:
         """The same for packets of any sizes, taken in order."""
         mpdus_bytes = [payload + self._overhead_bytes for payload in payloads_bytes]

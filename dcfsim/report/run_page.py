@@ -16,7 +16,7 @@ MOST_OPEN_ROWS = 12
 STEADY_RATE_SHARE = 0.05  # a station whose mean rate is this close to its last has kept it
 STATION_COLUMNS = (
     *("station", "group", "rate_mbps", "mean_rate_mbps", "rx_power_dbm"),
-    *("throughput_mbps", "uplink_mbps", "downlink_mbps"),
+    *("throughput_mbps", "uplink_mbps", "downlink_mbps", "airtime_share"),
     *("served_share", "drop_rate", "collision_probability", "mean_delay_ms", "p95_delay_ms"),
     *("mean_access_delay_ms", "mean_rtt_ms", "tcp_timeouts"),
 )
@@ -55,6 +55,8 @@ def blocks(
         columns = stations.filter(items=STATION_COLUMNS).dropna(axis="columns", how="all")
         if not rates_vary:
             columns = columns.drop(columns="mean_rate_mbps", errors="ignore")
+        if senders["mean_rate_mbps"].round().nunique() < 2 and scenario.access_point.scheduler != "airtime":
+            columns = columns.drop(columns="airtime_share", errors="ignore")  # it would follow throughput
         shown.append(Sheet("Stations", columns, folded=len(stations) > MOST_OPEN_ROWS))
     return [*shown, Listing("scenario.toml", scenario_toml, folded=True)]
 

@@ -37,7 +37,8 @@ NS3_DEFAULTS: list[tuple[Callable[[Scenario], bool], dict[str, Any]]] = [
     (lambda s: True, {"access_point.edca": "stations", "stations.queue_packets": 500}),
     (lambda s: True, {"stations.tcp_buffer_bytes": lambda group: 131_072 if group.has_tcp else None}),
     (lambda s: s.has_downlink, {"access_point.scheduler": "oldest-first"}),
-    (lambda s: s.has_positions, {"radio.path_loss": "log-distance", "radio.tx_power_dbm": 16.0206}),
+    (lambda s: s.has_positions, {"radio.tx_power_dbm": 16.0206}),
+    (lambda s: s.has_positions and not s.building, {"radio.path_loss": "log-distance"}),  # it knows no walls
     (lambda s: s.has_positions and s.path_loss == "log-distance", {"radio.reference_loss_db": 46.6777}),
     (lambda s: s.hears_by_position or not s.has_positions, {"mac.rate_control": "ideal"}),
     (

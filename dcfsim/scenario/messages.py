@@ -74,7 +74,8 @@ def _unknown_key(path: list[str], root: type[BaseModel]) -> str:
     homes = [home for home in homes if home.startswith(f"{here}.")] or homes
     homes = [home for home in homes if home.rpartition(".")[0] not in homes or "." not in home]
     if "" in homes:
-        return "unknown key here; it belongs at the top of the file, above every [table]"
+        elsewhere = "".join(f", or under [{home}]" for home in homes if home and home not in _LISTS_OF_TABLES)
+        return f"unknown key here; it belongs at the top of the file, above every [table]{elsewhere}"
     *others, last = (f"[[{home}]]" if home in _LISTS_OF_TABLES else f"[{home}]" for home in homes)
     places = f"{', '.join(others)} or {last}" if others else last
     return f"unknown key here; it belongs under {places}. Allowed here: {', '.join(table.model_fields)}."

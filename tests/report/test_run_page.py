@@ -39,6 +39,11 @@ def test_rates_and_expired_packets_are_told_only_where_there_are_any():
     assert told(run("rate-control", **dashing)) == (True, True, False, True)
 
 
+def test_airtime_is_shown_where_rates_differ():
+    assert "airtime_share" in blocks(run("rate-anomaly"))["Stations"].frame
+    assert "airtime_share" not in blocks(run("dynamic-wifi"))["Stations"].frame
+
+
 def test_the_band_is_explained_where_there_is_one():
     assert "exponential backoff" in run({}).page().charts[0].note
     assert not run({"mac": {"cw": 63}}).page().charts[0].note

@@ -164,3 +164,12 @@ def test_a_saved_scenario_holds_the_head_start_of_its_access_point():
     file = saved(calls)
     assert file["access_point"] == {"scheduler": "round-robin", "edca": "own", "voice": {"aifsn": 1}}
     assert dcfsim.load(file, {"access_point.edca": "stations"}).access_point.voice is None
+
+
+def test_a_datasets_features_follow_the_limits_of_a_category():
+    video = {"max_ampdu_bytes": 0, "max_amsdu_bytes": 7935}
+    group = {"access_category": "video", "mcs": 7}
+    source = {"duration_s": 0.01, "phy": {"standard": "n"}, "edca": {"video": video}, "stations": [group]}
+    row = dcfsim.dataset(source, rows=1, jobs=1).iloc[0]
+    # Five packets make 7648 B, which take 36 + 944 µs. Then come SIFS, the ACK and AIFS.
+    assert (row["ampdu_packets"], row["exchange_us"]) == pytest.approx((5, (980 + 16 + 28 + 34) / 5))

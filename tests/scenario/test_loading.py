@@ -105,6 +105,7 @@ def test_another_encoding_is_named(tmp_path):
         ({"mac.qos": True, "edca.best_effort.cw": 3}, r"belongs under \[mac\]"),
         ({"mac.qos": True, "edca.voice.cw_min": 15}, "edca.voice.cw_min: 15 must not be above cw_max, 7"),
         ({"stations.cw_max": 7}, "stations.0.cw_min: 15 must not be above"),
+        ({"mac.edca": "own"}, r"or under \[access_point\]"),
         ({"stations.standard": "n"}, "802.11n cannot join a network of 802.11a"),
         ({"phy.standard": "ax", "stations.standard": "g"}, "802.11g does not exist at 5 GHz"),
         ({"phy.standard": "ax", "stations.streams": 2}, "more than the access point's 1"),

@@ -82,7 +82,7 @@ def test_they_follow_overrides_and_sweeps(changes, wanted):
         {"stations.transport": "tcp"},
         {"area.radius_m": 5, "radio.hidden_by_position": False},
         {"area.radius_m": 5, "radio.exponent": 2},
-        {"building": {"width_m": 9, "depth_m": 9}, "networks.count": 2},
+        {"building": {"width_m": 9, "depth_m": 9, "walls": [[[4, 0], [4, 9]]]}, "networks.count": 2},
     ],
 )
 def test_one_that_cannot_apply_is_skipped_and_the_saved_file_repeats_the_run(standard, changes):

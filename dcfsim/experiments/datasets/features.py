@@ -83,14 +83,15 @@ class Features:
         if (number, rate_mbps, width_mhz) not in self._known:
             scenario, group = self._scenario, self._scenario.stations[number]
             load_mbps, mix = _traffic(group, self._kinds[number], scenario.duration_s)
-            link = Framer(scenario, group, rate_mbps, width_mhz)
             payload_bytes = airtime_ns = frames = 0.0
             for share, size_bytes, kind in mix:
-                category, header_bytes = (
-                    (kind.category, kind.header_bytes) if kind else (Category.BEST_EFFORT, 0)
-                )
-                exchange = link.exchange(round(size_bytes) + header_bytes, link.window, scenario.mac.rts)
-                aifs_ns = self._phy.difs_ns + (scenario.edca_of(category).aifsn - 2) * self._phy.slot_ns
+                category, downlink, header_bytes = Category.BEST_EFFORT, False, 0
+                if kind:
+                    category, downlink, header_bytes = kind.category, kind.downlink, kind.header_bytes
+                link = Framer(scenario, group, rate_mbps, width_mhz, category=category)
+                exchange = link.full_exchange(round(size_bytes) + header_bytes, scenario.mac.rts)
+                aifsn = scenario.edca_of(category, downlink).aifsn
+                aifs_ns = self._phy.difs_ns + (aifsn - 2) * self._phy.slot_ns
                 payload_bytes += share * size_bytes
                 airtime_ns += share * (exchange.success_ns + aifs_ns) / exchange.packets
                 frames += share / exchange.packets

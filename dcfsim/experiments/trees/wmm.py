@@ -72,7 +72,7 @@ def _under_hostapd(data: dict[str, Any]) -> Scenario:
     edca = {name: _without(table, *AccessTable.model_fields) for name, table in data.get("edca", {}).items()}
     bare = load(data | {"edca": edca, "access_point": {}})
     access_point: dict[str, Any] = {"edca": "own"}
-    if bare.has_downlink:
+    if bare.has_downlink and "scheduler" in data["access_point"]:
         access_point["scheduler"] = data["access_point"]["scheduler"]
     for kind in bare.flow_kinds:
         if kind.category in TXOPS_US:

@@ -80,5 +80,5 @@ class ExampleValidation(Validation):
         from dcfsim.report.validate import example_errors
 
         table = self.readable().assign(example=self["example"])
-        shown = [example_errors(pd.DataFrame(self)), Sheet("Point by point", table, self.key, labels=1)]
+        shown = example_errors(pd.DataFrame(self)), Sheet("Point by point", table, self.key, labels=1)
         return Page("The packet engine against ns-3's examples", self.answer, shown, self.about["command"])
