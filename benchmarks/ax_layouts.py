@@ -2,8 +2,8 @@
 
     python benchmarks/ax_layouts.py [--measure] [NAME ...]
 
-The results of ns3/radio_reference.cc are stored in ns3/ax_layouts.csv. --measure makes them anew, which
-takes some minutes and needs ns-3.
+The results of ns3/radio_reference.cc, and above 20 MHz of ns3/spectrum_reference.cc, are stored in
+ns3/ax_layouts.csv. --measure makes them anew, which takes some minutes and needs ns-3.
 """
 
 import argparse
@@ -32,7 +32,6 @@ def spiral(count: int, radius_m: float, x_m: float = 0, y_m: float = 0) -> list[
 
 
 def layout(*groups: dict, access_points=((0, 0),), width_mhz=20, duration_s=10, sense_dbm=-82, **mac) -> dict:
-    channel = {20: 36, 40: 38, 80: 42}[width_mhz]
     return {
         "format": 2,
         "duration_s": duration_s,
@@ -43,7 +42,7 @@ def layout(*groups: dict, access_points=((0, 0),), width_mhz=20, duration_s=10, 
         "access_point": {"scheduler": "oldest-first"} if any("downlink_mbps" in g for g in groups) else {},
         "radio": {"path_loss": "log-distance", "carrier_sense_dbm": sense_dbm},
         "networks": [
-            {"name": str(number), "position_m": list(place), "channel": channel}
+            {"name": str(number), "position_m": list(place), "channel": 36}
             for number, place in enumerate(access_points)
         ],
         "stations": [{"network": "0"} | group for group in groups],
@@ -90,18 +89,20 @@ LAYOUTS = {
 
 
 def ns3_statements(scenario: dict, error_model: str) -> list[str]:
-    """The layout in the words of radio_reference.cc. The access points come first."""
-    mac, networks = scenario["mac"], scenario["networks"]
+    """The layout in the words of its reference program. The access points come first."""
+    mac, networks, width_mhz = scenario["mac"], scenario["networks"], scenario["phy"]["width_mhz"]
     settings = {
-        "ax": 1,
         "queue_packets": 500,
         "table_error_model": error_model != "nist",
-        "width_mhz": scenario["phy"]["width_mhz"],
         **{key: scenario[key] for key in ("duration_s", "warmup_s")},
         **{key: mac[key] for key in ("rts", "max_ampdu_bytes")},
     }
     sense_dbm = scenario["radio"]["carrier_sense_dbm"]
-    rest = f"{networks[0]['channel']} 20 {sense_dbm} {mac['cw_min']} {mac['cw_max']}"
+    rest = f"20 {sense_dbm} {mac['cw_min']} {mac['cw_max']}"
+    if width_mhz == 20:
+        rest, opening = f"36 {rest}", ["set ax 1", "set width_mhz 20"]
+    else:
+        opening = [f"network 36 {width_mhz} dynamic 0" for _ in networks]
     nodes = ["node {} {} {} {}".format(*each["position_m"], each["name"], rest) for each in networks]
     flows = []
     for each in scenario["stations"]:
@@ -115,16 +116,18 @@ def ns3_statements(scenario: dict, error_model: str) -> list[str]:
                 if load
             ]
             nodes.append(f"node {x_m} {y_m} {each['network']} {rest}")
-    return [f"set {key} {float(value)}" for key, value in settings.items()] + nodes + flows
+    return [f"set {key} {float(value)}" for key, value in settings.items()] + opening + nodes + flows
 
 
 def ns3_network_mbps(scenario: dict, error_model: str, seed: int) -> list[float]:
     with tempfile.NamedTemporaryFile("w") as file:
         file.write("\n".join(ns3_statements(scenario, error_model)))
         file.flush()
-        command = [ns3_program("radio_reference"), f"--layout={file.name}", f"--seed={seed}"]
-        flows = pd.read_csv(io.BytesIO(subprocess.check_output(command)))
-    return flows.groupby(flows[["from", "to"]].min(axis=1)).throughput_mbps.sum().round(3).tolist()
+        program = "radio_reference" if scenario["phy"]["width_mhz"] == 20 else "spectrum_reference"
+        command = [ns3_program(program), f"--layout={file.name}", f"--seed={seed}"]
+        rows = pd.read_csv(io.BytesIO(subprocess.check_output(command)))
+    networks = rows[["from", "to"]].min(axis=1) if "from" in rows else rows.index  # by flow, or by network
+    return rows.groupby(networks).throughput_mbps.sum().round(3).tolist()
 
 
 def measure(names: list[str]) -> None:
