@@ -1,8 +1,8 @@
 """Agents on several networks: `apartments`, and random layouts like it.
 
-    python benchmarks/networks.py [channels] [radio] [cost] [--seeds N] [--layouts N] [--jobs N]
+    python benchmarks/networks.py [channels] [radio] [spectrum] [cost] [--seeds N] [--layouts N] [--step-s S]
 
-With the defaults, `channels` and `radio` take about 15 and 10 minutes of CPU, and `cost` one.
+With the defaults, `channels`, `radio` and `spectrum` take about 15 minutes of CPU each, and `cost` one.
 """
 
 import argparse
@@ -21,6 +21,7 @@ from harness import cpu_s, finish, verdict
 
 AGENTS = ["least-busy", "epsilon-greedy", "channel-bandit", "coordinator"]
 RADIO = {"agent.tx_powers_dbm": [8, 14, 20], "agent.carrier_senses_dbm": [-82, -72, -62]}
+SPECTRUM = {"agent.widths_mhz": [20, 40, 80, 160], "agent.obss_pds_dbm": [-82, -72, -62]}
 
 
 def layout(seed: int, side: int = 3) -> dcfsim.Scenario:
@@ -29,6 +30,7 @@ def layout(seed: int, side: int = 3) -> dcfsim.Scenario:
     if not seed:
         return dcfsim.load(scenario)
     rng, group = np.random.default_rng(seed), scenario["stations"][0]
+    del group["rate_mbps"]  # rate control finds it
     networks, stations = [], []
     for number in range(side**2):
         place_m = 30 * np.array(divmod(number, side)) + rng.uniform(-10, 10, 2)
@@ -39,10 +41,21 @@ def layout(seed: int, side: int = 3) -> dcfsim.Scenario:
     return dcfsim.load(scenario | {"networks": networks, "stations": stations})
 
 
+def late_mbps(
+    scenario: dcfsim.Scenario, agent: str, overrides: dict, step_s: float, steps: int = 500
+) -> float:
+    """The geometric mean over the last 100 steps."""
+    timed = dcfsim.load(scenario, overrides | {"duration_s": steps * step_s, "step_s": step_s})
+    return dcfsim.run(timed, agent).steps["geometric_mean_mbps"].tail(100).mean()
+
+
 def channels(arguments: argparse.Namespace) -> None:
     whole, late = {}, {}
     for number in range(arguments.layouts):
-        table = dcfsim.compare(layout(number), AGENTS, arguments.seeds, jobs=arguments.jobs)
+        timed = dcfsim.load(
+            layout(number), {"duration_s": 200 * arguments.step_s, "step_s": arguments.step_s}
+        )
+        table = dcfsim.compare(timed, AGENTS, arguments.seeds, jobs=arguments.jobs)
         name = f"layout {number}" if number else "apartments"
         whole[name] = 100 * table.set_index("agent")["share_of_oracle"]
         regret = table.trace.pivot_table("mean_cumulative_regret", "step", "agent")
@@ -69,6 +82,7 @@ def radio(arguments: argparse.Namespace) -> None:
     cases = {
         "coordinator, channels alone": ("coordinator", {}),
         "coordinator": ("coordinator", RADIO),
+        "channel-bandit, channels alone": ("channel-bandit", {}),
         "channel-bandit, selfish": ("channel-bandit", RADIO),
         "channel-bandit, shared": ("channel-bandit", shared),
         "epsilon-greedy, selfish": ("epsilon-greedy", RADIO),
@@ -78,15 +92,40 @@ def radio(arguments: argparse.Namespace) -> None:
     for number in range(min(arguments.layouts, 3)):
         rows[number] = {}
         for case, (agent, overrides) in cases.items():
-            steps = dcfsim.run(dcfsim.load(layout(number), overrides | {"duration_s": 50}), agent).steps
-            rows[number][case] = steps["geometric_mean_mbps"].tail(100).mean()
+            rows[number][case] = late_mbps(layout(number), agent, overrides, arguments.step_s)
         print(number, {case: round(float(mbps), 1) for case, mbps in rows[number].items()}, flush=True)
     table = pd.DataFrame(rows)
     print(f"\nGeometric mean (Mb/s) in the last 100 of 500 steps, by layout\n{table.round(1)}\n")
-    ratio = (table.loc["coordinator"] / table.loc["coordinator, channels alone"]).min()
-    verdict(
-        "coordinator with all lists against channels alone, worst layout", f"{ratio:.2f}", "1", ratio >= 1
-    )
+    at_least(table.T, "coordinator", "coordinator, channels alone", 1)
+    at_least(table.T, "channel-bandit, selfish", "channel-bandit, channels alone", 1)
+
+
+def spectrum(arguments: argparse.Namespace) -> None:
+    """Nine 802.11ax networks in 160 MHz, which all start at 20 MHz on channel 36."""
+    rows, step_s = {}, arguments.step_s
+    for number in range(101, 101 + arguments.layouts):
+        ax = dcfsim.load(layout(number), {"phy.standard": "802.11ax", "agent.channels": [*range(36, 65, 4)]})
+        # Its scans are over by step 28, and nothing changes after them.
+        rows[number] = {
+            f"least-busy, {mhz} MHz": late_mbps(ax, "least-busy", {"phy.width_mhz": mhz}, step_s, steps=130)
+            for mhz in SPECTRUM["agent.widths_mhz"]
+        }
+        rows[number] |= {
+            "best least-busy": max(rows[number].values()),
+            "coordinator": late_mbps(ax, "coordinator", SPECTRUM, step_s),
+            "channel-bandit, channels alone": late_mbps(ax, "channel-bandit", {}, step_s),
+            "channel-bandit": late_mbps(ax, "channel-bandit", SPECTRUM, step_s),
+        }
+        print(number, {case: round(float(mbps), 1) for case, mbps in rows[number].items()}, flush=True)
+    table = pd.DataFrame(rows)
+    print(f"\nGeometric mean (Mb/s) in the last 100 of 500 steps, by layout\n{table.round(1)}\n")
+    at_least(table.T, "coordinator", "best least-busy", 1.15)
+    at_least(table.T, "channel-bandit", "channel-bandit, channels alone", 1)
+
+
+def at_least(table: pd.DataFrame, case: str, other: str, target: float) -> None:
+    ratio = (table[case] / table[other]).min()
+    verdict(f"{case} over {other}, worst layout", f"{ratio:.2f}", f"{target}", ratio >= target)
 
 
 def cost(arguments: argparse.Namespace) -> None:
@@ -112,13 +151,14 @@ class _Timed:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (channels, radio, cost)}
+    parts = {part.__name__: part for part in (channels, radio, spectrum, cost)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--layouts", type=int, default=6)
+    parser.add_argument("--step-s", type=float, default=0.1)
     parser.add_argument("--jobs", type=int)
     given = parser.parse_args()
     for name in given.parts:

@@ -8,6 +8,7 @@ from dcfsim_agents.actions import Config, as_config
 from dcfsim_agents.agent import Agent, Observation
 from dcfsim_agents.checks import check_number
 from dcfsim_agents.scales import LogScale
+from dcfsim_agents.trials import Trials
 
 # All in log reward, so 0.1 is about 10%.
 FIRST_DRIFT = 0.25  # how far an action's worth moves in a step, while the neighbours are still searching
@@ -18,6 +19,7 @@ NOISE_STEP = 1.1  # the factor by which the estimate of the noise moves
 LEAST_SURPRISE, SURPRISE_NOISES = 0.14, 3  # a reward that is off by less, or by fewer noises, is chance
 SPILL = 0.25  # the share of a surprising loss that puts the other actions in doubt too
 DITHER = 0.2  # in standard deviations; it keeps two neighbours from moving in step
+REDOUBT = 0.2  # about every channel, once another setting has changed
 UNTRIED = 1e4  # a variance
 
 
@@ -70,6 +72,7 @@ class ChannelBandit(Agent):
     A Kalman filter follows each action's log reward, and the agent plays the greatest mean plus a multiple of
     the doubt about it. Doubt grows fast at first and ever more slowly, so that the networks settle together.
     A sudden loss means that a neighbour has moved in, and may have left room elsewhere: doubt then jumps.
+    Where there is more to choose than the channel, the arms are the channels, and `Trials` finds the rest.
 
     Args:
         optimism: Standard deviations added to each action's mean.
@@ -79,24 +82,44 @@ class ChannelBandit(Agent):
 
     def start(self) -> None:
         check_number("optimism", self.optimism, 0)
-        self._actions = tuple(self.actions)
-        self.means = [0.0] * len(self._actions)
-        self._variances = [UNTRIED] * len(self._actions)
+        self._arms = tuple(self.actions)
+        self._trials: Trials | None = None
+        if self._arms == self._configs and len({arm._replace(channel=None) for arm in self._arms}) > 1:
+            self._trials = Trials(self._configs, self.rng)
+            self._arms = tuple(dict.fromkeys(config.channel for config in self._configs))
+        self.means = [0.0] * len(self._arms)
+        self._variances = [UNTRIED] * len(self._arms)
         self._log = LogScale()
         self._noise = 2 * LEAST_NOISE
-        self._steps, self._last = 0, -1
+        self._steps, self._last, self._trial_gain = 0, -1, 0.0
 
     def act(self, observation: Observation) -> Any:
+        if self._trials is None:
+            return self._choose()
+        if self._trials.review(observation):
+            self.means = [mean + self._trial_gain for mean in self.means]
+            self._variances = [variance + REDOUBT**2 for variance in self._variances]
+        channel = self._arms[self._last] if self._trials.running else self._choose()
+        return self._trials.tried._replace(channel=channel)
+
+    def learn(self, observation: Observation, action: Any, reward: float) -> None:
+        if self._trials is None:
+            self._follow(self._arms.index(action), self._log(reward))
+        elif self._trials.running:
+            self._trial_gain = self._log(reward) - self.means[self._last]
+        else:
+            self._follow(self._arms.index(action.channel), self._log(reward))
+
+    def _choose(self) -> Any:
         draws = self.rng.normal(self.optimism, DITHER, len(self.means)).tolist()
         scores = [
             mean + (draw if variance < UNTRIED else abs(draw)) * math.sqrt(variance)
             for mean, variance, draw in zip(self.means, self._variances, draws, strict=True)
         ]
-        return self._actions[scores.index(max(scores))]
+        return self._arms[scores.index(max(scores))]
 
-    def learn(self, observation: Observation, action: Any, reward: float) -> None:
-        index = self._actions.index(action)
-        error = self._log(reward) - self.means[index]
+    def _follow(self, index: int, log_reward: float) -> None:
+        error = log_reward - self.means[index]
         if index == self._last:  # this follows the median error, which a neighbour's move hardly shifts
             factor = NOISE_STEP if abs(error) > self._noise else 1 / NOISE_STEP
             self._noise = max(self._noise * factor, LEAST_NOISE)

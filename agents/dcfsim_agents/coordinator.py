@@ -89,7 +89,7 @@ class Coordinator(Controller):
 
     def _begin(self, observation: Observation) -> None:
         self._space = PlanSpace(self._actions, [observation.networks[name].config for name in self.networks])
-        self._model = PlanModel(self._space.channels, self._space.settings)
+        self._model = PlanModel(self._space.channels, self._space.bands, self._space.settings)
         self._plan = self._space.first(self.rng)
         self._parents = self._plan[None]
 

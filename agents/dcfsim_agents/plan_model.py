@@ -13,7 +13,8 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
 # The prior, in log reward.
-SHARING_COST = 0.3  # the mean, for each network on the same channel
+SHARING_COST = 0.3  # the mean, for each network that covers its whole band
+WIDTH_GAIN = 0.5  # the mean, for each doubling of its band
 CHANGE_COST = 0.025  # the mean, for each step of a setting along its list
 LEVEL = 2.0  # the rest are standard deviations: of a network's own level,
 CROWDING = 0.15  # of the cost of sharing, as far as it is the same with all others,
@@ -39,11 +40,13 @@ class PlanModel:
 
     Args:
         channels: Each action's channel, numbered from 0.
+        bands: By network, action and 20 MHz channel, 1 if it is bonded and else 0.
         settings: By network and action, the steps by which its other settings differ from the scenario's.
     """
 
-    def __init__(self, channels: Ints, settings: Floats) -> None:
-        self._channels, self._settings = channels, settings
+    def __init__(self, channels: Ints, bands: Floats, settings: Floats) -> None:
+        self._channels, self._bands, self._settings = channels, bands, settings
+        self._doublings = np.log2(bands.sum(-1))
         count = len(settings)
         self._networks = np.arange(count)
         self._setting_weights = np.where(np.eye(count), OWN_SETTING, THEIR_SETTING)[:, None, :, None]
@@ -76,13 +79,15 @@ class PlanModel:
         return _Fit(evidence, channel_weight, features, inverse, weights)
 
     def _sharing(self, plans: Ints) -> Floats:
-        """By network, plan and other network."""
-        channels = self._channels[plans]
-        return np.asarray(channels.T[..., None] == channels, float)
+        """By network, plan and other network, the share of the former's band that the latter covers."""
+        bands = self._bands[self._networks, plans]
+        shares = bands @ bands.transpose(0, 2, 1) / bands.sum(-1, keepdims=True)
+        return np.asarray(shares.transpose(1, 0, 2))
 
     def _prior_mean(self, plans: Ints) -> Floats:
         moved = np.abs(self._settings[self._networks, plans]).sum(-1).T
-        return np.asarray(-SHARING_COST * (self._sharing(plans).sum(-1) - 1) - CHANGE_COST * moved)
+        gain = WIDTH_GAIN * self._doublings[self._networks, plans].T
+        return np.asarray(gain - SHARING_COST * (self._sharing(plans).sum(-1) - 1) - CHANGE_COST * moved)
 
     def _features(self, plans: Ints, channel_weight: float) -> Floats:
         sharing = self._sharing(plans)

@@ -14,7 +14,7 @@ MOST_STEPS = 8  # into which a long list of settings is cut
 
 
 class PlanSpace:
-    """`channels` and `settings` are what a `PlanModel` takes; `kinds` counts the settings with a choice.
+    """`channels`, `bands` and `settings` are a `PlanModel`'s; `kinds` counts the settings with a choice.
 
     Args:
         actions: Those that each network may be given.
@@ -34,6 +34,15 @@ class PlanSpace:
                 for start in own
             ]
         )
+        bands = [
+            [
+                band(each.channel or start.channel or 0, each.width_mhz or start.width_mhz or 20)
+                for each in configs
+            ]
+            for start in own
+        ]
+        parts = sorted({part for row in bands for each in row for part in each})
+        self.bands = np.array([[[part in each for part in parts] for each in row] for row in bands], float)
         self.kinds = max(sum(len(values) > 1 for values in lists), 1)
 
         differs = places[:, None] != places
@@ -74,6 +83,16 @@ class PlanSpace:
         other = (one + rng.integers(1, max(count, 2))) % count
         swapped = np.select([channels == one, channels == other], [other, one], channels)
         return np.asarray(self._on[plan, swapped])
+
+
+def band(channel: int, width_mhz: int) -> range:
+    """The 20 MHz channels that a network bonds. Their numbers are 4 apart."""
+    span = width_mhz // 5
+    if channel < 36:  # at 2.4 GHz the lower half of the band bonds upwards, and the upper half downwards
+        first = channel if channel <= 7 else channel + 4 - span
+    else:
+        first = channel - (channel - max(start for start in (36, 100, 149) if start <= channel)) % span
+    return range(first, first + span, 4)
 
 
 def _steps(value: Any, start: Any, values: list[Any]) -> list[float]:

@@ -1,4 +1,4 @@
-"""A comparison's figures of channels, powers and thresholds: the map, and the choices over time."""
+"""A comparison's figures of the networks' settings: the map, the band, and the choices over time."""
 
 from collections.abc import Mapping
 from math import ceil
@@ -12,6 +12,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from dcfsim.report import bands
 from dcfsim.report.map import draw_building, unfolded_y_m
 from dcfsim.report.page import Block, Chart
 from dcfsim.report.style import COLOUR_MAP, COLOURS, FAINT, INK, MARKERS, figure, grid, keys_above
@@ -21,6 +22,8 @@ SETTINGS = {
     "channel": ("Channels", "channel {:g}"),
     "tx_power_dbm": ("Transmit powers", "{:g} dBm"),
     "carrier_sense_dbm": ("Carrier-sense thresholds", "{:g} dBm"),
+    "width_mhz": ("Widths", "{:g} MHz"),
+    "obss_pd_dbm": ("OBSS-PD levels", "{:g} dBm"),
     "cw": ("Windows", "CW {:g}"),
 }
 MAX_NAMED = 12  # networks
@@ -39,6 +42,8 @@ def blocks(
     if len(places) > 1 and all(places.values()):
         about = f"{note} The last quarter of the run: each network's usual channel, and its mean Mb/s."
         charts.append(Chart("The networks by channel", _map(traces, places, building), about, name="map"))
+    if f"width_mhz[{next(iter(places))}]" in columns and len(places) <= MAX_NAMED:
+        charts.append(Chart("The band", _band(traces, list(places)), f"{note} {bands.NOTE}", name="band"))
     for setting, (title, _) in SETTINGS.items():
         rows = {name: f"{setting}[{name}]" if len(places) > 1 else setting for name in places}
         if all(column in columns for column in rows.values()):
@@ -80,6 +85,30 @@ def _choices(traces: Traces, values: Mapping[str, Any], networks: list[str], set
     keys = [Patch(color=colours[code], label=form.format(level)) for code, level in enumerate(levels)]
     keys_above(fig, keys[:: ceil(len(keys) / MAX_KEYS)])
     return fig
+
+
+def _band(traces: Traces, networks: list[str]) -> Figure:
+    parts = {
+        agent: bands.by_channel(pd.concat(_stays(trace, name) for name in networks))
+        for agent, trace in traces.items()
+    }
+    channels = sorted(set(pd.concat(parts.values())["part"]))
+    height_in = 0.4 + min(len(channels) * max(0.04 * len(networks), 0.25), 4)
+    fig, panels = figure(len(traces), height_in=0.9 + height_in * len(traces), sharex=True)
+    for axes, (agent, trace) in zip(panels, traces.items(), strict=True):
+        keys = bands.draw(axes, parts[agent], networks, channels)
+        axes.set_xlim(0, trace["time_s"].iloc[-1])
+        axes.set_title(fill(agent, 60), loc="left", fontsize=10)
+    panels[-1].set_xlabel("Time (s)")
+    keys_above(fig, keys)
+    return fig
+
+
+def _stays(trace: pd.DataFrame, network: str) -> pd.DataFrame:
+    """A row for each stretch in which the network kept its channel and width."""
+    band = pd.DataFrame({key: trace[f"{key}[{network}]"].to_numpy() for key in ("channel", "width_mhz")})
+    stays, times_s = band[band.ne(band.shift()).any(axis="columns")], trace["time_s"].to_numpy()
+    return stays.assign(network=network, start=times_s[stays.index], end=times_s[[*stays.index[1:], -1]])
 
 
 def _map(traces: Traces, places: Mapping[str, Any], building: Building | None) -> Figure:

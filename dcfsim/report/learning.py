@@ -13,7 +13,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from dcfsim.actions import radio_lists
+from dcfsim.actions import RADIO_KEYS, radio_lists
 from dcfsim.core import Floats
 from dcfsim.report.over_time import thinned
 from dcfsim.report.page import Chart
@@ -22,7 +22,7 @@ from dcfsim.scenario.schema import Scenario
 
 MOST_MARKS = 1_000
 MANY_ACTIONS = 12
-_WORDS = {"channel": "channel", "tx_power_dbm": "power", "carrier_sense_dbm": "threshold"}
+_WORDS = dict(zip(RADIO_KEYS, ("channel", "power", "threshold", "width", "OBSS-PD"), strict=True))
 
 
 def charts(steps: pd.DataFrame, scenario: Scenario) -> list[Chart]:
@@ -71,7 +71,7 @@ def _draw(
 
     ends_s = np.append(steps["time_s"].to_numpy()[1:], edges_s[-1])
     quantity, played = _played(settings, list(actions.values()), len(steps))
-    table_axes.set_ylabel(quantity.capitalize())
+    table_axes.set_ylabel(quantity[0].upper() + quantity[1:])
     _mark(table_axes, (steps["time_s"] + ends_s).to_numpy() / 2, played, steps[f"explored{whose}"].eq(True))
     legend(table_axes)
 

@@ -9,14 +9,14 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from dcfsim.report import style
+from dcfsim.report import bands, style
 from dcfsim.report.style import CATEGORY_COLOURS, FAINT, GREY, INK, SKY, figure, keys_above
 
 _LOST = "lost"
 _CONTENDED = ["backoff", "RTS", "DATA", "BlockAckReq", "CF-End"]  # these belong to one access category
 
 _WIDTH_IN, _TALLEST_IN = 11.0, 16.0
-_LANE_IN = 0.55
+_LANE_IN, _BAND_IN = 0.55, 2.2
 _PLOT_WIDTH_PT = 72 * (_WIDTH_IN - 1.8)  # about what the lanes' names leave
 _NARROWEST_SLOT_PT, _NARROWEST_WAIT_PT = 1.5, 0.5
 _MOST_VECTOR_BARS = 2000  # more would make an SVG file of megabytes
@@ -64,7 +64,18 @@ def draw(spans: pd.DataFrame) -> Figure:
     by_category = not categories.eq("best_effort").all()
     lanes = _lanes(spans, networks, by_category)
     height_in = min(1.3 + _LANE_IN * len(lanes), _TALLEST_IN)
-    fig, (axes,) = figure(width_in=_WIDTH_IN, height_in=height_in)
+    frames = spans.dropna(subset="width_mhz")
+    # The band is shown where frames fill different parts of it, and some are bonded.
+    if (frames.width_mhz > 20).any() and len(frames.value_counts(["channel", "width_mhz"])) > 1:
+        sizes = height_in - 1.3, _BAND_IN - 0.3
+        fig, (axes, below) = figure(
+            2, width_in=_WIDTH_IN, height_in=height_in + _BAND_IN, sharex=True, height_ratios=sizes
+        )
+        _draw_band(below, frames, list(networks))
+    else:
+        fig, (axes,) = figure(width_in=_WIDTH_IN, height_in=height_in)
+    fig.axes[-1].set_xlabel("Time (ms)", fontsize=12)
+    fig.axes[-1].tick_params(axis="x", labelsize=12)
     lane_pt = 72 * (height_in - 1.3) / len(lanes)
     _draw_lanes(axes, lanes, lane_pt)
     slot_ns = spans.attrs["slot_ns"]
@@ -124,12 +135,16 @@ def _draw_lanes(axes: Axes, lanes: list[_Lane], lane_pt: float) -> None:
         axes.axhspan(own[0] - 0.9, own[-1] + 0.1, color=SKY, alpha=0.12, linewidth=0, zorder=0)
     axes.hlines(floors, 0, 1, transform=axes.get_yaxis_transform(), color=GREY, linewidth=0.7)
     axes.set_ylim(len(lanes) - 0.8, -0.85)
-    axes.set_xlabel("Time (ms)", fontsize=12)
     axes.ticklabel_format(axis="x", style="plain", useOffset=False)
-    axes.tick_params(axis="x", labelsize=12)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     axes.grid(False, axis="y")
+
+
+def _draw_band(axes: Axes, frames: pd.DataFrame, networks: list[str]) -> None:
+    parts = bands.by_channel(frames.assign(start=frames.start_ns / 1e6, end=frames.end_ns / 1e6))
+    keys = bands.draw(axes, parts, networks, sorted(set(parts["part"])))
+    axes.legend(handles=keys, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=9, frameon=False)
 
 
 def _draw_bars(axes: Axes, bars: pd.DataFrame, look: _Look) -> Patch:

@@ -6,7 +6,9 @@ from itertools import product
 import numpy as np
 import pytest
 
+from dcfsim.phy.channels import bonded
 from dcfsim_agents import AgentError, Config, Controller, Observation, Team, combinations, make
+from dcfsim_agents.plans import band
 
 CHANNELS = combinations(channel=[1, 6, 11])
 # Nine networks in a ring. Each shares the air equally with the two on either side that are on its channel,
@@ -91,6 +93,38 @@ def test_a_settled_channel_bandit_moves_when_a_neighbour_arrives():
         agent.learn(observation, action, worth[action.channel])
     assert played[200:300].count(Config(channel=1)) > 95
     assert Config(channel=1) not in played[310:]
+
+
+def test_the_coordinator_knows_the_bands_as_the_phy_has_them():
+    wide = product([*range(36, 65, 4), 42, 50, 100, 116, 128, 149, 161, 177], [20, 40, 80, 160])
+    for pair in [*wide, *product(range(1, 14), [20, 40])]:
+        assert tuple(band(*pair)) == bonded(*pair)
+
+
+def test_the_coordinator_gives_each_network_a_block_of_its_own():
+    def game(plan):
+        bands = np.array([[part in band(c.channel, c.width_mhz) for part in range(36, 57, 4)] for c in plan])
+        return (bands / np.maximum(NEAR.astype(int) @ bands, 1)).sum(1)
+
+    # Three neighbours in a row have six channels, so nobody can have more than two on average.
+    actions = combinations(channel=range(36, 57, 4), width_mhz=[20, 40])
+    assert play("coordinator", game, actions=actions, steps=60)[0][-10:].mean() > 1.9
+
+
+@pytest.mark.parametrize(
+    ("gain", "neighbour_share", "width_mhz"), [(1.9, 0.3, 80), (1.15, 0.3, 20), (1.15, 0, 80)]
+)
+def test_a_channel_bandit_widens_if_it_gains_much_or_disturbs_nobody(gain, neighbour_share, width_mhz):
+    agent = make("channel-bandit").reset(0, configs=combinations(channel=[36, 52], width_mhz=[20, 40, 80]))
+    observation, played = Observation(0, 2, config=Config(channel=36, width_mhz=40)), []
+    for step in range(1, 300):
+        played.append(action := agent.act(observation))
+        reward = {36: 10, 52: 30}[action.channel] * gain ** np.log2(action.width_mhz)
+        agent.learn(observation, action, reward)
+        last = {"reward": reward, "neighbour_share": neighbour_share}
+        observation = Observation(step, 2, last, config=action)
+    assert played[0].width_mhz == 40
+    assert played[-100:].count(Config(channel=52, width_mhz=width_mhz)) > 80
 
 
 def test_least_busy_listens_once_on_each_channel_and_allows_for_its_own_airtime():

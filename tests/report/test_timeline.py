@@ -1,6 +1,7 @@
 import pandas as pd
 import pytest
 
+import dcfsim
 from dcfsim.report.style import svg
 from dcfsim.report.timeline import draw
 
@@ -21,7 +22,7 @@ SPANS = [
 def drawn(rows, categories="best_effort", packets=1, rates_mbps=54.0, **attrs):
     spans = pd.DataFrame(rows, columns=["station", "kind", "start_ns", "end_ns", "lost", "slots"])
     spans[["start_ns", "end_ns"]] = 1000 * spans[["start_ns", "end_ns"]].astype(int)
-    spans = spans.assign(access_category=categories, packets=packets, rate_mbps=rates_mbps)
+    spans = spans.assign(access_category=categories, packets=packets, rate_mbps=rates_mbps, width_mhz=20)
     spans.attrs = {"slot_ns": 9000, "from_ns": 0, "to_ns": 700_000, "networks": {"home": [-1, 0, 4]}, **attrs}
     return draw(spans)
 
@@ -96,3 +97,14 @@ def test_rates_are_written_only_where_they_differ():
     fig = drawn(rows, rates_mbps=[8.603, 54, 6])
     assert texts(fig.axes[0].texts) == ["8.6 Mb/s", "DATA", "54 Mb/s", "DATA", "BlockAckReq"]
     assert texts(fig.legends[0].texts) == ["DATA", "BlockAckReq"]
+
+
+def test_the_band_shows_each_frame_on_the_channels_that_it_fills():
+    spans = dcfsim.timeline(dcfsim.load("bonding", {"networks.0.channel": 40}), 0, 30)
+    wide, narrow = (spans[spans.network == name].dropna(subset="width_mhz") for name in ("wide", "narrow"))
+    assert (set(wide.channel), set(narrow.channel)) == ({40}, {44})
+    axes = draw(spans).axes[1]
+    assert texts(axes.get_yticklabels()) == ["36", "40", "44", "48"]
+    rows = [[round(path.vertices[:, 1].mean()) for path in each.get_paths()] for each in axes.collections]
+    assert [rows[0].count(row) for row in (0, 3)] == [len(wide), (wide.width_mhz == 80).sum()]
+    assert rows[1] == [2] * len(narrow)

@@ -16,6 +16,7 @@ from dcfsim.mac.framer import Framer
 from dcfsim.metrics.columns import Metrics
 from dcfsim.packet.engine import PacketEngine
 from dcfsim.packet.tracer import Span, Tracer
+from dcfsim.phy.channels import primary
 from dcfsim.refusals import as_input_error
 from dcfsim.report.page import Chart, Page, ShownFrame
 from dcfsim.scenario.loading import Source, load_seeded
@@ -42,10 +43,12 @@ class _StretchEngine:
         self._exchange_ns = cache(self._longest_exchange_ns)
         self._now_ns = 0
         self.stations: set[int] = set()
+        self.channels: dict[int, list[int]] = {}  # by the start of each step, every network's primary
 
     def step(self, topology: Topology, configs: Configs, duration_ns: int) -> Measurement:
         from_ns, to_ns = self._tracer.from_ns, self._tracer.to_ns
         start_ns, self._now_ns = self._now_ns, self._now_ns + duration_ns
+        self.channels[start_ns] = [primary(config.channel, config.width_mhz) for config in configs]
         if start_ns < to_ns and self._now_ns > from_ns:
             self.stations.update((topology.active & self._shown).nonzero()[0].tolist())
         if len(self.stations) > MAX_STATIONS:
@@ -105,7 +108,8 @@ def timeline(
     # By node: the stations, and then the access points, which are numbered -1, -2 and so on.
     count = scenario.station_count
     station = np.append(np.arange(count), -1 - np.arange(len(names)))
-    network = np.array(names)[np.append(Metrics(scenario).station_network, np.arange(len(names)))]
+    home = np.append(Metrics(scenario).station_network, np.arange(len(names)))
+    network = np.array(names)[home]
     shown = np.isin(network, chosen)
 
     stretch = _StretchEngine(scenario, tracer, shown[:count])
@@ -120,6 +124,8 @@ def timeline(
     spans["access_category"] = np.array([each.key for each in Category])[categories]
     spans["access_category"] = spans["access_category"].where(spans["kind"] != "NAV")
     spans["network"] = network[nodes]
+    step = np.searchsorted(list(stretch.channels), spans["start_ns"], "right") - 1
+    spans["channel"] = np.array(list(stretch.channels.values()))[step, home[nodes]]
     lanes = [node for node in (*range(count, len(station)), *sorted(stretch.stations)) if shown[node]]
     spans.attrs = {
         "slot_ns": scenario.phy.link.slot_ns,
