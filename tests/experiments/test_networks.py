@@ -211,3 +211,15 @@ def test_a_plan_that_was_only_searched_for_is_named_so():
     table = dcfsim.compare(scenario, "standard", seeds=1)
     assert table.trace.query("agent == 'oracle'")["channel[b]"].tolist() == [40] * 4
     assert "of the best plan found" in table.answer
+
+
+def test_a_network_that_ignores_frames_on_its_new_channel_first_finishes_on_its_old_one():
+    class Hopper(Agent):
+        def act(self, observation):
+            return Config(channel=(36, 40)[observation.step % 2])
+
+    # Only long frames are still on the air when the other's next one begins.
+    hopping = {"agent.channels": [36, 40], "duration_s": 0.6, "step_s": 0.01, "stations.0.mcs": 2}
+    attempts = dcfsim.run(dcfsim.load("spatial-reuse", hopping), {"left": Hopper()}, attempts=True).attempts
+    own = attempts[attempts["station"] == 0].sort_values("start_ns")
+    assert (own["start_ns"].to_numpy()[1:] > own["end_ns"].to_numpy()[:-1]).all()

@@ -8,7 +8,7 @@ from dcfsim.mac.edcaf import Edcaf
 from dcfsim.packet.bss import Run
 from dcfsim.packet.frames.agenda import Agenda
 from dcfsim.packet.frames.countdown import Countdown
-from dcfsim.packet.frames.deferrals import ANY_NAV, BUSY
+from dcfsim.packet.frames.deferrals import ANY_NAV, BUSY, HANDOVER
 from dcfsim.packet.frames.masks import nodes_of
 from dcfsim.packet.frames.members import Members
 from dcfsim.packet.frames.radios import Radios
@@ -141,7 +141,7 @@ class Contention:
 
     def wake(self, edcaf: Edcaf, now_ns: int) -> None:
         """A packet has found the EDCAF idle."""
-        busy = self._radios.busy() | self._deferrals.waiting(ANY_NAV | BUSY, now_ns)
+        busy = self._radios.busy() | self._deferrals.waiting(ANY_NAV | BUSY | HANDOVER, now_ns)
         counter, begin_ns = edcaf.wake(*self.remove(edcaf), now_ns, bool(busy & self._members.bit(edcaf)))
         self.add(edcaf, counter, begin_ns)
 

@@ -12,9 +12,10 @@ NAV = 1
 RTS_NAV = 2  # which lapses early, unless a header confirms it
 BUSY = 4
 EIFS = 8
+HANDOVER = 16  # it is still finishing on another medium, whatever it senses or ignores on this one
 ANY_NAV = NAV | RTS_NAV
 PROVISIONAL = EIFS | RTS_NAV  # a header may change these
-ANY_REASON = ANY_NAV | BUSY | EIFS
+ANY_REASON = ANY_NAV | BUSY | EIFS | HANDOVER
 NOBODY = -1
 
 _until_ns = attrgetter("until_ns")

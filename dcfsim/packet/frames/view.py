@@ -11,7 +11,7 @@ from dcfsim.mac.exchange import NEVER_NS
 from dcfsim.packet.bss import Run
 from dcfsim.packet.frames.agenda import ARRIVALS, PHASES, Agenda, Steps
 from dcfsim.packet.frames.air import Powers
-from dcfsim.packet.frames.deferrals import BUSY
+from dcfsim.packet.frames.deferrals import HANDOVER
 from dcfsim.packet.frames.exchanges import Exchanges
 from dcfsim.packet.frames.members import Members
 from dcfsim.packet.frames.radios import Radios
@@ -55,7 +55,7 @@ class Frames:
         self._reported = np.zeros((len(ChannelTally), len(members.networks)))
         self._watches: dict[Arrivals | TcpArrivals, object] = {}  # the latest of each; all others end
         for bss, nodes, until_ns in zip(members.networks, members.by_network, free_ns, strict=True):
-            radios.deferrals.add(BUSY, nodes, until_ns)
+            radios.deferrals.add(HANDOVER, nodes, until_ns)
             self._watch(bss.arrivals)
             if isinstance(bss.arrivals, TcpArrivals):
                 bss.arrivals.on_sooner = partial(self._watch, bss.arrivals)
