@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dcfsim.actions import RADIO_KEYS
 from dcfsim.report import compare_plans, curves, learning, map, over_time, service
 from dcfsim.report.page import Block, Chart, Listing, Sheet
 from dcfsim.report.summary import summary_table, who_table
@@ -62,9 +63,9 @@ def blocks(
 
 
 def _choices(steps: pd.DataFrame, networks: list[str]) -> list[Block]:
-    """Each network's channel, power and threshold over time, if any of them changes."""
-    chosen = steps.filter(regex=r"^(channel|tx_power_dbm|carrier_sense_dbm)(\[|$)").select_dtypes("number")
-    if not (chosen.nunique() > 1).any():
+    """Each network's settings over time, if any of them changes or several networks bond."""
+    chosen = steps.filter(regex=rf"^({'|'.join(RADIO_KEYS)})(\[|$)").select_dtypes("number")
+    if not (chosen.nunique() > 1).any() and f"width_mhz[{networks[0]}]" not in chosen:
         return []
     end = chosen.tail(1).assign(time_s=steps.attrs["dcfsim"]["duration_s"])
     trace = pd.concat([chosen.assign(time_s=steps["time_s"]), end])
