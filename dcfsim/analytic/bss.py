@@ -153,6 +153,10 @@ class BssTable(ByNetwork):
         return self.lifetime_ns < NEVER_NS
 
     @cached_property
+    def arrivals_expire(self) -> Bools:
+        return self.expires & self.any_flow(self.loaded)
+
+    @cached_property
     def requests(self) -> Bools:
         return self.any_flow(self.ack_window > 0) & ((self.block_ack_request > 0) | self.expires)
 
@@ -162,7 +166,8 @@ class BssTable(ByNetwork):
 
     def variants(self, among: Bools) -> Iterator[Ints]:
         """Networks whose equations have the same terms. A term that one lacks would change its rounding."""
-        terms = np.packbits([self.edca_model, self.positioned, self.expires, self.requests, self.slows], 0)[0]
+        has = self.edca_model, self.positioned, self.expires, self.arrivals_expire, self.requests, self.slows
+        terms = np.packbits(has, 0)[0]
         return (np.flatnonzero(among & (terms == each)) for each in np.unique(terms[among]))
 
     @cached_property

@@ -125,12 +125,14 @@ class FlowClasses:
                 class_of[flow] = len(self._classes)
             arrivals_per_ns = inf if is_draining else traffic.arrivals_per_ns[number]
             offer = arrivals_per_ns, kind.queue_packets, kind.downlink, len(alike)
-            slow, slowed = link, (rate_mbps, 1, 0)
+            slow = link
+            slowed: tuple[float, ...] = rate_mbps, 1, 0
             if traffic.adapts[kind.group] and not link.has_block_ack:  # a drop makes it forget the SINR
                 slow, slowed = traffic.slow_frames(number, link, np.array([-inf]))
             elif traffic.adapts[kind.group] and powers:
                 slow, slowed = traffic.slow_frames(number, link, powers.captured_sinrs_db(alike, link, kind))
-            error_rate, levels = kind.frame_error_rate, (0.0,) * 7
+            error_rate = kind.frame_error_rate
+            levels: tuple[float, ...] = (0,) * 7
             if powers:
                 error_rate += (1 - error_rate) * powers.noise_loss(alike, link, kind)
                 levels = powers.levels(alike, link, slow, kind)

@@ -16,6 +16,7 @@ from dcfsim.scenario.schema import Scenario
 
 BAND_DB = 6  # stations at one rate are one class if their powers are this close
 MOST_NOISE_LOSS, MOST_IDEAL_LOSS = 0.01, 0.05  # of MPDUs; Ideal loses more only at the slowest rate
+PRIMARY_MHZ = 20
 SAMPLES = 32  # sets of colliders, and ends of a downlink
 TWO_RIVALS_DB = 10 * log10(2)
 FAINTEST_MW = 1e-11
@@ -84,11 +85,16 @@ class SenderPowers:
             hazards = curve.hazard_per_ns(10 ** (np.array(powers_dbm) / 10) / curve.noise_mw)
             losses = (-np.expm1(-hazards * 8e3 * kind.packet_bytes / link.mode.rate_mbps)).tolist()
         is_ideal = self._adapts[kind.group]
-        if self._weakest_mw < max(least_mw, sensed.noise_mw * max(_LOCK_SINR, sensed.edges[-1])):
+        primary_db = 10 * log10(
+            max(link.mode.width_mhz // PRIMARY_MHZ, 1)
+        )  # a wide frame is sensed only there
+        if self._weakest_mw / 10 ** (primary_db / 10) < max(
+            least_mw, sensed.noise_mw * max(_LOCK_SINR, sensed.edges[-1])
+        ):
             self.doubt = "some stations are hidden from each other"
         elif (
             max(losses) > (MOST_IDEAL_LOSS if is_ideal else MOST_NOISE_LOSS)
-            or min(powers_dbm) < self._config.carrier_sense_dbm
+            or min(powers_dbm) - primary_db < self._config.carrier_sense_dbm
         ):
             self.doubt = "a link is too weak for its rate"
         return round(fmean(losses), 4) if is_ideal else 0.0

@@ -61,6 +61,11 @@ def test_at_a_fixed_window_that_delay_is_right():
     assert model.summary["mean_delay_ms"] == pytest.approx(packet.summary["mean_delay_ms"], rel=0.2)
 
 
+def test_a_wide_frame_is_sensed_by_its_power_in_the_primary_channel():
+    pair = {"phy": {"standard": "ax"}, "stations": [{"positions_m": [[-11.5, 0], [11.5, 0]]}]}
+    assert dcfsim.predict(pair, width_mhz=[20, 80]).rough.tolist() == [False, True]
+
+
 @pytest.mark.parametrize(
     ("group", "cause"),
     [

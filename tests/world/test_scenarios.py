@@ -46,7 +46,7 @@ def test_both_engines_meet_the_same_moving_stations():
 
 
 def test_moving_stations_in_a_wider_room_need_rts():
-    crowd, wide = {"stations.0.churn.counts": [30]}, {"area.radius_m": 24}
+    crowd, wide = {"stations.0.churn.counts": [30]}, {"area.radius_m": 21}
     narrow, plain, protected = (
         run("moving-stations", crowd | changes).summary for changes in ({}, wide, wide | {"mac.rts": True})
     )

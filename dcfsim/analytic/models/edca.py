@@ -131,7 +131,7 @@ class _Iteration:
         self._backlog_mpdus = bss.backlog_mpdus + state.unstalled * (bss.mpdus - bss.backlog_mpdus)
         self._most = most = np.maximum(self._backlog_mpdus * self._yield, 1)
         room = np.where(bss.loaded, bss.queue_packets, 2 * most + 1)
-        lifetime_ns = bss.lifetime_ns if bss.expires.any() else None
+        lifetime_ns = bss.lifetime_ns if bss.arrivals_expire.any() else None
         self._queue: Batches = batches(
             service.cycle, service.arrivals_per_ns, np.minimum(most, room), room, bss.mpdu_ns, lifetime_ns
         )

@@ -244,7 +244,7 @@ def _rivals_after_success(bss: BssTable, slot: Slot, medium: SeenSlot) -> Floats
     No rival sent in the slot of that success. One that had would send `again` so often in the next window.
     """
     cw, window = bss.stage_cw, bss.cw_min + 1
-    reached = np.where(bss.stage_used, slot.collides ** np.arange(len(cw))[:, None, None], 0)
+    reached = np.where(bss.stage_used, slot.collides.clip(ROUNDING), 0).cumprod(axis=0)  # in proportion
     again = ((1 + total(reached / (cw + 1), 0) / total(reached, 0)) ** window - 1) / window
     usually = total(reached, 0) / total(reached * (cw / 2 + 1), 0)
     return 1 + medium.counting * total(medium.backlogged * (usually - again))
