@@ -113,6 +113,7 @@ def example_errors(frame: pd.DataFrame) -> Chart:
     rows, band = np.arange(len(frame)), 100 * frame["tolerance"]
     axes.barh(rows, 2 * band, 0.7, left=-band, color=FAINT)
     axes.scatter(100 * frame["throughput_error"], rows, 14, np.where(frame["outside"], VERMILION, BLUE))
+    axes.axvline(0, color=GREY, linewidth=0.8)
     axes.set_yticks(rows, frame["point"], fontsize=8)
     axes.set(xlabel="The packet engine's throughput above ns-3's (%)", ylim=(len(frame) - 0.5, -0.5))
     axes.grid(False, axis="y")

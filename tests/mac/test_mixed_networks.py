@@ -82,10 +82,10 @@ def test_each_category_has_its_own_limits():
 @pytest.mark.parametrize("payload_bytes", [1400, 1480, 1500])
 def test_by_default_no_payload_hands_a_txops_holder_the_whole_channel(payload_bytes):
     video = {"access_category": "video", "payload_bytes": payload_bytes}
-    groups = dcfsim.run(
-        {"duration_s": 5, "phy": {"standard": "ax"}, "stations": [video, {"count": 3}]}
-    ).groups
-    assert groups["throughput_mbps"].tolist() == pytest.approx([68, 47], abs=14)
+    source = {"duration_s": 5, "phy": {"standard": "ax"}, "stations": [video, {"count": 3}]}
+    without_requests = dcfsim.run(source | {"mac": {"block_ack_request": False}}).groups
+    assert without_requests["throughput_mbps"].tolist() == pytest.approx([68, 47], abs=6)
+    assert dcfsim.run(source).groups["throughput_mbps"].min() > 30
 
 
 @pytest.mark.parametrize(

@@ -74,9 +74,15 @@ class _StretchEngine:
         """At its slowest: rate control, a move or a busy secondary channel may bring it there."""
         scenario, own = self._scenario, self._scenario.stations[group]
         phy = scenario.phy_of(own, 20)
-        link = Framer(scenario, own, phy.modes[0].rate_mbps if phy.modes else own.rate_mbps or 0, 20)
-        payloads = [kind.packet_bytes for kind in self._kinds if kind.group == group]
-        return max((link.exchange(size, link.window, rts=True).success_ns for size in payloads), default=0)
+        rate_mbps = phy.modes[0].rate_mbps if phy.modes else own.rate_mbps or 0
+        exchanges = (
+            Framer(scenario, own, rate_mbps, 20, category=kind.category).full_exchange(
+                kind.packet_bytes, True
+            )
+            for kind in self._kinds
+            if kind.group == group
+        )
+        return max((exchange.success_ns for exchange in exchanges), default=0)
 
 
 @as_input_error()
