@@ -23,10 +23,8 @@ class Checkpoint:
     def add(self, rows: Mapping[int, Floats]) -> None:
         self.keep |= bool(rows)
         with self._database:
-            self._database.executemany(
-                "INSERT INTO rows VALUES (?, ?)",
-                ((number, np.asarray(row, "<f8").tobytes()) for number, row in rows.items()),
-            )
+            packed = ((number, np.asarray(row, "<f8").tobytes()) for number, row in rows.items())
+            self._database.executemany("INSERT INTO rows VALUES (?, ?)", packed)
 
     def finished(self, size: int) -> Bools:
         done = np.zeros(size, bool)
@@ -41,10 +39,8 @@ class Checkpoint:
             numbers, runs = zip(*batch, strict=True)
             counts = [len(run) // (width * np.dtype("<f8").itemsize) for run in runs]
             if any(counts):
-                yield (
-                    np.repeat(numbers, counts).tolist(),
-                    np.frombuffer(b"".join(runs), "<f8").reshape(-1, width),
-                )
+                values = np.frombuffer(b"".join(runs), "<f8").reshape(-1, width)
+                yield np.repeat(numbers, counts).tolist(), values
 
     def metadata(self, key: str) -> str | None:
         found = self._database.execute("SELECT value FROM metadata WHERE key = ?", (key,)).fetchone()

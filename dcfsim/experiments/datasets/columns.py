@@ -14,6 +14,7 @@ from dcfsim.experiments.datasets.checkpoint import Checkpoint
 from dcfsim.experiments.datasets.features import WINDOW
 from dcfsim.experiments.datasets.plan import Plan
 from dcfsim_trees import derived_inputs
+from dcfsim_trees.data.derived import derivable
 
 FORMAT = 1
 FRAME_ROWS = 4096
@@ -52,17 +53,16 @@ class DatasetLayout:
                 self._types[name] = bool if is_whole else float
             else:
                 self._types[name] = np.int64 if is_whole and measure in counted else float
-        first, *features = (
-            name for name in plan.features if name != "area_m2" or not empty[names.index(name)]
-        )
-        window = () if empty[names.index("cw")] else WINDOW[: 1 + backs_off]  # groups may differ in theirs
-        # An agent's window is its own doing.
-        results = [*window * plan.has_agent, *(name for name in features if name == "out_of_range")]
+        has = dict(zip(names, ~empty, strict=False))
+        first, *features = (name for name in plan.features if name != "area_m2" or has[name])
+        window: tuple[str, ...] = WINDOW if backs_off else ("cw",)
+        if not has["cw"]:  # groups may differ in theirs
+            window = ()
+        results = list(window) if plan.has_agent else []  # an agent's window is its own doing
+        results += [name for name in features if name == "out_of_range"]
         self._inputs = [name for name in (first, *window, *features) if name not in results]
         # The derived inputs' arithmetic is that of one network on its own channel.
-        self._derived = (
-            [] if "networks" in features else list(derived_inputs(dict.fromkeys(self._inputs, 1.0)))
-        )
+        self._derived = [] if "networks" in features else derivable(self._inputs)
         self._outcomes = [*plan.outcomes, *results]
 
     def attrs(self, failed: list[dict[str, Any]]) -> dict[Any, Any]:
@@ -97,18 +97,15 @@ class DatasetLayout:
             labels = dict(zip(LABELS, np.array([row[: len(LABELS)] for row in rows]).T, strict=True))
             swept = {axis.key: axis.column([row.values[axis.key] for row in rows]) for axis in sweep.axes}
             *columns, simulated = values.T
-            known: dict[str, Any] = {
-                name: column.astype(kind)
-                for (name, kind), column in zip(self._types.items(), columns, strict=True)
-            }
+            typed = zip(self._types.items(), columns, strict=True)
+            known: dict[str, Any] = {name: column.astype(kind) for (name, kind), column in typed}
             if plan.per != "run":
                 # Replications are deployments of their own only where the seed draws one.
                 point = labels.pop("network")
                 labels["deployment"] = labels["row"] if plan.scenario.is_drawn else point
+                names = np.array(list(plan.names))
                 for label in parts.LABELS[plan.per]:
-                    labels[label] = (
-                        known[label] if label == "station" else np.array(list(plan.names))[known[label]]
-                    )
+                    labels[label] = known[label] if label == "station" else names[known[label]]
             labels["engine"] = np.where(simulated, "packet", plan.engine)
             known |= derived_inputs({name: known[name] for name in self._inputs})
             measured = {name: known[name] for name in (*self._inputs, *self._derived, *self._outcomes)}

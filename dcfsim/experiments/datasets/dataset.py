@@ -134,9 +134,8 @@ def write_dataset(
         failed = _fill(plan, checkpoint, jobs, scheduler, progress)
         columns = DatasetLayout(plan, checkpoint)
         attrs = columns.attrs(failed)
-        old_figures = [
-            f"figures/{old.name}" for old in path.parent.glob(f"figures/{glob.escape(path.name)}.*")
-        ]
+        figures = path.parent.glob(f"figures/{glob.escape(path.name)}.*")
+        old_figures = [f"figures/{old.name}" for old in figures]
         with result_file(path, force, old_figures) as claim:
             with TableWriter(claim.draft, attrs) as writer:
                 sample, summary = _digest(_appended(writer, columns.frames()), columns.row_count)
@@ -213,13 +212,9 @@ def _digest(frames: Iterable[pd.DataFrame], size: int) -> tuple[pd.DataFrame, di
         simulated += int((frame["engine"] == "packet").sum())
         satisfied += int(frame["satisfied"].sum())
         throughput_mbps += float(frame["throughput_mbps"].sum())
-    summary = {
-        "rows": rows,
-        "simulated_rows": simulated,
-        "satisfied_share": satisfied / rows,
-        "mean_throughput_mbps": throughput_mbps / rows,
-    }
-    return pd.concat(samples, ignore_index=True), summary
+    summary = {"rows": rows, "simulated_rows": simulated}
+    means = {"satisfied_share": satisfied / rows, "mean_throughput_mbps": throughput_mbps / rows}
+    return pd.concat(samples, ignore_index=True), summary | means
 
 
 def _frame_page(frame: pd.DataFrame, command: str) -> Page:
@@ -241,8 +236,6 @@ def _report_path(path: Path) -> Path:
     """report.html, unless that is, or is about to be, the page of another result in the same folder."""
     report = path.with_name("report.html")
     taken = report.is_file() and f"<title>{escape(_title(path))}</title>".encode() not in report.read_bytes()
-    return (
-        path.with_name(f"{path.name}.report.html")
-        if taken or path.with_name(FOLDER_CLAIM).exists()
-        else report
-    )
+    if taken or path.with_name(FOLDER_CLAIM).exists():
+        return path.with_name(f"{path.name}.report.html")
+    return report

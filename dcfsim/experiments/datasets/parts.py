@@ -60,9 +60,8 @@ class Parts:
         loudest_mw = np.zeros((networks, stations + networks))
         np.maximum.at(loudest_mw, network_of, received_mw)
         loudest_mw[network_of, np.arange(stations + networks)] = 0
-        self._heard_dbm: Floats = 10 * np.log10(
-            loudest_mw, np.full_like(loudest_mw, -np.inf), where=loudest_mw > 0
-        )
+        with np.errstate(divide="ignore"):
+            self._heard_dbm: Floats = 10 * np.log10(loudest_mw)
         self._walls = np.zeros(stations)
         if scenario.building:
             places = topology.position_m @ np.array([1, 1j])
@@ -104,9 +103,8 @@ class Parts:
             rx_power_dbm = self._topology.rx_power_dbm[stations]
             *at_stations_dbm, at_access_point_dbm = heard_dbm[hidden].max(axis=0, initial=FLOOR_DBM)
             columns["rx_power_dbm"] = rx_power_dbm.min()
-            columns["signal_to_hidden_db"] = (
-                rx_power_dbm - np.maximum(at_stations_dbm, at_access_point_dbm)
-            ).min()
+            hidden_dbm = np.maximum(at_stations_dbm, at_access_point_dbm)
+            columns["signal_to_hidden_db"] = (rx_power_dbm - hidden_dbm).min()
             columns["walls"] = self._walls[stations].max()
         return columns
 

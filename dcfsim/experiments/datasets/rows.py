@@ -73,10 +73,9 @@ def _evaluate(scenarios: Sequence[Scenario], columns: Sequence[str]) -> list[lis
     from dcfsim.analytic.batch import evaluate
 
     topologies = [World(scenario, scenario.seed).advance() for scenario in scenarios]
+    answers = evaluate(scenarios, topologies)
     rows: list[list[Values] | None] = []
-    for scenario, topology, answer in zip(
-        scenarios, topologies, evaluate(scenarios, topologies), strict=True
-    ):
+    for scenario, topology, answer in zip(scenarios, topologies, answers, strict=True):
         if answer is None:
             rows.append(None)
             continue
