@@ -1,6 +1,8 @@
 """A few of ns-3's own examples. `dcfsim validate ns3-examples` runs them all."""
 
 import json
+import tomllib
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -39,3 +41,9 @@ def test_the_command_fails_where_a_point_is_outside(command, monkeypatch, tmp_pa
 @pytest.mark.parametrize("option", [("--tolerance", "0.1"), ("--model", "bianchi"), ("--set", "mac.cw=7")])
 def test_an_option_without_effect_is_refused(command, option):
     assert command("validate", "ns3-examples", *option)[0] == 2
+
+
+def test_the_manuals_example_gives_what_its_ns3_program_does():
+    page = (Path(__file__).parents[2] / "docs" / "ns3.md").read_text(encoding="utf-8")
+    scenario = tomllib.loads(page.partition("```toml")[2].partition("```")[0])
+    assert dcfsim.run(scenario, seeds=3, jobs=1).summary["throughput_mbps"] == pytest.approx(215.4, rel=0.03)
