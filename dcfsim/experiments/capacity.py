@@ -143,7 +143,13 @@ def capacity(
     check_workers(jobs, None)
     data, is_count = loaded.model_dump(exclude_none=True), name == "count"
     value: float | None = max(_values_replaced(data, override(data, {vary: inf})), default=0) or 1
-    if all(kind.saturated for kind in load(loaded, {vary: value}).flow_kinds):
+    first_tried = load(loaded, {vary: value})
+    if (
+        not is_count
+        and first_tried.peak_packets_per_s == load(loaded, {vary: LEAST_MBPS / 2}).peak_packets_per_s
+    ):
+        raise InputError(f"vary: {vary} has no effect, as no station's flow takes its load from there.")
+    if all(kind.saturated for kind in first_tried.flow_kinds):
         raise InputError("No flow has a load, so none can be satisfied. Give some group a load_mbps in Mb/s.")
 
     inputs, order = Inputs(to_saved(loaded)), list(range(loaded.seed, loaded.seed + seeds))

@@ -31,8 +31,9 @@ def check(scenario: Scenario) -> None:
     _check_qos(scenario)
     _check_spectrum(scenario)
     needs_places = scenario.has_positions and not scenario.given("building", "area")
-    for number, group in enumerate(scenario.stations):
-        with _blaming(f"stations.{number}"):
+    first_parts: dict[str, int] = {}  # the parts of a group were written as one table
+    for number, (name, group) in enumerate(zip(scenario.group_names, scenario.stations, strict=True)):
+        with _blaming(f"stations.{number if first_parts.setdefault(name, number) == number else name}"):
             _check_group(scenario, group, list(flows_of(group, number, 1, scenario.duration_s)), needs_places)
     kinds = scenario.flow_kinds
     _check_access(scenario, kinds)

@@ -179,6 +179,7 @@ def test_a_capacity_may_be_nothing_or_all_that_the_building_holds():
     [
         (DOWNLINK, "mac.cw", "vary: give a key that ends in count"),
         (DOWNLINK, "stations.calls.count", "there is no entry 'calls'"),
+        ({"stations": [{"flows": [{"load_mbps": 1}]}]}, "stations.load_mbps", "has no effect"),
         ({"stations": [{}]}, "stations.count", "No flow has a load"),
     ],
 )

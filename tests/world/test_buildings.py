@@ -218,6 +218,12 @@ def test_networks_come_in_numbers_without_a_building_too():
     assert dcfsim.run({"duration_s": 0.01, **tables}).networks["stations"].tolist() == [1, 2, 1]
 
 
+def test_a_group_that_one_of_its_networks_cannot_serve_is_refused_by_name():
+    changes = {"phy.standard": "ax", "phy.width_mhz": 40, "networks.east.width_mhz": 20}
+    with pytest.raises(dcfsim.InputError, match=r"stations\.clients: width_mhz = 40"):
+        dcfsim.load(OFFICE, changes | {"stations.width_mhz": 40})
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
@@ -234,6 +240,7 @@ def test_networks_come_in_numbers_without_a_building_too():
         ({"building.walls": [[[0, 0], [1, 1]]], "radio.path_loss": "tmb"}, "need wall_loss_db"),
         ({"building.floors": 201}, "building.floors: .*200"),
         ({"building.rooms": [1001, 1]}, "building.rooms.0: .*1000"),
+        ({"stations.count": 10_000}, "stations.count: this makes 60,000 stations in all"),
         ({"stations.count": 700}, "stations.count: this makes 4,200 stations"),
         ({"networks.count": 1, "networks.channel": [36, 37]}, "channel 37 is not in"),
         ({"networks.channel": []}, "networks.0.channel: must be a whole number, or a list"),
