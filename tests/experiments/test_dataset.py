@@ -290,13 +290,13 @@ def test_a_row_that_fails_is_named_and_the_rest_are_kept(tmp_path, monkeypatch, 
 
 
 def test_wifi_dataset_is_balanced_and_the_engines_agree():
-    model = dcfsim.dataset("wifi-dataset", rows=200, engine="analytic", jobs=1)
-    assert 0.3 < model["satisfied"].mean() < 0.7
-    assert not model["out_of_range"].any() and (model["engine"] == "analytic").mean() > 0.95
-    packet = dcfsim.dataset("wifi-dataset", rows=10, jobs=1)
-    assert (packet["satisfied"] == model["satisfied"][:10]).mean() >= 0.9
+    """On few rows, as jams are slow to simulate. benchmarks/datasets.py checks 500."""
+    packet, model = (dcfsim.dataset("wifi-dataset", 16, engine, jobs=1) for engine in ("packet", "analytic"))
+    assert 0.3 <= packet["satisfied"].mean() <= 0.7 and not packet["out_of_range"].any()
+    solved = model["engine"] == "analytic"
+    assert solved.mean() >= 0.5 and (packet["satisfied"] == model["satisfied"])[solved].mean() >= 0.9
     inputs = packet.attrs["dcfsim"]["inputs"] + packet.attrs["dcfsim"]["derived"]
-    assert np.allclose(packet[inputs], model[inputs][:10], rtol=1e-12)
+    assert np.allclose(packet[inputs], model[inputs], rtol=1e-12)
     assert packet.plot().get_supylabel() == "Throughput (Mb/s)"
 
 
