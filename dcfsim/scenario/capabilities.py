@@ -67,9 +67,8 @@ def phy_of(table: PhyTable, group: Group, qos: bool, width_mhz: int | None) -> P
                 f"streams = {group.streams} is more than the access point's {theirs.streams}, under [phy]"
             )
         offered_mhz = max(width_mhz or theirs.width_mhz, own.widths_mhz[0])  # 802.11b's 22 MHz count as 20
-        keys["width_mhz"] = min(
-            offered_mhz, max(own.widths_mhz) if group.width_mhz is None else group.width_mhz
-        )
+        widest_mhz = max(own.widths_mhz) if group.width_mhz is None else group.width_mhz
+        keys["width_mhz"] = min(offered_mhz, widest_mhz)
     return make_phy(**keys)
 
 

@@ -47,10 +47,8 @@ class WindowTable(Table):
     def window(self, default: Window) -> Window:
         if self.cw is not None:
             return Window(self.cw, self.cw)
-        return Window(
-            default.cw_min if self.cw_min is None else self.cw_min,
-            default.cw_max if self.cw_max is None else self.cw_max,
-        )
+        cw_min = default.cw_min if self.cw_min is None else self.cw_min
+        return Window(cw_min, default.cw_max if self.cw_max is None else self.cw_max)
 
     @property
     def has_window(self) -> bool:

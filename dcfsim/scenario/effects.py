@@ -73,9 +73,8 @@ def _check_access_point(scenario: Scenario, senders: list[_WindowUser]) -> None:
             continue
         stations, own = scenario.edca_of(category), scenario.edca_of(category, downlink=True)
         key = f"{ACCESS_POINT}.{category.key}"
-        if own != scenario.access_point.model_copy(update={category.key: None}).parameters(
-            category, stations, scenario.qos
-        ):
+        without = scenario.access_point.model_copy(update={category.key: None})
+        if own != without.parameters(category, stations, scenario.qos):
             if not scenario.qos:
                 raise InputError(f"{key}: has no effect without mac.qos = true")
             if True not in downlinks:
@@ -90,11 +89,8 @@ def _check_access_point(scenario: Scenario, senders: list[_WindowUser]) -> None:
 
 def _check_category(scenario: Scenario, category: Category, contenders: list[_WindowUser]) -> None:
     assert scenario.edca
-    given, default, key = (
-        scenario.edca.parameters(category),
-        Edca().parameters(category),
-        f"edca.{category.key}",
-    )
+    given, default = scenario.edca.parameters(category), Edca().parameters(category)
+    key = f"edca.{category.key}"
     if given == default:
         return
     if not scenario.qos:
@@ -144,9 +140,8 @@ def _contenders(scenario: Scenario, kinds: list[Flow]) -> list[_WindowUser]:
 
 
 def _is_felt(window: Window, default: Window, contenders: Collection[_WindowUser]) -> bool:
-    return window == default or any(
-        each.own.window(window) != each.own.window(default) for each in contenders
-    )
+    changes = (each.own.window(window) != each.own.window(default) for each in contenders)
+    return window == default or any(changes)
 
 
 def _why(contenders: Collection[_WindowUser]) -> str:

@@ -75,9 +75,8 @@ class Expansion:
             own = [self.networks[number] for number in numbers]
             channels = own[0].channels or (None,)
             if every_channel:
-                own += [
-                    own[0].model_copy(update={"name": f"{own[0].name}/{c}"}) for c in channels[len(own) :]
-                ]
+                names = [f"{own[0].name}/{channel}" for channel in channels[len(own) :]]
+                own += [own[0].model_copy(update={"name": name}) for name in names]
             networks.append([n.model_copy(update={"channel": c}) for n, c in zip(own, cycle(channels))])
         groups = [
             [self.part(number, group, home, range(home, group.max_count, len(homes))) for home in homes]

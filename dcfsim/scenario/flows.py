@@ -134,11 +134,8 @@ def check_traffic(group: Group, flows: Sequence[Flow]) -> None:
                 'transport = "tcp" is a bulk transfer: load_mbps and downlink_mbps are "saturated" or 0. '
                 'Give other traffic a flow of its own, with transport = "udp"'
             )
-        if (
-            flow.saturated
-            and not flow.is_tcp
-            and any(f.is_tcp and f.category is flow.category for f in flows)
-        ):
+        is_beside_tcp = any(other.is_tcp and other.category is flow.category for other in flows)
+        if flow.saturated and not flow.is_tcp and is_beside_tcp:
             raise ValueError(
                 f"a saturated {DIRECTIONS[flow.downlink]} without TCP leaves no room for TCP's ACKs. "
                 "Give it a load in Mb/s, or another access_category"

@@ -65,11 +65,8 @@ def _from_format_1(data: Mapping[str, Any]) -> dict[str, Any]:
     if not all(isinstance(table, Mapping) for table in (mac, radio, phy)):
         return dict(data)  # the schema names the fault
     old_radio: dict[str, Any] = {"hidden_by_position": False}
-    groups = data.get("stations")
-    placed = "area" in data or (
-        isinstance(groups, list | tuple)
-        and any(isinstance(g, Mapping) and "positions_m" in g for g in groups)
-    )
+    groups = data["stations"] if isinstance(data.get("stations"), list | tuple) else ()
+    placed = "area" in data or any(isinstance(group, Mapping) and "positions_m" in group for group in groups)
     if placed and canonical_standard(phy.get("standard", "a")) in ("802.11b", "802.11g"):
         model = "tmb" if str(radio.get("path_loss", "tmb")).strip().lower() == "tmb" else "log-distance"
         old_radio["reference_loss_db"] = _LOSS_AT_1M_DB[model]

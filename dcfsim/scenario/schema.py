@@ -92,12 +92,8 @@ class Scenario(Table):
     @property
     def flow_kinds(self) -> list[Flow]:
         """By direction, and then in file order."""
-        default = self.default_queue_packets
-        kinds = (
-            kind
-            for n, group in enumerate(self.stations)
-            for kind in flows_of(group, n, default, self.duration_s)
-        )
+        default, groups = self.default_queue_packets, enumerate(self.stations)
+        kinds = (kind for n, group in groups for kind in flows_of(group, n, default, self.duration_s))
         return sorted(kinds, key=lambda kind: kind.downlink)
 
     @property
@@ -108,11 +104,8 @@ class Scenario(Table):
     @property
     def peak_packets_per_s(self) -> float:
         """Offered by all flows that are not saturated, were they all on at once."""
-        return sum(
-            self.stations[kind.group].max_count * kind.packets_per_s / kind.on_share
-            for kind in self.flow_kinds
-            if not kind.saturated
-        )
+        loaded = (kind for kind in self.flow_kinds if not kind.saturated)
+        return sum(self.stations[k.group].max_count * k.packets_per_s / k.on_share for k in loaded)
 
     @property
     def has_downlink(self) -> bool:
@@ -186,11 +179,8 @@ class Scenario(Table):
         """Whether any frame may hold several packets."""
         if not (self.qos and self.phy.standard in QOS_STANDARDS):
             return False
-        limits = (
-            self._limit(category, key)
-            for category in Category
-            for key in ("max_ampdu_bytes", "max_amsdu_bytes")
-        )
+        keys = "max_ampdu_bytes", "max_amsdu_bytes"
+        limits = (self._limit(category, key) for category in Category for key in keys)
         return any(limit != 0 for limit in limits)
 
     @property
@@ -285,17 +275,15 @@ class Scenario(Table):
         wanted_bytes = self._limit(category, "max_amsdu_bytes") if self.qos else 0
         if not wanted_bytes:
             return 0
-        return min(
-            wanted_bytes, largest_amsdu_bytes(group.standard or self.phy.standard, self.band_of(group))
-        )
+        standard = group.standard or self.phy.standard
+        return min(wanted_bytes, largest_amsdu_bytes(standard, self.band_of(group)))
 
     def most_frame_packets(self, kind: Flow) -> int:
         """The most packets of this kind that one frame may hold, whatever its airtime."""
         group = self.stations[kind.group]
         agreement = self.aggregation_of(group, kind.category)
-        per_mpdu = self.max_amsdu_bytes_of(group, kind.category) // (
-            kind.packet_bytes + SUBFRAME_HEADER_BYTES
-        )
+        subframe_bytes = kind.packet_bytes + SUBFRAME_HEADER_BYTES
+        per_mpdu = self.max_amsdu_bytes_of(group, kind.category) // subframe_bytes
         return (agreement.most_packets if agreement else 1) * max(per_mpdu, 1)
 
     def _limit(self, category: Category, key: str) -> int | None:

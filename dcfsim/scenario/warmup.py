@@ -165,9 +165,6 @@ def _senders(scenario: Scenario, kind: Flow, flows: int, turns: float, control: 
     turn_s = (phy.difs_ns + mode.airtime_ns(packets * packet_bytes) + answer_ns) / 1e9
     load_mbps = kind.schedule[0][1] if kind.schedule else kind.load_mbps
     packets_per_s = load_mbps * 1e6 / (8 * kind.payload_bytes)
-    learning_turns = len(phy.modes) * (TURNS_PER_AGGREGATED_RATE if packets > 1 else TURNS_PER_RATE).get(
-        control, 0
-    )
-    return _Senders(
-        kind, scenario.window_of(kind), flows, turns, turn_s, packets, packets_per_s, control, learning_turns
-    )
+    turns_per_rate = TURNS_PER_AGGREGATED_RATE if packets > 1 else TURNS_PER_RATE
+    window, learning_turns = scenario.window_of(kind), len(phy.modes) * turns_per_rate.get(control, 0)
+    return _Senders(kind, window, flows, turns, turn_s, packets, packets_per_s, control, learning_turns)

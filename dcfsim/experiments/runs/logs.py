@@ -116,12 +116,9 @@ class RunLog:
         levels = ["tx_power_dbm", "carrier_sense_dbm"] if scenario.has_positions else []
         for key in ["channel", *levels, *(key for key in logged_settings(scenario) if key in PLAIN)]:
             # What an agent chose in the last step, if it had the choice.
-            columns[key] = np.array(
-                [
-                    self._last.get(f"{key}[{name}]" if len(names) > 1 else key, getattr(config, key))
-                    for name, config in zip(names, configs, strict=True)
-                ]
-            )
+            logged = [f"{key}[{name}]" for name in names] if len(names) > 1 else [key]
+            pairs = zip(logged, configs, strict=True)
+            columns[key] = np.array([self._last.get(name, getattr(config, key)) for name, config in pairs])
         if scenario.has_positions:
             places = access_point_places(scenario)
             columns |= {"x_m": places.real, "y_m": places.imag}

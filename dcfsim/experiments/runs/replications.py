@@ -40,9 +40,8 @@ def combine(results: Sequence[Result]) -> Result:
     for kind in ("steps", "stations", "groups", "flows", "networks"):
         stacked = pd.concat([getattr(result, kind) for result in results], keys=seeds, names=["seed", None])
         if kind in ("steps", "stations"):
-            tables[kind] = (
-                stacked.rename(columns={"seed": "agent_seed"}).reset_index("seed").reset_index(drop=True)
-            )
+            renamed = stacked.rename(columns={"seed": "agent_seed"})
+            tables[kind] = renamed.reset_index("seed").reset_index(drop=True)
         else:
             tables[kind] = _estimates(stacked.droplevel("seed"))
         tables[kind].attrs = getattr(first, kind).attrs
