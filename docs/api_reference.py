@@ -64,7 +64,7 @@ def _members(kind: type) -> Iterator[str]:
         is_property = isinstance(member, property | cached_property)
         if not name.startswith("_") and (is_property or inspect.isfunction(member)) and docstring(member):
             summary = " ".join(docstring(member).partition("\n\n")[0].split())
-            yield f"| `{name if is_property else _call(name, member)}` | {summary.replace('|', '&#124;')} |"
+            yield f"- `{name if is_property else _call(name, member)}`: {summary}"
 
 
 def page() -> str:
@@ -78,7 +78,7 @@ def page() -> str:
             parts.append(f"`{_call(name.partition('.')[2], item)}`")
         parts.append(_markdown(docstring(item)))
         if inspect.isclass(item) and name not in OPAQUE and (rows := list(_members(item))):
-            parts.append("\n".join(["| Member | Meaning |", "| --- | --- |", *rows]))
+            parts.append("\n".join(["Members:", "", *rows]))
     return "\n\n".join(parts) + "\n"
 
 
