@@ -19,7 +19,6 @@ NOISE_STEP = 1.1  # the factor by which the estimate of the noise moves
 LEAST_SURPRISE, SURPRISE_NOISES = 0.14, 3  # a reward that is off by less, or by fewer noises, is chance
 SPILL = 0.25  # the share of a surprising loss that puts the other actions in doubt too
 DITHER = 0.2  # in standard deviations; it keeps two neighbours from moving in step
-REDOUBT = 0.2  # about every channel, once another setting has changed
 UNTRIED = 1e4  # a variance
 
 
@@ -98,7 +97,6 @@ class ChannelBandit(Agent):
             return self._choose()
         if self._trials.review(observation):
             self.means = [mean + self._trial_gain for mean in self.means]
-            self._variances = [variance + REDOUBT**2 for variance in self._variances]
         channel = self._arms[self._last] if self._trials.running else self._choose()
         return self._trials.tried._replace(channel=channel)
 
