@@ -300,6 +300,14 @@ def test_wifi_dataset_is_balanced_and_the_engines_agree():
     assert packet.plot().get_supylabel() == "Throughput (Mb/s)"
 
 
+def test_all_hear_each_other_in_the_largest_room_of_wifi_dataset():
+    """Otherwise the model would leave the row to the slowest kind of simulation."""
+    radius_m = dcfsim.load("wifi-dataset").sweep["area"]["radius_m"]["max"]
+    light = {"stations.count": 40, "stations.load_mbps": 0.5, "mac.cw": 1023}
+    scenario = dcfsim.load("wifi-dataset", light | {"area.radius_m": radius_m, "phy.width_mhz": 160})
+    assert set(dcfsim.dataset(scenario, 5, "analytic", jobs=1)["engine"]) == {"analytic"}
+
+
 def test_a_stored_dataset_still_opens_and_its_networks_are_drawn_again():
     stored = read_table(Path(__file__).with_name("stored") / "dataset-format-1.parquet")
     about = stored.attrs["dcfsim"]
