@@ -60,10 +60,8 @@ def estimates(networks: Sequence[tuple[Scenario, Topology]]) -> list[Measurement
     unknown = np.repeat([not state.delay_known for state in free], sizes) & np.isfinite(flows[0].arrivals)
     counts[Tally.QUEUEING_NS, unknown] = np.nan
     channel = channels[0] * free_ns[:, None] + channels[1] * (span_ns - free_ns)[:, None]
-    edges = pairwise(np.cumsum([0, *sizes]).tolist())
-    return [
-        measurement(duration_ns, counts[:, start:end], totals, traffic.flows.packet_bits, doubt is not None)
-        for (start, end), duration_ns, totals, traffic, doubt in zip(
-            edges, span_ns.tolist(), channel, traffics, doubts, strict=True
-        )
-    ]
+    measurements = []
+    for at, (start, end) in enumerate(pairwise(np.cumsum([0, *sizes]).tolist())):
+        own = counts[:, start:end], channel[at], traffics[at].flows.packet_bits
+        measurements.append(measurement(int(span_ns[at]), *own, unreliable=doubts[at] is not None))
+    return measurements

@@ -74,10 +74,7 @@ class BssTraffic:
         if (number, rate_mbps) not in self._links:
             flow = self.flows.kinds[number]
             link = Framer(self.scenario, self.scenario.stations[flow.group], rate_mbps)
-            self._links[number, rate_mbps] = (
-                link,
-                frame_fields(link, flow, self.scenario.mac.rts),
-            )
+            self._links[number, rate_mbps] = link, frame_fields(link, flow, self.scenario.mac.rts)
         return self._links[number, rate_mbps]
 
     def slow_frames(self, number: int, link: Framer, sinrs_db: Floats) -> tuple[Framer, tuple[float, ...]]:
@@ -151,18 +148,15 @@ class FlowClasses:
         self.loaded = bool(((active & ~flows.saturated) | no_link).any())
 
     def network(self, windows: Windows) -> NetworkKey:
-        return self._rules, tuple(
-            [each + windows[at] for each, at in zip(self._classes, self._window_of, strict=True)]
-        )
+        classes = [each + windows[at] for each, at in zip(self._classes, self._window_of, strict=True)]
+        return self._rules, tuple(classes)
 
 
 def table_of(networks: Sequence[NetworkKey]) -> BssTable:
     """With at least one empty class last."""
     counts = np.array([[len(classes)] for _, classes in networks])
     by_class = np.full((len(networks), counts.max() + 1, len(BY_CLASS)), list(_NO_CLASS.values()))
-    by_class[np.arange(counts.max() + 1) < counts] = np.reshape(
-        [each for _, classes in networks for each in classes], (-1, len(BY_CLASS))
-    )
-    return BssTable(
-        *np.ascontiguousarray(by_class.T), *np.array([rules for rules, _ in networks], float).T.copy()
-    )
+    present = [each for _, classes in networks for each in classes]
+    by_class[np.arange(counts.max() + 1) < counts] = np.reshape(present, (-1, len(BY_CLASS)))
+    by_network = np.array([rules for rules, _ in networks], float)
+    return BssTable(*by_class.T.copy(), *by_network.T.copy())

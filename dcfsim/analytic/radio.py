@@ -57,9 +57,8 @@ class SenderPowers:
         mean_db = fmean(powers_dbm)
         spread_db = fmean([(each - mean_db) ** 2 for each in powers_dbm]) ** 0.5
         usual, slowed = (each.exchange(kind.packet_bytes, 1, self._rts) for each in (link, slow))
-        needs_db = [
-            _capture_db(each, self._model) for each in (usual, link.block_ack_request(self._rts), slowed)
-        ]
+        request = link.block_ack_request(self._rts)
+        needs_db = [_capture_db(each, self._model) for each in (usual, request, slowed)]
         two, four = (round(sum([locks[flow] for flow in alike]) / len(alike), 2) for locks in self._locks)
         return round(mean_db, 1), round(spread_db, 1), *needs_db, two, min(two, four)
 
@@ -85,17 +84,13 @@ class SenderPowers:
             hazards = curve.hazard_per_ns(10 ** (np.array(powers_dbm) / 10) / curve.noise_mw)
             losses = (-np.expm1(-hazards * 8e3 * kind.packet_bytes / link.mode.rate_mbps)).tolist()
         is_ideal = self._adapts[kind.group]
-        primary_db = 10 * log10(
-            max(link.mode.width_mhz // PRIMARY_MHZ, 1)
-        )  # a wide frame is sensed only there
-        if self._weakest_mw / 10 ** (primary_db / 10) < max(
-            least_mw, sensed.noise_mw * max(_LOCK_SINR, sensed.edges[-1])
-        ):
+        # A wide frame is sensed only in the primary channel.
+        primary_db = 10 * log10(max(link.mode.width_mhz // PRIMARY_MHZ, 1))
+        audible_mw = max(least_mw, sensed.noise_mw * max(_LOCK_SINR, sensed.edges[-1]))
+        most_loss = MOST_IDEAL_LOSS if is_ideal else MOST_NOISE_LOSS
+        if self._weakest_mw / 10 ** (primary_db / 10) < audible_mw:
             self.doubt = "some stations are hidden from each other"
-        elif (
-            max(losses) > (MOST_IDEAL_LOSS if is_ideal else MOST_NOISE_LOSS)
-            or min(powers_dbm) - primary_db < self._config.carrier_sense_dbm
-        ):
+        elif max(losses) > most_loss or min(powers_dbm) - primary_db < self._config.carrier_sense_dbm:
             self.doubt = "a link is too weak for its rate"
         return round(fmean(losses), 4) if is_ideal else 0.0
 

@@ -44,9 +44,8 @@ class _Unknowns(NamedTuple):
 
     def variables(self, bss: BssTable) -> Floats:
         logarithms = -np.log(self.sends.clip(LEAST_SENDS, 1)), np.log(self.mpdus.clip(1, bss.mpdus))
-        return np.array(
-            [*np.divide(logarithms, LOG_SCALE), self.variance / self.mpdus**2 / LOG_SCALE, *self[3:]]
-        )
+        scaled = np.divide([*logarithms, self.variance / self.mpdus**2], LOG_SCALE)
+        return np.array([*scaled, *self[3:]])
 
     @classmethod
     def of(cls, bss: BssTable, variables: Floats) -> "_Unknowns":
@@ -63,9 +62,8 @@ def rates(bss: BssTable, jammed: bool) -> Rates:
     backlogged = _first_sends(bss) / bss.of_contender(zeros + 1).clip(1)
     sends = np.where(busy, backlogged, demand_per_ns(bss) * bss.slot_ns)
     mpdus, waiting = np.where(busy, bss.backlog_mpdus, 1), np.where(busy, bss.downlink, 0)
-    variables = _Unknowns(
-        sends, mpdus, zeros, zeros, np.where(busy, 1.0, 0), waiting, *[zeros] * 5
-    ).variables(bss)
+    counting = np.where(busy, 1.0, 0)
+    variables = _Unknowns(sends, mpdus, zeros, zeros, counting, waiting, *[zeros] * 5).variables(bss)
     if jammed and bss.loaded.any():
         variables = fixed_point(problem, bss.saturated(), variables).state
     variables, settled = fixed_point(problem, bss, variables)
@@ -111,13 +109,12 @@ class _Iteration:
             return np.maximum(everybody - own, 0)
 
         idle_ns, heard = bss.slot_ns * self._idle, bss.rivals * (state.sends * square)
+        all_squares = total(bss.count * self._lone * square) + met.collision_square
         medium = SeenSlot(
             idle_ns=idle_ns,
             busy=of_others(1, 1, total(bss.count * self._lone) + met.collisions),
             busy_ns=of_others(exchange_ns, collision_ns, self._slot_ns - idle_ns),
-            square=of_others(
-                square, collision_ns**2, total(bss.count * self._lone * square) + met.collision_square
-            ),
+            square=of_others(square, collision_ns**2, all_squares),
             spare=spare,
             piled_ns=piled_ns,
             collision_ns=collision_ns,
@@ -202,11 +199,8 @@ class _Iteration:
         larger = np.exp(leap * growing)
         sends *= np.exp(leap * more_often)
         shares = service.at_once, counting, waiting, service.requests, self._slow()
-        expiry = (
-            np.log1p(self._expiry.per_ns * bss.lifetime_ns) / LOG_SCALE,
-            self._expiry.steady,
-            service.expiring.lost,
-        )
+        hazard = np.log1p(self._expiry.per_ns * bss.lifetime_ns) / LOG_SCALE
+        expiry = hazard, self._expiry.steady, service.expiring.lost
         return _Unknowns(sends, mpdus * larger, variance * larger**2, *shares, *expiry)
 
     def rates(self, settled: Floats) -> Rates:
@@ -222,9 +216,8 @@ class _Iteration:
         # Packets that expire have done much of that waiting. The others' age shows in those behind them.
         age_ns = self._most * (ratio(queue.left, queue.packets) + 1 / 2) / (self._served + self._expired)
         age_ns = np.maximum(age_ns, self._least_age_ns)
-        waited_ns = np.clip(
-            age_ns, waited_ns - ratio(self._expired, self._served) * bss.lifetime_ns, waited_ns
-        )
+        least_ns = waited_ns - ratio(self._expired, self._served) * bss.lifetime_ns
+        waited_ns = np.clip(age_ns, least_ns, waited_ns)
         delay_ns = np.minimum(waited_ns + resent_ns, bss.lifetime_ns) + flight_ns
         delay_ns = np.minimum(delay_ns, ratio(bss.queue_packets, delivered + service.dropped * succeeded))
         idle = queue.cleared * service.cycle.no_arrival
@@ -234,21 +227,18 @@ class _Iteration:
         of_data = service.attempts * (1 - service.requests)
         sent = ratio(delivered * of_data, 1 - frames.resent)
         lost = delivered * ratio(frames.resent, 1 - frames.resent)
-        failed = (sent - delivered - lost) * np.where(
-            bss.has_rts, ratio(frames.lost, 1 - 1 / of_data).clip(0, 1), 1
-        )
+        past_rts = np.where(bss.has_rts, ratio(frames.lost, 1 - 1 / of_data).clip(0, 1), 1)
+        failed = (sent - delivered - lost) * past_rts
         tried = np.minimum(service.expiring.failed * failed + service.expiring.lost * lost, self._expired)
         expired = np.where(bss.loaded, self._expired, tried)
-        errors = (
-            bss.count * (self._lone + self._captured) * (1 - service.requests) * frames.lost / self._slot_ns
-        )
+        arriving = bss.count * (self._lone + self._captured) * (1 - service.requests)
+        errors = arriving * frames.lost / self._slot_ns
         captures = total(bss.count * self._captured)
         spoilt = ratio(np.maximum(met.collisions - captures, 0), met.collisions) / self._slot_ns
         # Frames grow only by the time that they do not fill themselves.
         sending = bss.count * self._tries
-        payload_ns = total(
-            np.where(bss.loaded, sending * (1 - service.requests), 0) * self._state.mpdus * bss.mpdu_ns
-        )
+        loaded = np.where(bss.loaded, sending * (1 - service.requests), 0)
+        payload_ns = total(loaded * self._state.mpdus * bss.mpdu_ns)
         payloads = ratio(payload_ns, total(sending * self._exchange_ns))
         payloads *= 1 - self._idle * bss.slot_ns / self._slot_ns
         return Rates(

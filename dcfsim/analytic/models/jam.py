@@ -78,9 +78,8 @@ def _walk(bss: BssTable) -> tuple[Floats, Floats, Floats, Floats]:
     pooled["mpdus"] = np.where(bss.requests, np.minimum(total(frames * mpdus), 2), 1)
     pooled |= {"mpdu_ns": np.where(bss.requests, 0, 1), "slow_ns": np.array(0.0)}
     tiled = bss.take(np.tile(np.arange(len(depth)), POINTS))
-    fields = {
-        name: np.broadcast_to(pooled.get(name, 1.0), contenders.shape).reshape(1, -1) for name in BY_CLASS
-    }
+    shape = contenders.shape
+    fields = {name: np.broadcast_to(pooled.get(name, 1.0), shape).reshape(1, -1) for name in BY_CLASS}
     pool = replace(tiled, lifetime_ns=np.full_like(tiled.slot_ns, NEVER_NS), **fields)
     rates = edca.rates(pool, False) if bss.edca_model.any() else rates_of(pool, independent(pool, False)[0])
 

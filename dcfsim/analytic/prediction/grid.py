@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from math import prod
+from math import ceil, prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,9 +46,8 @@ class KeyGrid:
             shape = np.broadcast_shapes(*(array.shape for array in arrays.values()))
         except ValueError:
             shapes = ", ".join(f"{key} {array.shape}" for key, array in arrays.items() if array.size > 1)
-            raise InputError(
-                _short(f"these shapes do not broadcast: {shapes}. For a grid, make one a column")
-            ) from None
+            fault = f"these shapes do not broadcast: {shapes}. For a grid, make one a column"
+            raise InputError(_short(fault)) from None
         self.size = prod(shape)
         if self.size > (most := MAX_ROWS // max(len(base["stations"]), 1)):
             raise InputError(f"this makes {self.size:,} rows; the limit is {most:,}")
@@ -60,22 +59,17 @@ class KeyGrid:
         own_keys = first.access_point.has_window or any(g.has_window or g.flows for g in first.stations)
         is_plain = not (own_keys or first.has_positions or "mac.rate_control" in given or any(first.adapts))
         # Under EDCA an access point derives its own window from these.
-        derived = (
-            ("mac.cw_min", "mac.cw_max")
-            if any(k.endswith("downlink_mbps") for k in given) or first.has_downlink
-            else ()
-        )
-        self._plain = {
-            k: v
-            for k, v in varying.items()
-            if is_plain and _PLAIN.fullmatch(k) and k not in derived and v.dtype.kind in "iuf"
-        }
-        # A load of 0 takes a flow away.
-        marks = [
-            v != 0 if k in self._plain else v
-            for k, v in varying.items()
-            if k not in self._plain or k.endswith(LOAD_KEYS)
-        ]
+        has_downlink = first.has_downlink or any(key.endswith("downlink_mbps") for key in given)
+        derived = ("mac.cw_min", "mac.cw_max") if has_downlink else ()
+        self._plain: dict[str, NDArray[Any]] = {}
+        marks = []  # rows that are alike in these make one case
+        for key, values in varying.items():
+            if is_plain and _PLAIN.fullmatch(key) and key not in derived and values.dtype.kind in "iuf":
+                self._plain[key] = values
+                if key.endswith(LOAD_KEYS):
+                    marks.append(values != 0)  # a load of 0 takes a flow away
+            else:
+                marks.append(values)
         _, self._case = distinct(np.zeros(self.size), *marks)
         order = np.argsort(self._case, kind="stable")
         self._cases = np.split(order, np.flatnonzero(np.diff(self._case[order])) + 1)
@@ -104,7 +98,7 @@ class KeyGrid:
             traffic, (config,) = BssTraffic(scenario), scenario.configs()
             classes = FlowClasses(traffic, World(scenario, scenario.seed).advance(), config)
             table = table_of([classes.network(config.windows)])
-            for some in np.array_split(rows, -(-len(rows) // BLOCK_ROWS)):
+            for some in np.array_split(rows, ceil(len(rows) / BLOCK_ROWS)):
                 parts.append(self._block(some, traffic, classes, table.take(np.zeros_like(some))))
                 if (waiting := waiting + len(some)) >= BLOCK_ROWS / 2:
                     yield _joined(parts)
@@ -141,9 +135,8 @@ class KeyGrid:
             group[at] = flow.group
             if own + "payload_bytes" in self._plain:
                 sizes, size_of = np.unique(value(own + "payload_bytes", 0).astype(int), return_inverse=True)
-                frames = [
-                    frame_fields(link, flow._replace(payload_bytes=size), rts) for size in sizes.tolist()
-                ]
+                flows = (flow._replace(payload_bytes=size) for size in sizes.tolist())
+                frames = [frame_fields(link, each, rts) for each in flows]
                 for name, column in zip(BY_CLASS, np.transpose(frames), strict=False):
                     getattr(bss, name)[at] = column[size_of]
             load_mbps = value(own + ("downlink_mbps" if flow.downlink else "load_mbps"), flow.load_mbps)
@@ -159,9 +152,8 @@ def _joined(parts: list[Block]) -> Block:
     classes = np.arange(max(max(len(part.group) for part in parts) - 1, 1))
 
     def join(*arrays: NDArray[Any]) -> NDArray[Any]:
-        return np.concatenate(
-            [a if a.ndim == 1 else a.take(classes, 0, mode="clip") for a in arrays], axis=-1
-        )
+        alike = [array if array.ndim == 1 else array.take(classes, 0, mode="clip") for array in arrays]
+        return np.concatenate(alike, axis=-1)
 
     rows, tables, *others = zip(*parts, strict=True)
     bss = BssTable(*map(join, *(table.arrays() for table in tables)))
@@ -176,25 +168,20 @@ def _array(key: str, value: Any) -> NDArray[Any]:
     if array.dtype.kind in "iufb":
         return array.astype(np.int64) if array.dtype.kind in "iu" else array
     items = array.ravel().tolist()
-    if any(
-        np.ndim(item) or isinstance(item, Mapping | set) or item is None
-        for item in items
-        if type(item) not in (int, float)
-    ):
+    others = (item for item in items if type(item) not in (int, float))
+    if any(np.ndim(item) or isinstance(item, Mapping | set) or item is None for item in others):
         raise InputError(_short(f"{key}: must be a value or a regular array of values"))
     if key.endswith(LOAD_KEYS):
-        items = [
-            SATURATED if isinstance(item, str) and item.strip().lower() == "saturated" else item
-            for item in items
-        ]
+        items = [SATURATED if _says_saturated(item) else item for item in items]
     is_numeric = not any(isinstance(item, str | bool | np.bool_) for item in items)
     return np.array(items, None if is_numeric else object).reshape(array.shape)
 
 
+def _says_saturated(item: object) -> bool:
+    return isinstance(item, str) and item.strip().lower() == "saturated"
+
+
 def _short(message: str) -> str:
     """With the keys as `predict` spells them."""
-    return re.sub(
-        r"^scenario: |\b(mac|phy|stations\.\d+)\.|(?<=stations)\.\d+(?=:)",
-        "",
-        re.sub(r"stations(\.\d+)?\.count", "stations", message),
-    )
+    message = re.sub(r"stations(\.\d+)?\.count", "stations", message)
+    return re.sub(r"^scenario: |\b(mac|phy|stations\.\d+)\.|(?<=stations)\.\d+(?=:)", "", message)

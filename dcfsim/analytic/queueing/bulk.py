@@ -58,10 +58,8 @@ def batches(
     if lifetime_ns is not None:  # only what arrives in the last lifetime of a cycle is left at its end
         lengths = ShiftedExponential(cycle.mean_ns, cycle.variance, cycle.least_ns)
         means_ns, squares, longer = lengths.up_to(lifetime_ns)
-        too_long, room = (
-            total(cycle.chance * longer, 0),
-            np.minimum(room, np.maximum(rate * lifetime_ns, most)),
-        )
+        too_long = total(cycle.chance * longer, 0)
+        room = np.minimum(room, np.maximum(rate * lifetime_ns, most))
     time_ns, square = total(cycle.chance * means_ns, 0), total(cycle.chance * squares, 0)
     mean = rate * means_ns
     variance = rate**2 * np.maximum(squares - means_ns**2, 0) + mean * (1 - 1 / most)
@@ -80,9 +78,8 @@ def batches(
     carrying = np.maximum(1 - spare / np.maximum(slack, EPSILON), EPSILON)
 
     rest_ns = time_ns - cycle.head_ns
-    after_idle_ns = (cycle.entry_ns + rest_ns) + rate * (
-        cycle.entry_ns * (cycle.entry_ns / 2 + rest_ns) + cycle.entry_variance / 2
-    )
+    arrivals_wait = cycle.entry_ns * (cycle.entry_ns / 2 + rest_ns) + cycle.entry_variance / 2
+    after_idle_ns = cycle.entry_ns + rest_ns + rate * arrivals_wait
     if lifetime_ns is not None:
         after_idle_ns = np.maximum(after_idle_ns - too_long * lifetime_ns, 0)
     waited_ns = rate * square / 2 + (1 - carrying).clip(0) * cycle.no_arrival * after_idle_ns

@@ -98,9 +98,8 @@ def service_of(
     gap_ns = np.where(bss.loaded, 0, np.minimum(backoff.gap_ns, bss.lifetime_ns / 2))
     if bss.expires.any():  # a packet becomes the head also when the one before it expires
         waits_ns = mean_ns - exchange_ns
-        access_ns *= (
-            exchange_ns + total(chance * waits_ns * expiry.head_share(waits_ns, gap_ns), 0)
-        ) / own_ns
+        at_head_ns = total(chance * waits_ns * expiry.head_share(waits_ns, gap_ns), 0)
+        access_ns *= (exchange_ns + at_head_ns) / own_ns
 
     rate = demand_per_ns(bss) * (1 - backoff.drop)
     cleared = frames.mean(np.exp(-rate * exchanges_ns) * (1 - frames.resent) ** frames.mpdus)

@@ -67,10 +67,8 @@ def expiring(
 
     The flow's next DATA comes after those of `others` of its sender's flows.
     """
-    mpdus, rate = (
-        frames.mean(frames.mpdus),
-        np.minimum(demand_per_ns(bss), bss.queue_packets / bss.lifetime_ns),
-    )
+    mpdus = frames.mean(frames.mpdus)
+    rate = np.minimum(demand_per_ns(bss), bss.queue_packets / bss.lifetime_ns)
     retry_ns, turn_ns = run_ns - run_ns[0], others * total(chance * run_ns, 0)
     # One request more if they expire between the last failure and the next DATA.
     unexpired = np.exp(-expiry.per_ns * (run_ns + turn_ns))
@@ -87,6 +85,5 @@ def expiring(
     requests = once + expiry.steady * more
     failed = 1 - ratio(total(chance[1:] * unexpired[1:], 0), total(chance[1:], 0))
     lost = 1 - unexpired[0] * (1 - expiry.steady * of_lost * (1 - lasting))
-    return Expiring(
-        requests, failed, lost, np.maximum((1 - expiry.steady) * more, 0) / (1 + requests) / (1 + others)
-    )
+    prolonged = np.maximum((1 - expiry.steady) * more, 0) / (1 + requests) / (1 + others)
+    return Expiring(requests, failed, lost, prolonged)

@@ -30,9 +30,8 @@ class FrameSizes(NamedTuple):
         below = ratio(variance, above)
         mpdus, large = np.array([mean - below, mean + above]), ratio(below, above + below)
         others = np.array([bss.capture_db] * 2), *_losses(bss.error_rate, mean, variance)
-        frames = cls(
-            np.array([1 - large, large]), mpdus, *bss.times_ns(mpdus), *others, _single(mean, variance)
-        )
+        shares = np.array([1 - large, large])
+        frames = cls(shares, mpdus, *bss.times_ns(mpdus), *others, _single(mean, variance))
         if bss.slows.any():
             mpdus = np.minimum(mean, bss.slow_mpdus)
             return frames.mixed(slow, mpdus, *bss.times_ns(mpdus, bss.slow_ns), bss.slow_capture_db)

@@ -61,9 +61,8 @@ def slot(bss: BssTable, sends: Floats, frames: FrameSizes, bunched: Floats) -> S
     usual = ratio(total(bss.count * hazard * bss.of_contender(hazard)), everybody)
     deferred = ratio(total(bss.count * hazard * deferring), everybody)
     bystanders = np.maximum(everybody - 2 * usual, 0) * (1 - deferred) + EPSILON
-    pause_slots, eifs_slots = (
-        np.expm1(-bystanders * slots) / np.expm1(-bystanders) for slots in (bss.pause_slots, bss.eifs_slots)
-    )
+    pause_slots = np.expm1(-bystanders * bss.pause_slots) / np.expm1(-bystanders)
+    eifs_slots = np.expm1(-bystanders * bss.eifs_slots) / np.expm1(-bystanders)
     eifs_slots = eifs_slots * ratio(np.maximum(collisions - whole * (1 - alone), 0), 1 - whole)
 
     overlaps = 1 - alone * np.exp(-bunched)
