@@ -1,6 +1,6 @@
 """The rates that each standard offers, and how long a frame takes at one of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cache
 from itertools import count
@@ -70,8 +70,8 @@ class Mode:
     control_rate_mbps: float  # of the ACK, RTS and CTS that go with it
     preamble_ns: int
     symbol_ns: int
-    bits_per_symbol: Fraction
-    modulation: Modulation | None  # None in 802.11b, where the rate tells it
+    bits_per_symbol: Fraction = field(hash=False)  # modes are keys of caches, and a Fraction is slow to hash
+    modulation: Modulation | None = field(hash=False)  # None in 802.11b, where the rate tells it
     width_mhz: int = 20
     streams: int = 1
     is_he: bool = False  # 802.11ax's format, which alone shows a network's colour
