@@ -71,7 +71,9 @@ class ChannelBandit(Agent):
     A Kalman filter follows each action's log reward, and the agent plays the greatest mean plus a multiple of
     the doubt about it. Doubt grows fast at first and ever more slowly, so that the networks settle together.
     A sudden loss means that a neighbour has moved in, and may have left room elsewhere: doubt then jumps.
-    Where there is more to choose than the channel, the arms are the channels, and `Trials` finds the rest.
+
+    Where there is more to choose, the filter still follows the channels. The rest starts as the scenario has
+    it, but for a middle width, and changes by brief trials that the network's own reward judges.
 
     Args:
         optimism: Standard deviations added to each action's mean.

@@ -1,4 +1,4 @@
-"""One agent that plans all networks' channels, powers and thresholds from their rewards."""
+"""One agent that plans all networks' channels and other settings from their rewards."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -34,7 +34,7 @@ class _Record:
 class Coordinator(Controller):
     """Seeks the plan with the greatest geometric mean of the networks' rewards, or mean if any is negative.
 
-    It regresses each network's log reward on who shared its channel, and plays the plan with the greatest
+    It regresses each network's log reward on who shared its band, and plays the plan with the greatest
     upper confidence bound. It knows no positions and no formula for throughput. The method follows Baptista
     and Poloczek (2018), "Bayesian optimization of combinatorial structures": a model of pairs, searched
     by local moves.

@@ -1,6 +1,6 @@
 """The coordinator's belief: for each network, a Gaussian process from a plan to that network's utility.
 
-A plan is an action for each network. A network's utility depends on which others share its channel, and on
+A plan is an action for each network. A network's utility depends on which others share its band, and on
 their settings and its own; so what one plan shows of two neighbours holds for every plan that pairs them.
 """
 

@@ -111,6 +111,13 @@ def test_a_lone_link_never_gets_less_from_a_wider_channel(control, carrier_sense
         )  # a frame is 10% of the run
 
 
+@pytest.mark.parametrize(("name", "mbps", "tolerance"), [("wide-range", 2.5, 0.2), ("wide-sense", 942, 0.02)])
+def test_a_wide_link_reaches_far_and_leaves_a_faint_neighbour_alone(name, mbps, tolerance):
+    # The first carries its Poisson load. In the second, each sends 42 packets in about 1,070 µs.
+    result = dcfsim.run(Path(__file__).parent / f"scenarios/{name}.toml")
+    assert result.summary["throughput_mbps"] == pytest.approx(mbps, rel=tolerance)
+
+
 def test_a_narrower_station_occupies_only_its_own_width():
     source = row([{"channel": 36, "width_mhz": 80}, {"channel": 44}], 10)
     source["stations"][0]["width_mhz"] = 40
