@@ -1,7 +1,8 @@
-"""What release 0.1.0 stored still opens, and means the same.
+"""What each release stored still opens, and means the same.
 
-That release wrote the files in stored/. Its networks have no EDCA, no aggregation and no SINR, whatever
-today's defaults are: with any of those, the figures here would be far off.
+The releases themselves wrote the files in stored/. The networks of 0.1 have no EDCA, no aggregation and no
+SINR, and those of 0.2 no rate control, BlockAckReq or lifetime, whatever today's defaults are: with any of
+those, the figures here would be far off.
 """
 
 import json
@@ -14,7 +15,8 @@ import dcfsim
 from dcfsim.tables import read_table
 
 STORED = Path(__file__).with_name("stored")
-RUN = STORED / "run-ax"
+RUN = STORED / "0.1/run-ax"
+each_dataset = pytest.mark.parametrize("dataset", ["0.1/sweep.csv", "0.2/sweep.parquet"])
 
 
 def test_a_runs_scenario_gives_the_same_network_and_figures():
@@ -31,8 +33,24 @@ def test_a_runs_scenario_gives_the_same_network_and_figures():
     assert set(steps) <= set(again.steps) and set(stations) <= set(again.stations)
 
 
-def test_a_dataset_is_made_again_from_what_it_carries():
-    stored = read_table(STORED / "sweep.csv")
+def test_a_run_of_several_networks_does_too():
+    run = STORED / "0.2/run-networks"
+    again = dcfsim.run(run / "scenario.toml")
+    stations, flows = (read_table(run / f"{log}.parquet") for log in ("stations", "flows"))
+    summary = json.loads((run / "run.json").read_text())["summary"]
+    for column in ("rate_mbps", "rx_power_dbm", "x_m"):
+        assert again.stations[column].tolist() == pytest.approx(stations[column].tolist())
+    assert again.flows["throughput_mbps"].tolist() == pytest.approx(
+        flows["throughput_mbps"].tolist(), rel=0.1
+    )
+    assert again.summary["packets_per_frame"] == pytest.approx(summary["packets_per_frame"], rel=0.1)
+    assert set(summary) <= set(again.summary) and set(flows) <= set(again.flows)
+    assert set(read_table(run / "steps.parquet")) <= set(again.steps)
+
+
+@each_dataset
+def test_a_dataset_is_made_again_from_what_it_carries(dataset):
+    stored = read_table(STORED / dataset)
     about = stored.attrs["dcfsim"]
     again = dcfsim.dataset(about["scenario"], engine=about["engine"], jobs=1)
     exact = ["seed", "satisfied", *about["inputs"], *about["derived"], *about["swept"]]
@@ -41,22 +59,25 @@ def test_a_dataset_is_made_again_from_what_it_carries():
     assert set(stored) <= set(again)
 
 
-def test_stored_logs_and_trees_can_be_used():
-    stored = read_table(STORED / "sweep.csv")
+@each_dataset
+def test_stored_datasets_and_trees_can_be_used(dataset):
+    stored = read_table(STORED / dataset)
     # The tree has a leaf for each of the four rows.
     for tree in (
-        STORED / "tree.json",
-        dcfsim.train_tree(STORED / "sweep.csv", "throughput_mbps", max_splits=3, test_share=0).tree,
+        (STORED / dataset).with_name("tree.json"),
+        dcfsim.train_tree(STORED / dataset, "throughput_mbps", max_splits=3, test_share=0).tree,
     ):
         predicted = dcfsim.apply_tree(tree, stored).iloc[:, -1]
         assert predicted.tolist() == pytest.approx(stored["throughput_mbps"].tolist())
 
+
+def test_stored_logs_and_policies_can_be_used():
     steps = read_table(RUN / "steps.parquet")
     best = steps.groupby("cw")["reward"].mean().idxmax()
     assert dcfsim.train_policy(RUN).tree.predict(pd.DataFrame({"stations": [5]})).tolist() == [best]
     short = dcfsim.load(RUN / "scenario.toml", {"duration_s": 0.1})
     for agent in (
-        {"name": "tree", "tree": STORED / "policy.json"},
+        {"name": "tree", "tree": STORED / "0.1/policy.json"},
         {"name": "epsilon-greedy", "epsilon": 0, "warm_start": RUN / "steps.parquet"},
     ):
         assert dcfsim.run(short, agent).steps["cw"].tolist() == [best]
