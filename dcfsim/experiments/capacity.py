@@ -13,7 +13,7 @@ import pandas as pd
 
 from dcfsim.errors import InputError
 from dcfsim.experiments.inputs import Inputs
-from dcfsim.experiments.parallel.executor import check_workers, run_tasks
+from dcfsim.experiments.parallel.executor import check_workers, in_order, run_tasks
 from dcfsim.experiments.runs.replications import check_seeds
 from dcfsim.experiments.runs.run import CPU_PER_SIMULATED_S, run
 from dcfsim.files import Out, check_table_format, result_folder, table_files
@@ -219,15 +219,9 @@ def _try(
     except InputError as error:
         return Shortfall(None, None, str(error).removeprefix("scenario: "))
     cpu_s = len(seeds) * scenario.duration_s * CPU_PER_SIMULATED_S * (SINR_COST if scenario.uses_sinr else 1)
-    ended: dict[int, Shortfall | None] = {}
-    turn = 0
-    with closing(run_tasks(partial(_shortfall, scenario), seeds, jobs=jobs, cpu_s=cpu_s)) as results:
-        for number, ended[number] in results:  # noqa: B007
-            while turn in ended:
-                if ended[turn]:
-                    return ended[turn]
-                turn += 1
-    return None
+    ends = run_tasks(partial(_shortfall, scenario), seeds, jobs=jobs, cpu_s=cpu_s)
+    with closing(in_order(ends, len(seeds), None)) as results:
+        return next(filter(None, results), None)
 
 
 def _shortfall(scenario: Scenario, seed: int) -> Shortfall | None:

@@ -100,14 +100,11 @@ def _check_group(scenario: Scenario, group: Group, flows: list[Flow], needs_plac
     phy.mode(group.rate_mbps, group.mcs)
     if (group.width_mhz or 0) > max([phy.width_mhz, *(scenario.agent.widths_mhz or ())]):
         raise ValueError(f"width_mhz = {group.width_mhz} is more than the access point's {phy.width_mhz}")
-    is_of_format_2 = (
-        scenario.format < FORMAT and group.standard in STANDARDS_IN_BAND[5]
-    )  # which ignored the band
-    if (
-        group.standard
-        not in (None, scenario.phy.standard, *STANDARDS_IN_BAND[band := scenario.band_of(group)])
-        and not is_of_format_2
-    ):
+    band = scenario.band_of(group)
+    allowed = [None, scenario.phy.standard, *STANDARDS_IN_BAND[band]]
+    if scenario.format < FORMAT:  # format 2 ignored the band
+        allowed += STANDARDS_IN_BAND[5]
+    if group.standard not in allowed:
         channel = scenario.channel_of(scenario.network_of(group))
         raise ValueError(
             f"standard: {group.standard} does not exist at {band:g} GHz, on its network's channel {channel}"
@@ -200,12 +197,9 @@ def _check_radio(scenario: Scenario) -> None:
             if getattr(scenario.radio, key) not in (None, getattr(_DEFAULT_RADIO, key)):
                 raise InputError(f"radio.{key}: has no effect without [area] or positions_m")
         for number, network in enumerate(scenario.network_tables):
-            for key in (
-                network.given("position_m", "tx_power_dbm", "station_tx_power_dbm")
-                if scenario.stations
-                else ()
-            ):
-                raise InputError(f"networks.{number}.{key}: has no effect without [area] or positions_m")
+            given = network.given("position_m", "tx_power_dbm", "station_tx_power_dbm")
+            if given and scenario.stations:
+                raise InputError(f"networks.{number}.{given[0]}: has no effect without [area] or positions_m")
         if scenario.agent.tx_powers_dbm:
             raise InputError("agent.tx_powers_dbm: has no effect without [area] or positions_m")
     if scenario.path_loss != "log-distance" and scenario.radio.exponent not in (None, LOG_DISTANCE.exponent):
@@ -224,19 +218,16 @@ def _check_spectrum(scenario: Scenario) -> None:
             with _blaming(key):
                 make_phy(standard, width_mhz=width_mhz)
     levels = {f"networks.{number}.obss_pd_dbm": each.obss_pd_dbm for number, each in enumerate(networks)}
-    for key, level_dbm in (
-        levels | {"agent.obss_pds_dbm": max(agent.obss_pds_dbm or [NO_REUSE_DBM])}
-    ).items():
+    levels["agent.obss_pds_dbm"] = max(agent.obss_pds_dbm or [NO_REUSE_DBM])
+    for key, level_dbm in levels.items():
         if level_dbm not in (None, NO_REUSE_DBM) and standard != "802.11ax":
             raise InputError(f"{key}: spatial reuse needs 802.11ax, not {standard}")
     if scenario.networks or agent.channels or agent.widths_mhz:
         own = {(scenario.channel_of(each), scenario.width_of(each)) for each in networks}
         with _blaming("networks.channel"):
             check_channels(own, standard)
-        chosen = {
-            pair
-            for channel, mhz in own
-            for pair in product(agent.channels or [channel], agent.widths_mhz or [mhz])
-        }
+        chosen: set[tuple[int, int]] = set()
+        for channel, mhz in own:
+            chosen.update(product(agent.channels or [channel], agent.widths_mhz or [mhz]))
         with _blaming("agent.channels" if agent.channels else "agent.widths_mhz"):
             check_channels(own | chosen, standard)

@@ -75,13 +75,9 @@ class _StretchEngine:
         scenario, own = self._scenario, self._scenario.stations[group]
         phy = scenario.phy_of(own, 20)
         rate_mbps = phy.modes[0].rate_mbps if phy.modes else own.rate_mbps or 0
-        exchanges = (
-            Framer(scenario, own, rate_mbps, 20, category=kind.category).full_exchange(
-                kind.packet_bytes, True
-            )
-            for kind in self._kinds
-            if kind.group == group
-        )
+        kinds = [kind for kind in self._kinds if kind.group == group]
+        framers = ((Framer(scenario, own, rate_mbps, 20, category=kind.category), kind) for kind in kinds)
+        exchanges = (framer.full_exchange(kind.packet_bytes, rts=True) for framer, kind in framers)
         return max((exchange.success_ns for exchange in exchanges), default=0)
 
 
