@@ -1,4 +1,7 @@
-"""The speed of the SINR rules: beside ns-3 3.44, and with ten times the networks. Arguments name cases."""
+"""The speed of the SINR rules: beside ns-3 3.44, and with ten times the networks.
+
+Arguments name cases. `slowest` tries every case briefly, and then measures the five that are nearest to ns-3.
+"""
 
 import os
 import subprocess
@@ -30,6 +33,7 @@ TIMES_NS3 = {
     "c-nine-mixed": 3,
 }
 LONGEST_S = 5  # of simulated time
+GLANCE_S = 0.5
 REPEATS = 3
 
 
@@ -50,6 +54,15 @@ def run_cpu_s(source, duration_s):
     return cpu_s(lambda: dcfsim.run(scenario, seed=1).summary)
 
 
+def slowest():
+    ratios = {}
+    for name, case in CASES.items():
+        theirs_s = ns3_cpu_s(case, GLANCE_S) - ns3_cpu_s(case, 1e-6)
+        ratios[name] = theirs_s / run_cpu_s(case["scenario"], GLANCE_S)
+    print(f"Of {len(ratios)} cases, the median is {np.median(list(ratios.values())):.1f} times ns-3.")
+    return sorted(ratios, key=ratios.get)[:5]
+
+
 def grid(columns, rows, spacing_m):
     """Networks like those of grid3-up, all on one channel."""
     rng = np.random.default_rng(1)
@@ -65,7 +78,7 @@ def grid(columns, rows, spacing_m):
 
 if __name__ == "__main__":
     run_cpu_s(grid(1, 2, 25), 0.1)  # the imports
-    for name in sys.argv[1:] or TIMES_NS3:
+    for name in slowest() if sys.argv[1:] == ["slowest"] else sys.argv[1:] or TIMES_NS3:
         target = TIMES_NS3.get(name, 2)
         case = CASES[name]
         duration_s = min(case["scenario"]["duration_s"], LONGEST_S)
