@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+import dpkt
 import numpy as np
 import pandas as pd
 import tomli_w
@@ -95,6 +96,47 @@ def traced(n):
     return {"duration_s": n / 500, "phy": AX, "stations": [group]}
 
 
+def captured(n):
+    rng = np.random.default_rng(1)
+    with Path(f"{n}.pcap").open("wb") as file:
+        writer = dpkt.pcap.Writer(file)
+        for time_s in rng.exponential(0.002, n).cumsum():
+            packet = dpkt.ip.IP(src=b"\n\0\0\1", dst=b"\n\0\0\2", data=bytes(rng.integers(40, 1400)))
+            writer.writepkt(dpkt.ethernet.Ethernet(data=packet), time_s)
+    return {"duration_s": n / 500, "phy": AX, "stations": [{"count": 3, "trace": f"{n}.pcap"}]}
+
+
+def fading(n, duration_s=0.5):
+    radio = {"fading": "nakagami", "nakagami_m": 2}
+    group = {"count": n, "load_mbps": 20 / n, "downlink_mbps": 10 / n}
+    common = {"duration_s": duration_s, "warmup_s": 0.5, "phy": AX, "area": {"radius_m": 11}}
+    return common | {"radio": radio, "stations": [group]}
+
+
+def on_tcp(n, duration_s=2):
+    up = {"count": 2, "transport": "tcp", "rtt_ms": 25}
+    down = {"count": n, "transport": "tcp", "load_mbps": 0, "downlink_mbps": "saturated"}
+    return {"duration_s": duration_s, "warmup_s": 1, "phy": {"standard": "802.11n"}, "stations": [up, down]}
+
+
+def bonded(n, duration_s=0.3):
+    scenario = flats(n, duration_s) | {"phy": {"standard": "802.11ax", "width_mhz": 80}}
+    for number, network in enumerate(scenario["networks"]):
+        network |= {
+            "channel": 36 + 4 * (number % 7),
+            "width_mhz": (20, 40, 80)[number % 3],
+            "obss_pd_dbm": -74,
+        }
+    return scenario | {"agent": {"widths_mhz": [20, 40, 80], "obss_pds_dbm": [-82, -70]}}
+
+
+def mixed(n):
+    down = {"count": 4, "load_mbps": 0.5, "downlink_mbps": "saturated", "payload_bytes": 700}
+    common = {"defaults": "ns-3", "duration_s": n, "phy": AX, "mac": {"max_amsdu_bytes": 3839}}
+    groups = [down, down | {"standard": "802.11a"}]
+    return common | {"access_point": {"scheduler": "airtime"}, "stations": groups}
+
+
 def scheduled(n):
     schedule = [{"at_s": change / 10, "load_mbps": 0.2 + change % 7 / 4} for change in range(n)]
     return {"duration_s": n / 10, "stations": [{"count": 12, "load_schedule": schedule}]}
@@ -170,6 +212,14 @@ CASES = [
     run("building: networks", 6, block),
     run("building, walking: walls", 20, walled),
     run("trace: packets", 2000, traced),
+    run("capture: packets", 2000, captured),
+    run("Minstrel under fading: stations", 5, fading),
+    run("Minstrel under fading: seconds", 1, lambda n: fading(5, n)),
+    run("TCP: stations", 4, on_tcp),
+    run("TCP, gp: seconds", 3, lambda n: on_tcp(4, n), "gp"),
+    run("bonding and reuse: networks", 6, bonded),
+    run("bonding, channel-bandit: seconds", 1, lambda n: bonded(4, n), "channel-bandit"),
+    run("A-MSDU, airtime scheduler, ns-3's defaults: seconds", 3, mixed),
     run("load schedule: changes", 50, scheduled),
     run("gp, on-time: seconds", 5, loaded, "gp"),
     run("analytic, A-MPDU: stations", 20, aggregating, engine="analytic"),
@@ -209,6 +259,7 @@ CASES = [
     compare("gp, on-time: seconds", 1, loaded, "gp"),
     compare("coordinator: steps", 4, lambda n: flats(4, n / 20), "coordinator,least-busy"),
     compare("trace: packets", 200, traced, "epsilon-greedy"),
+    compare("TCP: steps", 2, lambda n: on_tcp(2, n / 10), "gp"),
     Case(
         "compare, building, no oracle: seeds",
         2,
@@ -240,6 +291,7 @@ CASES = [
     dataset("A-MPDU: rows", 10, swept),
     dataset("analytic: rows", 200, swept, "analytic"),
     dataset("several networks: rows", 3, lambda _: flats(4)),
+    dataset("TCP: rows", 2, lambda _: on_tcp(3, 0.5)),
     Case(
         "tree, MATLAB's text: rows",
         5000,
@@ -271,5 +323,7 @@ CASES = [
     Case("Gymnasium: steps", 500, None, "gym(n)"),
     Case("Gymnasium, analytic, continuous: steps", 200, None, "gym(n, engine='analytic', continuous=True)"),
     Case("PettingZoo, by network: steps", 20, None, "zoo(n, f'{n}.toml')", scenario(lambda _: flats(6, 1))),
+    Case("Gymnasium, TCP: steps", 30, None, "gym(n, scenario=f'{n}.toml')", scenario(lambda _: on_tcp(3, 5))),
+    Case("PettingZoo, widths: steps", 20, None, "zoo(n, f'{n}.toml')", scenario(lambda _: bonded(4, 1))),
     Case("PettingZoo, by station: steps", 50, None, "zoo(n, 'rate-anomaly', per='station')"),
 ]

@@ -64,6 +64,7 @@ def reader(command, monkeypatch):
         text = re.sub(r"(?m)^(duration|warmup)_s.*", "", text)
         Path(name).write_text(f"duration_s = {duration_s}\nwarmup_s = 0.01\n{text}", "utf-8")
     monkeypatch.setattr("dcfsim.experiments.parallel.executor.LITTLE_WORK_S", float("inf"))
+    monkeypatch.setattr("dcfsim.experiments.trees.checks.OTHER_TRAFFIC", {})
     monkeypatch.setattr("matplotlib.figure.Figure.savefig", save_blank)
 
 
