@@ -18,10 +18,10 @@ from dcfsim.mac.link import LinkKind
 from dcfsim.mac.rate_control import RATE_CONTROLS
 from dcfsim.mac.rate_control.base import RateControl
 from dcfsim.mac.recorder import Recorder
-from dcfsim.packet.backlog import Backlog
 from dcfsim.packet.bss import Bss, Run
 from dcfsim.packet.draws import Draws
 from dcfsim.packet.media import Media
+from dcfsim.packet.queue_levels import QueueLevels
 from dcfsim.packet.rounds import Rounds
 from dcfsim.packet.script import read_script
 from dcfsim.packet.tracer import Tracer
@@ -73,7 +73,9 @@ class PacketEngine:
         )
         self._networks = _networks(run)
         queues = [queue for bss in self._networks for queue in bss.loaded.values()]
-        self._backlog = Backlog(queues, deadline_ns, scenario.agent.reward == "delay") if queues else None
+        self._queue_levels = (
+            QueueLevels(queues, deadline_ns, scenario.agent.reward == "delay") if queues else None
+        )
         self._medium: Media | Rounds
         self._media = Media(run, self._networks, tracer) if scenario.uses_sinr else None
         if self._media:
@@ -105,8 +107,8 @@ class PacketEngine:
         self._env.run(until=now_ns)
 
         flows, delays = self._recorder.count()
-        if self._backlog:
-            self._backlog.complete(flows, now_ns)
+        if self._queue_levels:
+            self._queue_levels.complete(flows, now_ns)
         networks = np.array(medium.take_tallies(now_ns), float).reshape(-1, len(configs))
         return Measurement(duration_ns, flows, networks, delays)
 

@@ -13,7 +13,7 @@ from dcfsim.scenario.schema import FIXED, Scenario
 FADE_MARGIN_DB = 10  # Rayleigh fading lifts one frame in 22,000 by more
 
 
-class Rates:
+class LinkRates:
     def __init__(self, scenario: Scenario, group: Ints) -> None:
         """`group` is by station."""
         self._scenario, self._group, self._by_position = scenario, group, scenario.hears_by_position

@@ -12,7 +12,7 @@ from dcfsim.scenario.schema import Scenario
 from dcfsim.scenario.streams import Stream, generator
 from dcfsim.world import counts, movement
 from dcfsim.world.gains import PathGains, Sites
-from dcfsim.world.rates import Rates
+from dcfsim.world.rates import LinkRates
 from dcfsim.world.rooms import Places
 from dcfsim.world.shadowing import Shadowing
 
@@ -40,7 +40,7 @@ class World:
         self._rank = np.arange(len(self._group)) - self._group.searchsorted(self._group)
         self._count_streams = [_counts(scenario, number, seed) for number in range(len(sizes))]
         self._nodes = Sites(scenario, self._group)
-        self._rates = Rates(scenario, self._group)
+        self._rates = LinkRates(scenario, self._group)
         self._shadowing: Shadowing | None = None
         if scenario.has_positions:
             rng = generator(seed, Stream.WORLD, _Branch.PLACES)

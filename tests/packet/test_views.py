@@ -151,7 +151,7 @@ def test_the_short_cut_is_taken_only_where_it_holds(changes, in_rounds):
         assert dcfsim.run(dcfsim.load(source, changes)).summary["attempts"]
 
 
-def assert_courses_change_nothing(scenario):
+def assert_forecasts_change_nothing(scenario):
     """Returns how many exchanges were played at once, and how many there were."""
     with patch.object(Scenario, "uses_sinr", True):
         with patch.object(
@@ -168,7 +168,7 @@ def assert_courses_change_nothing(scenario):
 @settings(max_examples=40)
 @given(scenarios())
 def test_undisturbed_exchanges_change_nothing(source):
-    assert_courses_change_nothing(dcfsim.load(source, {"mac.after_collision": "ack-timeout"}))
+    assert_forecasts_change_nothing(dcfsim.load(source, {"mac.after_collision": "ack-timeout"}))
 
 
 @pytest.mark.parametrize("changes", [{}, {"mac.rts": True}, {"mac.qos": True}], ids=["dcf", "rts", "edca"])
@@ -177,5 +177,5 @@ def test_they_change_nothing_at_the_edge_of_range(changes):
     far = {"positions_m": [[-24, 0], [24, 0]], "payload_bytes": 1000, "rate_mbps": 36}
     near = {"positions_m": [[3, 0]], "payload_bytes": 200, "rate_mbps": 36}
     source = {"duration_s": 0.4, "warmup_s": 0, "mac": {"cw": 255}, "stations": [far, near]}
-    at_once, attempts = assert_courses_change_nothing(dcfsim.load(source, changes))
+    at_once, attempts = assert_forecasts_change_nothing(dcfsim.load(source, changes))
     assert 0.1 * attempts < at_once < 0.9 * attempts

@@ -9,7 +9,7 @@ from dcfsim.mac.rate_control.base import Ladder, RateControl
 MEMORY_S = 1.0
 
 
-class Thompson(RateControl):
+class ThompsonSampling(RateControl):
     def __init__(self, ladder: Ladder, rng: np.random.Generator) -> None:
         super().__init__(ladder, rng)
         self._rates_mbps = np.array(ladder.rates_mbps)

@@ -71,7 +71,7 @@ class Contention:
                     countdown.resume(nodes, free_ns)
 
     def anybody_starts(self, stops: list[tuple[int, int]], start_ns: int) -> bool:
-        """Whether any of these nodes would start before its time in a `Course`."""
+        """Whether any of these nodes would start before its time in a `Forecast`."""
         for after_ns, nodes in stops:
             for countdown in self._all:
                 if countdown.starts_by(nodes, start_ns + after_ns):
@@ -79,7 +79,7 @@ class Contention:
         return False
 
     def stop(self, stops: list[tuple[int, int]], start_ns: int) -> None:
-        """Each set of a `Course` at its time. The next `update` lets them resume."""
+        """Each set of a `Forecast` at its time. The next `update` lets them resume."""
         for after_ns, nodes in stops[:-1]:
             self._stopped |= nodes
             for countdown in self._all:

@@ -16,10 +16,10 @@ from dcfsim.packet.frames.members import Members
 from dcfsim.packet.frames.radios import Radios
 from dcfsim.packet.frames.signals import Formats, Signal
 from dcfsim.packet.frames.tallies import Airtime, cause_of_loss
-from dcfsim.packet.frames.undisturbed import Course, course_of
+from dcfsim.packet.frames.undisturbed import Forecast, forecast_of
 from dcfsim.packet.tracer import Tracer
 
-MOST_COURSES = 10_000  # a trace's packets have many sizes
+MOST_FORECASTS = 10_000  # a trace's packets have many sizes
 
 
 class AttemptState:
@@ -62,19 +62,19 @@ class Exchanges:
         self.watchers: list[Callable[[int], bool]] = []
         self._has_emitters = radios.spectrum is not None or radios.is_wide  # else each node is its only one
         is_small = len(members.networks) == 1 and len(members.nodes) <= FEW_NODES
-        self._has_courses = is_small and not (tracer or radios.spectrum or self._reception.powers.fades)
-        self._courses: dict[tuple[Exchange, Queue], Course | None] = {}
+        self._has_forecasts = is_small and not (tracer or radios.spectrum or self._reception.powers.fades)
+        self._forecasts: dict[tuple[Exchange, Queue], Forecast | None] = {}
         self._arrivals = members.networks[0].arrivals
         self._awaiting = 0  # the nodes whose timeout is running
 
     def _open_txop(self, edcaf: Edcaf, holder: int) -> None:
         attempt = edcaf.attempt if edcaf.is_planned else edcaf.begin()
-        if self.under_way or not (self._has_courses and self._play_at_once(edcaf, attempt, holder)):
+        if self.under_way or not (self._has_forecasts and self._play_at_once(edcaf, attempt, holder)):
             self._agenda.start(self._play(edcaf, attempt, holder))
 
-    def forget_courses(self) -> None:
+    def forget_forecasts(self) -> None:
         """The powers have changed, or who is present."""
-        self._courses.clear()
+        self._forecasts.clear()
 
     def _play_at_once(self, edcaf: Edcaf, attempt: Attempt, holder: int) -> bool:
         """Play the whole attempt ahead of the clock, if nothing can disturb it. Returns whether it has."""
@@ -82,34 +82,34 @@ class Exchanges:
         end_ns = start_ns + exchange.success_ns
         if attempt.mpdus != 1 or end_ns > self._arrivals.next_ns or end_ns >= self._agenda.until_ns:
             return False
-        if (key := (exchange, attempt.queue)) not in self._courses:
-            self._note_course(edcaf, attempt, holder)
-        course = self._courses[key]
-        if not course or self._radios.sending or self._deferrals.any_after(start_ns):
+        if (key := (exchange, attempt.queue)) not in self._forecasts:
+            self._note_forecast(edcaf, attempt, holder)
+        forecast = self._forecasts[key]
+        if not forecast or self._radios.sending or self._deferrals.any_after(start_ns):
             return False
-        if contention.anybody_starts(course.stops, start_ns) or not self._reception.draws_reach(
-            course.least_draws
+        if contention.anybody_starts(forecast.stops, start_ns) or not self._reception.draws_reach(
+            forecast.least_draws
         ):
             return False
-        contention.stop(course.stops, start_ns)
-        if course.nav and (nav_ns := edcaf.announce(attempt, exchange.requests[-1])) > end_ns:
-            self._deferrals.add(NAV, course.nav, nav_ns, holder)
+        contention.stop(forecast.stops, start_ns)
+        if forecast.nav and (nav_ns := edcaf.announce(attempt, exchange.requests[-1])) > end_ns:
+            self._deferrals.add(NAV, forecast.nav, nav_ns, holder)
         self.airtimes[0].add_undisturbed(exchange.success_ns)
         self._release(edcaf, holder, edcaf.finish(attempt, ACKNOWLEDGED, end_ns, end_ns), end_ns)
         contention.update(end_ns)
         return True
 
-    def _note_course(self, edcaf: Edcaf, attempt: Attempt, holder: int) -> None:
-        powers, queue, access, course = self._reception.powers, attempt.queue, edcaf.access, None
+    def _note_forecast(self, edcaf: Edcaf, attempt: Attempt, holder: int) -> None:
+        powers, queue, access, forecast = self._reception.powers, attempt.queue, edcaf.access, None
         has_one_nav = not (access.txop_ns or (access.qos and access.rts))
         if has_one_nav and not queue.losses and attempt.tx_vector.width_mhz == powers.tuning.widest_mhz:
             ends = holder, self._members.node_of[queue.receiver]
-            course = course_of(
+            forecast = forecast_of(
                 attempt.exchange, *ends, self._radios.present, powers, self._formats, self._timing
             )
-        if len(self._courses) == MOST_COURSES:
-            self._courses.clear()
-        self._courses[attempt.exchange, queue] = course
+        if len(self._forecasts) == MOST_FORECASTS:
+            self._forecasts.clear()
+        self._forecasts[attempt.exchange, queue] = forecast
 
     def _play(self, edcaf: Edcaf, attempt: Attempt, holder: int) -> Steps:
         """Each frame follows if the one before got through. The holder may have given up meanwhile."""

@@ -1,6 +1,6 @@
 """Exchanges that nobody disturbs. Among few nodes most are such, and they need no event of their own.
 
-A `Course` says what frame-by-frame play would do with one, if no draw loses a frame. It is worked out once.
+A `Forecast` says what frame-by-frame play would do with one, if no draw loses a frame. It is worked out once.
 """
 
 from typing import NamedTuple
@@ -10,10 +10,10 @@ from dcfsim.packet.frames.air import Powers
 from dcfsim.packet.frames.signals import Formats
 from dcfsim.phy.timing import Timing
 
-MOST_EXPECTED_LOSSES = 0.5  # with more, the draws would spoil the course too often for it to pay
+MOST_EXPECTED_LOSSES = 0.5  # with more, the draws would spoil the forecast too often for it to pay
 
 
-class Course(NamedTuple):
+class Forecast(NamedTuple):
     """Times count from the start of the exchange."""
 
     stops: list[tuple[int, int]]  # when which nodes first sense it. Last come those who never do, at its end.
@@ -21,7 +21,7 @@ class Course(NamedTuple):
     nav: int  # the nodes that set one
 
 
-def course_of(
+def forecast_of(
     exchange: Exchange,
     holder: int,
     receiver: int,
@@ -29,7 +29,7 @@ def course_of(
     powers: Powers,
     formats: Formats,
     timing: Timing,
-) -> Course | None:
+) -> Forecast | None:
     """None if an addressee cannot have its frame, or a node might count between two frames or owe an EIFS."""
     parties = (1 << holder) | (1 << receiver)
     stops, least_draws = [], []
@@ -54,4 +54,4 @@ def course_of(
     if eifs or sum(least_draws) > MOST_EXPECTED_LOSSES:
         return None
     stops.append((exchange.success_ns, ~stopped))
-    return Course(stops, least_draws, nav)
+    return Forecast(stops, least_draws, nav)

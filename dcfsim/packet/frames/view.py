@@ -88,11 +88,11 @@ class Frames:
                 powers.first_emitter(*kind)
             self.powers = powers
             self._radios.retune(powers)
-            self._exchanges.forget_courses()
+            self._exchanges.forget_forecasts()
 
     def note_presence(self) -> None:
         self._radios.set_present(self.members.present())
-        self._exchanges.forget_courses()
+        self._exchanges.forget_forecasts()
 
     def advance(self, until_ns: int) -> None:
         self._agenda.run(until_ns)
