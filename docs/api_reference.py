@@ -14,7 +14,17 @@ OPAQUE = {"dcfsim.Scenario"}  # its methods serve the engines, and may change
 OPENING = """# API reference
 
 `make docs` writes this page from the docstrings. The packages are typed: an editor shows the types.
+
+Some parameters mean the same everywhere. A `scenario` is a path, a built-in name, a dict or a `Scenario`, and
+`seed` replaces its own. `jobs` is how many processes to use, by default up to one per core, and `scheduler`
+the address of a Dask scheduler to use instead. `progress` is told the share of the work that is done.
 """
+SAID_IN_OPENING = re.compile(
+    r"^- `(?:(?:jobs|scheduler|progress)`: .*"
+    r"|scenario`: A path, a built-in name, a dict or a `Scenario`\."
+    r"|seed`: In place of the scenario's\.)\n",
+    re.M | re.I,
+)
 
 
 def public_objects() -> Iterator[tuple[str, Any]]:
@@ -53,7 +63,7 @@ def _markdown(text: str) -> str:
         body = re.sub(r"\n +", " ", body)
         if match[1] not in ("Args", "Attributes"):
             return f"{match[1]}: {body}\n"
-        return re.sub(r"^(\S.*?): ", r"- `\1`: ", body, flags=re.M) + "\n"
+        return SAID_IN_OPENING.sub("", re.sub(r"^(\S.*?): ", r"- `\1`: ", body, flags=re.M) + "\n")
 
     text = re.sub(r"^(\w+):\n((?:    .*\n)+)", section, text + "\n", flags=re.M)
     return re.sub(r"^>>> .*\n(?:.+\n)*", "```pycon\n\\g<0>```\n", text, flags=re.M).strip()

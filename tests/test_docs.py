@@ -18,7 +18,7 @@ from dcfsim.scenario.traffic import Traffic
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TRAFFIC_KEYS = list(dotted_keys(Traffic, "stations."))
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+LINKING = [*PAGES, ROOT / "CHANGELOG.md", ROOT / "benchmarks/README.md"]
 
 
 def blocks(page, language):
@@ -51,7 +51,7 @@ def test_the_commands_of_the_how_to_run(command):
     assert lines and not any(command(*shlex.split(line)[1:])[0] for line in lines)
 
 
-@each_page
+@pytest.mark.parametrize("page", LINKING, ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
         target = page.parent / path if path else page
@@ -61,6 +61,12 @@ def test_links_lead_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
             ]
+
+
+def test_the_readme_lists_every_page():
+    readme, *pages = PAGES
+    listed = re.findall(r"\]\(docs/(\w+\.md)\)", readme.read_text(encoding="utf-8").partition("## Manual")[2])
+    assert sorted(listed) == [page.name for page in pages]
 
 
 def test_the_scenario_reference_has_every_key_and_limit():
