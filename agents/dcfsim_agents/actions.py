@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from itertools import product
 from math import prod
+from numbers import Real
 from typing import Any, NamedTuple
 
 from dcfsim_agents.checks import MAX_CHOICES, AgentError
@@ -40,6 +41,14 @@ def combinations(**lists: Sequence[Any]) -> tuple[Config, ...]:
     if (count := prod(map(len, lists.values()))) > MAX_CHOICES:
         raise AgentError(f"The lists to choose from make {count:,} actions; the limit is {MAX_CHOICES:,}.")
     return tuple(Config(**dict(zip(lists, values, strict=True))) for values in product(*lists.values()))
+
+
+def lists_of(configs: Sequence[Config]) -> dict[str, list[Any]]:
+    """The lists of numbers whose `combinations` these are; none if they are anything else."""
+    columns = dict(zip(Config._fields, zip(*configs, strict=True), strict=False))
+    lists = {key: sorted(set(own)) for key, own in columns.items() if all(isinstance(x, Real) for x in own)}
+    is_whole = len(configs) == prod(map(len, lists.values()))
+    return lists if is_whole and all(each in configs for each in combinations(**lists)) else {}
 
 
 def as_config(action: Action) -> Config:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from dcfsim_agents.actions import Config, as_config
+from dcfsim_agents.actions import Config, as_config, lists_of
 from dcfsim_agents.agent import Agent, Observation
 from dcfsim_agents.checks import check_number
 from dcfsim_agents.scales import LogScale
@@ -73,7 +73,7 @@ class ChannelBandit(Agent):
     A sudden loss means that a neighbour has moved in, and may have left room elsewhere: doubt then jumps.
 
     Where there is more to choose, the filter still follows the channels. The rest starts as the scenario has
-    it, but for a middle width, and changes by brief trials that the network's own reward judges.
+    it, and changes by brief trials that the network's own reward judges.
 
     Args:
         optimism: Standard deviations added to each action's mean.
@@ -85,8 +85,9 @@ class ChannelBandit(Agent):
         check_number("optimism", self.optimism, 0)
         self._arms = tuple(self.actions)
         self._trials: Trials | None = None
-        if self._arms == self._configs and len({arm._replace(channel=None) for arm in self._arms}) > 1:
-            self._trials = Trials(self._configs, self.rng)
+        lists = lists_of(self._configs) if self._arms == self._configs else {}
+        if others := {key: values for key, values in lists.items() if key != "channel"}:
+            self._trials = Trials(others, self.rng)
             self._arms = tuple(dict.fromkeys(config.channel for config in self._configs))
         self.means = [0.0] * len(self._arms)
         self._variances = [UNTRIED] * len(self._arms)

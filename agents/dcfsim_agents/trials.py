@@ -5,7 +5,7 @@ which only a gain from air that nobody was using can pay.
 """
 
 from collections import deque
-from collections.abc import Sequence
+from math import log2
 from statistics import fmean, median_low
 from typing import Any
 
@@ -15,9 +15,8 @@ from dcfsim_agents.actions import Config
 from dcfsim_agents.agent import Observation
 from dcfsim_agents.scales import LogScale, octaves
 
-# In log reward: for a halving of the window, a decibel of either threshold, and a width.
-WINDOW_PRICE, THRESHOLD_PRICE = 0.35, 0.03
-WIDTH_PRICES = {20: 0, 40: 0.15, 80: 0.5, 160: 0.8}
+# In log reward: for a doubling of the width, a halving of the window, and a decibel of either threshold.
+WIDTH_PRICE, WINDOW_PRICE, THRESHOLD_PRICE = 0.35, 0.35, 0.03
 LEAST_STEPS, BASE_STEPS = 3, 8  # on one channel, against whose mean reward a trial is judged
 TRIAL_CHANCE, HALF_CHANCE_STEPS = 0.4, 100  # in a step, at first; and when it has fallen to half
 TRIAL_STEPS, LEAST_GAIN = 4, 0.05  # a trial ends early once its mean gain, less the price, is below that
@@ -29,9 +28,8 @@ class Trials:
     It goes by the network's own reward, since in a shared one the neighbours' trials would drown its own.
     """
 
-    def __init__(self, actions: Sequence[Config], rng: np.random.Generator) -> None:
-        lists = {key: list(dict.fromkeys(getattr(each, key) for each in actions)) for key in Config._fields}
-        self._lists = {key: values for key, values in lists.items() if key != "channel"}
+    def __init__(self, lists: dict[str, list[Any]], rng: np.random.Generator) -> None:
+        self._lists = lists
         self._rng, self._log, self._has_neighbours = rng, LogScale(), False
         self._kept = self.tried = Config()  # both without a channel
         self._channel: int | None = None
@@ -45,9 +43,7 @@ class Trials:
     def review(self, observation: Observation) -> bool:
         """Sets `tried` for the coming step. Returns whether a trial has just ended in success."""
         if self._kept == Config():
-            # Once narrow networks have spread over the band none can widen, so all start in the middle.
-            own = observation.config._replace(width_mhz=None)
-            first = {key: _nearest(values, getattr(own, key)) for key, values in self._lists.items()}
+            first = {key: _nearest(own, getattr(observation.config, key)) for key, own in self._lists.items()}
             self._kept = self.tried = Config(**first)
             return False
         self._has_neighbours |= observation.last.get("neighbour_share", 0) > 0
@@ -79,7 +75,7 @@ class Trials:
 
 def _nearest(values: list[Any], own: Any) -> Any:
     """To the scenario's value; if there is none, the middle one."""
-    if own is None or len(values) == 1:
+    if own is None:
         return median_low(values)
     return min(values, key=lambda value: abs(value - own))
 
@@ -87,4 +83,4 @@ def _nearest(values: list[Any], own: Any) -> Any:
 def _price(config: Config) -> float:
     window = octaves(config.cw) if isinstance(config.cw, int) else 0
     levels_db = (config.carrier_sense_dbm or 0) + (config.obss_pd_dbm or 0)
-    return WIDTH_PRICES.get(config.width_mhz or 0, 0) - WINDOW_PRICE * window + THRESHOLD_PRICE * levels_db
+    return WIDTH_PRICE * log2(config.width_mhz or 1) - WINDOW_PRICE * window + THRESHOLD_PRICE * levels_db

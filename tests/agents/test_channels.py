@@ -112,11 +112,11 @@ def test_the_coordinator_gives_each_network_a_block_of_its_own():
 
 
 @pytest.mark.parametrize(
-    ("gain", "neighbour_share", "width_mhz"), [(1.9, 0.3, 80), (1.3, 0.3, 40), (1.08, 0.3, 20), (1.08, 0, 80)]
+    ("gain", "neighbour_share", "width_mhz"), [(1.9, 0.3, 80), (1.15, 0.3, 20), (1.15, 0, 80)]
 )
 def test_a_channel_bandit_widens_if_it_gains_much_or_disturbs_nobody(gain, neighbour_share, width_mhz):
     agent = make("channel-bandit").reset(0, configs=combinations(channel=[36, 52], width_mhz=[20, 40, 80]))
-    observation, played = Observation(0, 2, config=Config(channel=36, width_mhz=20)), []
+    observation, played = Observation(0, 2, config=Config(channel=36, width_mhz=40)), []
     for step in range(1, 300):
         played.append(action := agent.act(observation))
         reward = {36: 10, 52: 30}[action.channel] * gain ** np.log2(action.width_mhz)
@@ -125,6 +125,15 @@ def test_a_channel_bandit_widens_if_it_gains_much_or_disturbs_nobody(gain, neigh
         observation = Observation(step, 2, last, config=action)
     assert played[0].width_mhz == 40
     assert played[-100:].count(Config(channel=52, width_mhz=width_mhz)) > 80
+
+
+def test_a_channel_bandit_keeps_to_configs_that_are_no_combination_of_lists():
+    configs = [Config(None, 36, 20), Config(None, 40, 10), Config({"near": 7}, 44)]
+    agent, observation = make("channel-bandit").reset(0, configs=configs), Observation(0, 2)
+    for _ in range(20):
+        action = agent.act(observation)
+        agent.learn(observation, action, 1 + configs.index(action))
+    assert action == configs[2]
 
 
 def test_least_busy_listens_once_on_each_channel_and_allows_for_its_own_airtime():
