@@ -57,11 +57,9 @@ def estimates(networks: Sequence[tuple[Scenario, Topology]]) -> list[Measurement
         jam_ns = jam_ns - span_ns
     counts = before + after
     counts[Tally.QUEUED] = backlog.queued
-    unknown = np.repeat([not state.delay_known for state in free], sizes) & np.isfinite(flows[0].arrivals)
-    counts[Tally.QUEUEING_NS, unknown] = np.nan
     channel = channels[0] * free_ns[:, None] + channels[1] * (span_ns - free_ns)[:, None]
     measurements = []
     for at, (start, end) in enumerate(pairwise(np.cumsum([0, *sizes]).tolist())):
-        own = counts[:, start:end], channel[at], traffics[at].flows.packet_bits
+        own = counts[:, start:end], channel[at], traffics[at].flows, free[at].delay_known
         measurements.append(measurement(int(span_ns[at]), *own, unreliable=doubts[at] is not None))
     return measurements

@@ -33,6 +33,8 @@ class BssTable(ByNetwork):
     ack_window: Floats  # 0 without a Block Ack agreement, and so with a retry limit
     packet_bits: Floats
     rate_mbps: Floats
+    width_mhz: Floats
+    timeout_ns: Floats
     request_first_ns: Floats  # of a BlockAckReq's exchange, as is the next
     request_ns: Floats
     error_rate: Floats

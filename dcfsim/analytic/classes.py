@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 from math import inf
 from typing import Any
 
@@ -19,6 +20,7 @@ from dcfsim.scenario.schema import Scenario
 
 # Plain tuples of the fields of `BssTable`, quick to make and to hash: the network's, and each class's.
 NetworkKey = tuple[tuple[float, ...], tuple[tuple[float, ...], ...]]
+FramedLink = tuple[Framer, tuple[float, ...]]
 _NO_CLASS = dict.fromkeys(BY_CLASS, 1.0) | {"count": 0, "downlink": 0, "error_rate": 0, "slow_ns": 0}
 _NO_CLASS["arrivals_per_ns"] = inf
 
@@ -38,6 +40,8 @@ def frame_fields(link: Framer, flow: Flow, rts: bool) -> tuple[float, ...]:
         link.window if link.has_block_ack else 0,
         8 * flow.payload_bytes,
         link.mode.rate_mbps,
+        link.mode.width_mhz,
+        full.timeout_ns,
         request.first_ns,
         request.success_ns,
     )
@@ -67,23 +71,23 @@ class BssTraffic:
             access.block_ack_request and scenario.aggregates,
             scenario.access_point.scheduler == "oldest-first",
         )
-        self._links: dict[tuple[int, float], tuple[Framer, tuple[float, ...]]] = {}
+        self.is_dsss = np.array([group.standard == "802.11b" for group in scenario.stations], bool)
+        self.link = cache(self._link)
 
-    def link(self, number: int, rate_mbps: float) -> tuple[Framer, tuple[float, ...]]:
-        """Of that entry of `flows.kinds` at this rate, with its `frame_fields`."""
-        if (number, rate_mbps) not in self._links:
-            flow = self.flows.kinds[number]
-            link = Framer(self.scenario, self.scenario.stations[flow.group], rate_mbps)
-            self._links[number, rate_mbps] = link, frame_fields(link, flow, self.scenario.mac.rts)
-        return self._links[number, rate_mbps]
+    def _link(self, number: int, rate_mbps: float, width_mhz: int, protects: bool) -> FramedLink:
+        """Of that entry of `flows.kinds`, with its `frame_fields`."""
+        flow, scenario = self.flows.kinds[number], self.scenario
+        link = Framer(scenario, scenario.stations[flow.group], rate_mbps, width_mhz, protects=protects)
+        return link, frame_fields(link, flow, scenario.mac.rts)
 
-    def slow_frames(self, number: int, link: Framer, sinrs_db: Floats) -> tuple[Framer, tuple[float, ...]]:
+    def slow_frames(self, number: int, link: Framer, protects: bool, sinrs_db: Floats) -> FramedLink:
         """Once Ideal is told one of these: the commonest link, and the means of the three `slow_` fields."""
         flow, rts = self.flows.kinds[number], self.scenario.mac.rts
-        modes = self.scenario.phy_of(self.scenario.stations[flow.group]).modes
+        modes = self.scenario.phy_of(self.scenario.stations[flow.group], link.width_mhz).modes
         thresholds_db = [threshold_db(mode, self.scenario.radio.error_model) for mode in modes[1:]]
         rates = Counter(np.searchsorted(thresholds_db, sinrs_db).tolist())
-        links = [self.link(number, min(modes[rate].rate_mbps, link.mode.rate_mbps))[0] for rate in rates]
+        rates_mbps = [min(modes[rate].rate_mbps, link.mode.rate_mbps) for rate in rates]
+        links = [self.link(number, each, link.width_mhz, protects)[0] for each in rates_mbps]
         frames = []
         for slow in links:
             full = slow.exchange(flow.packet_bytes, slow.window, rts)
@@ -103,7 +107,9 @@ class FlowClasses:
         flows, self.run_ns = traffic.flows, traffic.run_ns
         active = topology.active[flows.station]
         keys = [flows.kind.tolist(), np.where(active, topology.rate_mbps[flows.station], 0).tolist()]
+        keys.append(topology.width_mhz[flows.station].tolist())
         keys.append([False] * len(active) if draining is None else draining.tolist())
+        protects = bool(traffic.is_dsss[topology.group] @ topology.present)
         powers = SenderPowers(traffic.scenario, flows, topology, config) if traffic.by_position else None
         keys.append([0] * len(active) if powers is None else powers.bands(*keys[:2]))
         members: dict[tuple[Any, ...], list[int]] = {}
@@ -114,10 +120,10 @@ class FlowClasses:
         self._classes: list[tuple[float, ...]] = []
         self._window_of: list[int] = []
         class_of = [-1] * len(active)
-        for (number, rate_mbps, is_draining, _), alike in sorted(members.items()):
+        for (number, rate_mbps, width_mhz, is_draining, _), alike in sorted(members.items()):
             if not rate_mbps:
                 continue
-            kind, (link, frames) = flows.kinds[number], traffic.link(number, rate_mbps)
+            kind, (link, frames) = flows.kinds[number], traffic.link(number, rate_mbps, width_mhz, protects)
             for flow in alike:
                 class_of[flow] = len(self._classes)
             arrivals_per_ns = inf if is_draining else traffic.arrivals_per_ns[number]
@@ -125,9 +131,10 @@ class FlowClasses:
             slow = link
             slowed: tuple[float, ...] = rate_mbps, 1, 0
             if traffic.adapts[kind.group] and not link.has_block_ack:  # a drop makes it forget the SINR
-                slow, slowed = traffic.slow_frames(number, link, np.array([-inf]))
+                slow, slowed = traffic.slow_frames(number, link, protects, np.array([-inf]))
             elif traffic.adapts[kind.group] and powers:
-                slow, slowed = traffic.slow_frames(number, link, powers.captured_sinrs_db(alike, link, kind))
+                sinrs_db = powers.captured_sinrs_db(alike, link, kind)
+                slow, slowed = traffic.slow_frames(number, link, protects, sinrs_db)
             error_rate = kind.frame_error_rate
             levels: tuple[float, ...] = (0,) * 7
             if powers:

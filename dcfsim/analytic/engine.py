@@ -1,7 +1,7 @@
 """The model as an engine: one network, a step at a time."""
 
 from dataclasses import replace
-from math import inf, nan
+from math import inf
 
 import numpy as np
 
@@ -61,10 +61,8 @@ class AnalyticEngine:
             tallies, channel = flows.tallies_per_ns * duration_ns, state.channel * duration_ns
         if self._rng:
             tallies, channel = with_noise(tallies, channel, duration_ns, flows, traffic.timing, self._rng)
-        if not state.delay_known:
-            tallies[Tally.QUEUEING_NS, ~traffic.flows.saturated] = nan
         unreliable = self.doubt is not None or (self._rewards_delay and not state.delay_known)
-        return measurement(duration_ns, tallies, channel, traffic.flows.packet_bits, unreliable)
+        return measurement(duration_ns, tallies, channel, traffic.flows, state.delay_known, unreliable)
 
     def _with_queues(
         self, topology: Topology, config: BssConfig, duration_ns: int, start: Equilibrium

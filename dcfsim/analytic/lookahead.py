@@ -67,7 +67,7 @@ class Lookahead:
             yield world.advance()
 
     def _key(self, topology: Topology, config: BssConfig) -> Hashable:
-        rates = np.where(topology.present, topology.rate_mbps, 0).tobytes()
+        rates = np.where(topology.present, topology.rate_mbps, 0).tobytes(), topology.width_mhz.tobytes()
         if not self._traffic.by_position:
             return rates
         return rates, topology.position_m.tobytes(), topology.rx_power_dbm.tobytes(), config.carrier_sense_dbm

@@ -8,7 +8,7 @@ from dcfsim.core import ChannelTally, Floats, Tally
 from dcfsim.phy.timing import Timing
 
 UNIFORM_VARIATION = 1 / 3  # the squared coefficient of variation of one backoff
-_BY_ATTEMPT = np.array([Tally.SENT, Tally.REQUESTS, Tally.RATE_MBPS])
+_BY_ATTEMPT = np.array([Tally.SENT, Tally.REQUESTS, Tally.RATE_MBPS, Tally.WIDTH_MHZ])
 _LEVELS = np.array([Tally.QUEUED, Tally.WAITED_NS, Tally.DEPARTURE_DROPS, Tally.NO_LINK_DROPS])
 
 
@@ -58,6 +58,7 @@ def with_noise(
     tallies[Tally.FAILED] = means[Tally.FAILED] * (max(failed, 0) / max(failures, TINY))
     per_attempt = ratio(means[_BY_ATTEMPT], succeeded + means[Tally.FAILED])
     tallies[_BY_ATTEMPT] = (tallies[Tally.SUCCEEDED] + tallies[Tally.FAILED]) * per_attempt
+    tallies[Tally.AIRTIME_NS] = airtime_ns * served + tallies[Tally.FAILED] * flows.failure_ns
     tallies[_LEVELS] = means[_LEVELS]
     tallies[Tally.OFFERED] = means[Tally.NO_LINK_DROPS]
     if arrived is not None:

@@ -31,7 +31,8 @@ class SenderPowers:
         self._noise_figure_db, self._adapts = scenario.radio.noise_figure_db, scenario.adapts
         self._flows, self._topology, self._config = flows, topology, config
         self._power_dbm: list[float] = topology.rx_power_dbm[flows.station].tolist()
-        self._senders = np.unique(flows.sender[topology.active[flows.station]])
+        is_active = topology.active[flows.station]
+        self._senders = np.unique(flows.sender[is_active])
         self._stations = self._senders[self._senders < len(topology.group)]
         self._stations_dbm = topology.rx_power_dbm[self._stations]
         self._among_mw = topology.gains.received_mw((config,), self._senders)
@@ -40,6 +41,9 @@ class SenderPowers:
         locks[:, self._senders] = self._locking(2), self._locking(4)
         self._locks: list[list[float]] = locks[:, flows.sender].tolist()
         self.doubt: str | None = None
+        # A narrow frame has more of its power in the primary channel, which changes who captures it.
+        if len(self._senders) > 1 and np.ptp(topology.width_mhz[flows.station[is_active]]):
+            self.doubt = "links of different widths contend, and positions decide between them"
 
     def bands(self, numbers: list[int], rates_mbps: list[float]) -> list[int]:
         """By flow, how far its power is above the weakest of its like."""

@@ -25,6 +25,8 @@ class ClassRates(ByNetwork):
     requests: Floats  # the attempts that are BlockAckReqs
     expired: Floats  # of a saturated flow, only those that had been sent
     rate_mbps: Floats  # the mean over the other attempts
+    width_mhz: Floats
+    failure_ns: Floats  # the mean length of a failed attempt, to the end of its timeout
     airtime: Floats  # the share of time that its successes take, without the gaps between them
     access_ns: Floats
     delay_ns: Floats  # access and queueing
@@ -47,7 +49,9 @@ class ClassRates(ByNetwork):
         tallies = np.zeros((len(Tally), *self.delivered.shape))
         tallies[_COUNTS] = self.delivered, self.succeeded, self.failed, self.sent, self.retry_drops
         tallies[Tally.REQUESTS], tallies[Tally.LIFETIME_DROPS] = self.requests, self.expired
-        tallies[Tally.RATE_MBPS] = (self.succeeded + self.failed - self.requests) * self.rate_mbps
+        of_data = self.succeeded + self.failed - self.requests
+        tallies[Tally.RATE_MBPS], tallies[Tally.WIDTH_MHZ] = of_data * (self.rate_mbps, self.width_mhz)
+        tallies[Tally.AIRTIME_NS] = self.airtime + self.failed * self.failure_ns
         tallies[Tally.ACCESS_NS] = self.delivered * self.access_ns
         return tallies
 

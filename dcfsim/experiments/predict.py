@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from dcfsim.analytic.arrays import ROUNDING, total
 from dcfsim.analytic.prediction.grid import Block, KeyGrid
 from dcfsim.analytic.prediction.states import best_windows, steady_states
+from dcfsim.analytic.queueing.fluid import empty_unsure_expiry
 from dcfsim.analytic.rates import Rates
 from dcfsim.analytic.solver import Model, model_named
 from dcfsim.core import Measurement, Tally
@@ -213,6 +214,7 @@ def _measures(block: Block, rates: Rates) -> Measures:
     flows = rates.tallies_per_ns.copy()
     flows[list(each)] = list(each.values())
     flows = np.where(bss.count > 0, flows * (bss.count * SECOND_NS), 0)
+    empty_unsure_expiry(flows, ~bss.loaded)
     queues = Queues((bss.loaded | (bss.count == 0)).T, bss.mpdus.T.astype(int))
     breakdown = Breakdown(OF_FLOWS, queues, lambda values: values.sum(axis=-1))
     return Measures(breakdown, Measurement(SECOND_NS, flows.transpose(0, 2, 1), np.zeros(0)))

@@ -128,13 +128,14 @@ def due_packets(flows: Floats, frame_packets: Value = 1) -> Floats:
     queued_before = queued + delivered + _dropped(flows) - offered
     mean_frame = ratio(delivered, flows[Tally.SUCCEEDED], 0.0)
     in_flight = np.minimum(FRAME_SPREAD * mean_frame, delivered / FRAME_SPREAD).clip(1, frame_packets)
-    return np.asarray(offered + queued_before.clip(0, in_flight) - np.minimum(queued, in_flight))
+    due_before = np.fmin(queued_before.clip(0), in_flight)  # the model may leave a saturated flow's drops NaN
+    return np.asarray(offered + due_before - np.minimum(queued, in_flight))
 
 
 def ratio(part: Value, whole: Value, otherwise: float = nan) -> Value:
     if isinstance(whole, float):
-        return part / whole if whole > 0 else otherwise
-    return np.divide(part, whole, out=np.full(np.shape(part), otherwise), where=whole > 0)
+        return otherwise if whole <= 0 else part / whole
+    return np.divide(part, whole, out=np.full(np.shape(part), otherwise), where=np.logical_not(whole <= 0))
 
 
 def _unpacked(tallies: Floats) -> Value:

@@ -100,7 +100,7 @@ class Reward:
         """
         flows, saturated = measurement.flows, self._flows.saturated & self._present
         loaded = self._present & ~saturated
-        lost = flows[measures.DROPS].sum(axis=0) @ loaded
+        lost = flows[measures.DROPS][:, loaded].sum()
         # A saturated flow always has one packet waiting, so its losses lengthen the time between deliveries.
         waited_ns = flows[Tally.WAITED_NS] @ loaded + measurement.duration_ns * np.count_nonzero(saturated)
         packets = flows[Tally.OFFERED] @ loaded + flows[Tally.DELIVERED] @ saturated

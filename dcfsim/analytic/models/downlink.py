@@ -54,7 +54,7 @@ def _stands_in(bss: BssTable) -> Bools:
 def _merged(bss: BssTable, mix: Floats) -> BssTable:
     """Its frames are the mean over its packets, and its queues are one."""
     flows, first = bss.downlink_flows, _stands_in(bss)
-    averaged = "first_ns", "data_end_ns", "success_ns", "error_rate"
+    averaged = "first_ns", "data_end_ns", "success_ns", "timeout_ns", "error_rate"
     summed = "arrivals_per_ns", "queue_packets"
     whole = {name: total(mix * getattr(bss, name)) for name in averaged}
     whole |= {name: total(flows * np.where(flows > 0, getattr(bss, name), 0)) for name in summed}
@@ -90,10 +90,10 @@ def _split(bss: BssTable, merged: Rates) -> Rates:
         "access_ns": access_ns,
         "build_up": ratio(1, total(flows)),
         "delay_ns": delay_ns,
+        "failure_ns": whole.failure_ns + np.where(bss.has_rts, 0, longer_ns),
         "held": served * delay_ns,
-        "rate_mbps": bss.rate_mbps,
         "utilisation": np.where(overloaded, ratio(bss.arrivals_per_ns, turn), whole.utilisation),
         "variation": ratio(whole.variation, total(flows)),
     }
     fields = {name: np.where(flows, value, getattr(merged, name)) for name, value in own.items()}
-    return replace(merged, **fields)
+    return replace(merged, rate_mbps=bss.rate_mbps, width_mhz=bss.width_mhz, **fields)

@@ -231,8 +231,11 @@ class _Iteration:
         failed = (sent - delivered - lost) * past_rts
         tried = np.minimum(service.expiring.failed * failed + service.expiring.lost * lost, self._expired)
         expired = np.where(bss.loaded, self._expired, tried)
-        arriving = bss.count * (self._lone + self._captured) * (1 - service.requests)
-        errors = arriving * frames.lost / self._slot_ns
+        errors = (self._lone + self._captured) * (1 - service.requests) * frames.lost / self._slot_ns
+        failures, first_ns = succeeded * (service.attempts - service.answers), frames.mean(frames.first_ns)
+        data_end_ns = success_ns - bss.success_ns + bss.data_end_ns
+        failed_data_ns = succeeded * (of_data - 1) * first_ns + errors * (data_end_ns - first_ns)
+        failed_requests_ns = (failures - succeeded * (of_data - 1)) * bss.request_first_ns
         captures = total(bss.count * self._captured)
         spoilt = ratio(np.maximum(met.collisions - captures, 0), met.collisions) / self._slot_ns
         # Frames grow only by the time that they do not fill themselves.
@@ -244,12 +247,14 @@ class _Iteration:
         return Rates(
             delivered=delivered,
             succeeded=np.minimum(succeeded, delivered) + answered,
-            failed=succeeded * (service.attempts - service.answers),
+            failed=failures,
             sent=sent,
             retry_drops=service.dropped * delivered,
             requests=succeeded * service.attempts * service.requests,
             expired=expired,
             rate_mbps=bss.rate_mbps - self._state.slow * (bss.rate_mbps - bss.slow_rate_mbps),
+            width_mhz=bss.width_mhz,
+            failure_ns=ratio(failed_data_ns + failed_requests_ns, failures) + bss.timeout_ns,
             airtime=airtime,
             access_ns=access_ns,
             delay_ns=delay_ns,
@@ -258,11 +263,11 @@ class _Iteration:
             variation=service.variation * queue.packets,
             build_up=np.maximum(queue.packets * (1 + service.variation) / 2 * (1 - payloads), 1),
             collisions=met.collisions * spoilt,
-            frame_errors=total(errors),
+            frame_errors=total(bss.count * errors),
             idle_slots=self._idle / self._slot_ns,
             success_share=total(bss.count * airtime),
             collision_share=np.maximum(met.collision_ns - met.collisions * bss.collision_gap_ns, 0) * spoilt,
-            error_share=total(errors * (success_ns - bss.success_ns + bss.data_end_ns)),
+            error_share=total(bss.count * errors * data_end_ns),
             captured=ratio(captures, captures + total(bss.count * self._lone)),
             settled=settled,
         )

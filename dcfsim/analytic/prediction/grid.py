@@ -56,7 +56,9 @@ class KeyGrid:
         }
         self.first = first = self.scenario(0)
         varying = {key: values for key, values in self.values.items() if len(values) > 1}
-        own_keys = first.access_point.has_window or any(g.has_window or g.flows for g in first.stations)
+        own_keys = first.access_point.has_window or any(
+            group.has_window or group.flows or group.standard for group in first.stations
+        )
         is_plain = not (own_keys or first.has_positions or "mac.rate_control" in given or any(first.adapts))
         # Under EDCA an access point derives its own window from these.
         has_downlink = first.has_downlink or any(key.endswith("downlink_mbps") for key in given)

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dcfsim.analytic.arrays import ratio
+from dcfsim.analytic.arrays import EPSILON, ratio
 from dcfsim.analytic.rates import ClassRates
 from dcfsim.core import Bools, ChannelTally, Floats, Measurement, Tally
+from dcfsim.scenario.flows import Flows
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,12 +75,21 @@ def advance(
     return tallies, QueueLevels(tallies[Tally.QUEUED].copy(), wait_ns)
 
 
+def empty_unsure_expiry(tallies: Floats, saturated: Bools) -> None:
+    """How many sent packets of a saturated flow expire is known only to a large factor, unless none do."""
+    expired = tallies[Tally.LIFETIME_DROPS]
+    expired[saturated & (expired > EPSILON * tallies[Tally.DELIVERED])] = np.nan
+
+
 def measurement(
-    duration_ns: int, tallies: Floats, channel: Floats, packet_bits: Floats, unreliable: bool
+    duration_ns: int, tallies: Floats, channel: Floats, flows: Flows, delay_known: bool, unreliable: bool
 ) -> Measurement:
-    """Fills in the tallies of bits. `channel` has the first few of `ChannelTally`."""
-    tallies[Tally.OFFERED_BITS] = tallies[Tally.OFFERED] * packet_bits
-    tallies[Tally.DELIVERED_BITS] = tallies[Tally.DELIVERED] * packet_bits
+    """Fills in the bits, and empties what is unknown. `channel` has the first few of `ChannelTally`."""
+    tallies[Tally.OFFERED_BITS] = tallies[Tally.OFFERED] * flows.packet_bits
+    tallies[Tally.DELIVERED_BITS] = tallies[Tally.DELIVERED] * flows.packet_bits
+    empty_unsure_expiry(tallies, flows.saturated)
+    if not delay_known:
+        tallies[Tally.QUEUEING_NS, ~flows.saturated] = np.nan
     networks = np.zeros((len(ChannelTally), 1))
     networks[: len(channel), 0] = channel
     return Measurement(duration_ns, tallies, networks, None, unreliable)

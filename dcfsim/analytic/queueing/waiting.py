@@ -162,6 +162,8 @@ def rates_of(bss: BssTable, c: PacketCounts) -> Rates:
         requests=np.zeros_like(packets),
         expired=np.zeros_like(packets),
         rate_mbps=bss.rate_mbps,
+        width_mhz=bss.width_mhz,
+        failure_ns=bss.first_ns + ratio(errors, failed) * (bss.data_end_ns - bss.first_ns) + bss.timeout_ns,
         airtime=delivered * bss.success_ns,
         access_ns=wait.access_ns,
         delay_ns=wait.delay_ns,
