@@ -11,6 +11,7 @@ AX, WIDE = {"phy": {"standard": "ax"}}, {"phy": {"standard": "ax", "width_mhz": 
 N = {"phy": {"standard": "n"}, "networks": [{"channel": 1}]}
 THREE, DSSS = {"count": 3}, {"standard": "b"}
 DOWN = {"load_mbps": 0, "downlink_mbps": "saturated"}
+LONG = {"duration_s": 40}  # for frames of several milliseconds
 LATE = {"schedule": [{"at_s": 0, "count": 0}, {"at_s": 2, "count": 1}], "load_mbps": 0}
 
 
@@ -26,8 +27,8 @@ AGREEING = {
     "static bonding": (WIDE | {"networks": [{"bonding": "static"}]}, THREE),
     "OBSS-PD": (AX | {"networks": [{"obss_pd_dbm": -62}]}, {"positions_m": [[10, 0], [10, 1]]}),
     "nav": (AX | {"mac": {"nav": "txop"}}, THREE),
-    "802.11b": (N | {"mac": {"cw": 15}}, THREE, DSSS),
-    "no protection": (N | {"mac": {"cw": 15, "protection": False}}, THREE, DSSS),
+    "802.11b": (N | LONG, THREE, DSSS),
+    "no protection": (N | LONG | {"mac": {"protection": False}}, THREE, DSSS),
     "protection begins": ({"phy": {"standard": "g"}}, THREE, DSSS | LATE),
     "802.11g": (N, THREE, {"standard": "g"}),
     "a category's limit": (AX | {"edca": {"best_effort": {"max_ampdu_bytes": 16_000}}}, THREE),
