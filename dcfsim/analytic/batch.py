@@ -1,7 +1,6 @@
 """Many still networks at once, each from empty queues."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 
@@ -59,7 +58,7 @@ def estimates(networks: Sequence[tuple[Scenario, Topology]]) -> list[Measurement
     counts[Tally.QUEUED] = backlog.queued
     channel = channels[0] * free_ns[:, None] + channels[1] * (span_ns - free_ns)[:, None]
     measurements = []
-    for at, (start, end) in enumerate(pairwise(np.cumsum([0, *sizes]).tolist())):
-        own = counts[:, start:end], channel[at], traffics[at].flows, free[at].delay_known
+    for at, tallies in enumerate(np.split(counts, np.cumsum(sizes)[:-1], axis=1)):
+        own = tallies, channel[at], traffics[at].flows, free[at].delay_known
         measurements.append(measurement(int(span_ns[at]), *own, unreliable=doubts[at] is not None))
     return measurements

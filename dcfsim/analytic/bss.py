@@ -212,13 +212,7 @@ class BssTable(ByNetwork):
     @cached_property
     def stage_cw(self) -> Floats:
         doubling = np.exp2(np.minimum(np.arange(len(self.stage_used))[:, None, None], self.stages - 1))
-        cw: Floats = np.minimum((self.cw_min + 1) * doubling - 1, self.cw_max)
-        return np.maximum(cw, LEAST_CW)
-
-    @cached_property
-    def stage_slots(self) -> Floats:
-        """The mean number of slots that a packet has counted by each attempt."""
-        return np.cumsum(self.stage_cw / 2, axis=0, dtype=np.float64)
+        return np.asarray(np.minimum((self.cw_min + 1) * doubling - 1, self.cw_max).clip(LEAST_CW))
 
     @cached_property
     def in_lockstep(self) -> Bools:
@@ -241,8 +235,7 @@ class BssTable(ByNetwork):
     def rounds(self) -> Floats:
         """Back-to-back rounds until hardly anybody is left, each thinning the last by the window."""
         senders = total(self.count * 2 / np.maximum(self.cw_min + 1, 2))
-        rounds: Floats = 1 + np.ceil(np.log(np.maximum(senders / FEW_LEFT, 1)) / np.log(self.least_window))
-        return rounds
+        return np.asarray(1 + np.ceil(np.log(np.maximum(senders / FEW_LEFT, 1)) / np.log(self.least_window)))
 
     @cached_property
     def outlasts(self) -> Floats:
@@ -255,23 +248,18 @@ class BssTable(ByNetwork):
         longer = np.zeros_like(values)
         if len(self.count) == 1:
             return longer
-        flat = (*values.shape[:-2], -1)
-        in_order = values.reshape(flat).take(self._longest_first, axis=-1)
+        flat, (longest_first, ranks) = (*values.shape[:-2], -1), self._by_length
+        in_order = values.reshape(flat).take(longest_first, axis=-1)
         for class_ in range(1, len(self.count)):
             np.add(longer[..., class_ - 1, :], in_order[..., class_ - 1, :], out=longer[..., class_, :])
-        return longer.reshape(flat).take(self._ranks, axis=-1)
+        return longer.reshape(flat).take(ranks, axis=-1)
 
     @cached_property
-    def _longest_first(self) -> Ints:
-        """Indices into the flattened (class, network) axes."""
+    def _by_length(self) -> tuple[Ints, Ints]:
+        """Indices into the flattened (class, network) axes that put the longest first, and that undo it."""
         networks = self.count.shape[1]
-        order: Ints = np.argsort(-self.first_ns, axis=0, kind="stable")
-        return np.array(order * networks + np.arange(networks))
-
-    @cached_property
-    def _ranks(self) -> Ints:
-        """The indices that undo `_longest_first`."""
-        return np.argsort(self._longest_first, axis=None).reshape(self.count.shape)
+        order = np.argsort(-self.first_ns, axis=0, kind="stable") * networks + np.arange(networks)
+        return order, np.argsort(order, axis=None).reshape(order.shape)
 
 
 _FIELDS = tuple(BssTable.__dataclass_fields__)

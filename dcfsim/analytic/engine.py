@@ -11,7 +11,7 @@ from dcfsim.analytic.lookahead import Lookahead
 from dcfsim.analytic.models.jam import MEDIAN_LIFETIMES
 from dcfsim.analytic.noise import with_noise
 from dcfsim.analytic.queueing.fluid import FlowRates, QueueLevels, advance, measurement
-from dcfsim.analytic.scope import check
+from dcfsim.analytic.scope import ADVICE, check
 from dcfsim.analytic.solver import model_named
 from dcfsim.core import BssConfig, Configs, Floats, Measurement, Tally, Topology
 from dcfsim.errors import InputError
@@ -47,9 +47,7 @@ class AnalyticEngine:
     def step(self, topology: Topology, configs: Configs, duration_ns: int) -> Measurement:
         (config,), traffic = configs, self._traffic
         if config.station_windows:
-            raise InputError(
-                "the analytical model does not cover a window for each station. Use the packet engine."
-            )
+            raise InputError(f"the analytical model does not cover a window for each station. {ADVICE}")
         if topology is not self._topology:
             self._topology, self._solutions = topology, self._lookahead.solutions(topology, config)
         state = self._lookahead.state(self._solutions, config.windows)
@@ -76,7 +74,8 @@ class AnalyticEngine:
         left_ns = float(duration_ns)
         while left_ns > 0:
             state, flows, span_ns = start, free, left_ns
-            draining = free.backlogged(backlog.queued)
+            # Those that hold more than their steady state explains, and are able to clear it.
+            draining = ~free.overloaded & (backlog.queued > 2 * free.held + 1)
             if draining.any():
                 state = self._jammed(FlowClasses(self._traffic, topology, config, draining), config)
                 held = np.where(draining, free.held, state.flows.held)
@@ -115,7 +114,5 @@ def check_reliable(scenario: Scenario) -> None:
         if coming is not topology or not left:
             engine.step(topology, configs, span_ns)
             if engine.doubt:
-                raise InputError(
-                    f"the analytical model is unreliable here: {engine.doubt}. Use the packet engine."
-                )
+                raise InputError(f"the analytical model is unreliable here: {engine.doubt}. {ADVICE}")
             topology, span_ns = coming, 0

@@ -15,6 +15,7 @@ from dcfsim.core import Bools, Floats
 
 Update = Callable[[BssTable, Floats], Floats]
 
+LOG_SCALE = 8  # brings a variable that is a logarithm to the size of the probabilities
 IMPLICIT_STEPS = 50
 MOST_IMPLICIT_CLASSES = 24  # the Jacobian grows with the cube of this
 DAMPED_STEPS = 200

@@ -30,7 +30,8 @@ class Lookahead:
 
     def __init__(self, traffic: BssTraffic, seed: int, model: Model) -> None:
         self._traffic, self._model = traffic, model
-        self._coming = self._topologies(seed)
+        world = World(traffic.scenario, seed)
+        self._coming: Iterator[Topology] = (world.advance() for _ in range(traffic.scenario.step_count))
         self._ahead: dict[Hashable, TopologyStates] = {}  # in the order in which they come
 
     def solutions(self, topology: Topology, config: BssConfig) -> TopologyStates:
@@ -60,11 +61,6 @@ class Lookahead:
                     each.states.popitem()
                 each.states[windows] = state
         return solutions.states[windows]
-
-    def _topologies(self, seed: int) -> Iterator[Topology]:
-        world = World(self._traffic.scenario, seed)
-        for _ in range(self._traffic.scenario.step_count):
-            yield world.advance()
 
     def _key(self, topology: Topology, config: BssConfig) -> Hashable:
         rates = np.where(topology.present, topology.rate_mbps, 0).tobytes(), topology.width_mhz.tobytes()

@@ -9,7 +9,7 @@ import numpy as np
 
 from dcfsim.analytic.arrays import EPSILON, NEAR_ZERO, ratio, total
 from dcfsim.analytic.bss import BssTable
-from dcfsim.analytic.fixed_point import Problem, fixed_point
+from dcfsim.analytic.fixed_point import LOG_SCALE, Problem, fixed_point
 from dcfsim.analytic.queueing.bulk import Batches, batches
 from dcfsim.analytic.queueing.cycle import SeenSlot, service_of
 from dcfsim.analytic.queueing.expiry import Expiry, expiry_of
@@ -19,7 +19,6 @@ from dcfsim.analytic.saturation.ampdu import FrameSizes
 from dcfsim.analytic.saturation.slots import slot
 from dcfsim.core import Floats
 
-LOG_SCALE = 8  # brings logarithms to the size of probabilities
 LEAST_SENDS, MOST_SENDS = 1e-14, 1 - NEAR_ZERO
 MOST_GAIN = 10
 LONGEST_LEAP = 0.7  # in the logarithm of the time per slot

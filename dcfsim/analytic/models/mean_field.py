@@ -6,14 +6,13 @@ import numpy as np
 
 from dcfsim.analytic.arrays import total
 from dcfsim.analytic.bss import BssTable
-from dcfsim.analytic.fixed_point import Problem, fixed_point
+from dcfsim.analytic.fixed_point import LOG_SCALE, Problem, fixed_point
 from dcfsim.analytic.queueing.mg1 import demand_per_ns, slot_length_ns
 from dcfsim.analytic.queueing.waiting import PacketCounts, PacketService, busy_times
 from dcfsim.analytic.saturation.backoff import Stages, slot_moments, stages
 from dcfsim.analytic.saturation.collisions import Collisions, Sending, collisions
 from dcfsim.core import Floats
 
-LOG_SCALE = 8  # brings that variable to the size of the probabilities
 SATURATING_TIME = 4  # so long a time per slot that every load saturates
 
 

@@ -56,9 +56,8 @@ class KeyGrid:
         }
         self.first = first = self.scenario(0)
         varying = {key: values for key, values in self.values.items() if len(values) > 1}
-        own_keys = first.access_point.has_window or any(
-            group.has_window or group.flows or group.standard for group in first.stations
-        )
+        own_keys = any(group.has_window or group.flows or group.standard for group in first.stations)
+        own_keys |= first.access_point.has_window
         is_plain = not (own_keys or first.has_positions or "mac.rate_control" in given or any(first.adapts))
         # Under EDCA an access point derives its own window from these.
         has_downlink = first.has_downlink or any(key.endswith("downlink_mbps") for key in given)
@@ -174,13 +173,9 @@ def _array(key: str, value: Any) -> NDArray[Any]:
     if any(np.ndim(item) or isinstance(item, Mapping | set) or item is None for item in others):
         raise InputError(_short(f"{key}: must be a value or a regular array of values"))
     if key.endswith(LOAD_KEYS):
-        items = [SATURATED if _says_saturated(item) else item for item in items]
+        items = [SATURATED if str(item).strip().lower() == "saturated" else item for item in items]
     is_numeric = not any(isinstance(item, str | bool | np.bool_) for item in items)
     return np.array(items, None if is_numeric else object).reshape(array.shape)
-
-
-def _says_saturated(item: object) -> bool:
-    return isinstance(item, str) and item.strip().lower() == "saturated"
 
 
 def _short(message: str) -> str:

@@ -118,6 +118,7 @@ def service_of(
         turns = _turns(bss, waiting, own_ns, own_variance, rate, no_arrival)
         entry_ns += turns.serving * (backoff.first_ns - entry_ns)
         entry_square += turns.serving * (first_square - entry_square)
+    in_turn_ns = np.maximum(turns.residual_ns - turns.skipped_ns, -np.minimum(turns.wait_ns, 1 / rate))
     data_share = backoff.data_attempts / backoff.attempts / (1 + gone.requests)
     return BatchService(
         cycle=Cycle(
@@ -127,8 +128,7 @@ def service_of(
             least_ns=frames.success_ns[0],
             head_ns=head_ns,
             no_arrival=no_arrival,
-            entry_ns=entry_ns
-            + np.maximum(turns.residual_ns - turns.skipped_ns, -np.minimum(turns.wait_ns, 1 / rate)),
+            entry_ns=entry_ns + in_turn_ns,
             entry_variance=np.maximum(entry_square - entry_ns**2, 0),
         ),
         arrivals_per_ns=rate,

@@ -19,10 +19,6 @@ class FlowRates(ClassRates):
     out_of_range: Floats  # the same while its station has no link
     queue_packets: Floats
 
-    def backlogged(self, queued: Floats) -> Bools:
-        """Those that hold more than their steady state explains, and are able to clear it."""
-        return ~self.overloaded & (queued > 2 * self.held + 1)
-
 
 class QueueLevels(NamedTuple):
     """By flow."""

@@ -42,12 +42,6 @@ def busy_times(bss: BssTable, lone: Floats, collided: Floats, longest: Floats) -
     return lone * (bss.success_ns + bss.difs_ns) + collided * collision_ns
 
 
-class Waits(NamedTuple):
-    access_ns: Floats  # of a delivered packet
-    delay_ns: Floats
-    held: Floats  # the mean number of packets in the queue
-
-
 class _Bursts(NamedTuple):
     """Packets that arrive while the medium is busy wait together, as in one M/G/1 queue."""
 
@@ -110,7 +104,8 @@ class PacketService:
         used = self._queue.admitted * np.maximum(demand * slot_ns * c.slots, 1)
         self.unused = (1 - used).clip(0, 1 - EPSILON)
 
-    def waits(self) -> Waits:
+    def waits(self) -> tuple[Floats, Floats, Floats]:
+        """A delivered packet's access delay and whole delay, and the mean number of packets in the queue."""
         bss, c, own = self._bss, self._contention, self._queue
         finds_empty = np.where(bss.loaded, np.minimum(ratio(1 - own.occupied, own.admitted), 1), 0)
         if_empty_ns = self.bursts.behind_others_ns - self._spared * self._others_ns
@@ -122,7 +117,7 @@ class PacketService:
             queueing_ns = np.where(c.counting < 1, boosted_ns.clip(0, most_ns), queueing_ns)
         exchange_ns = bss.success_ns + bss.difs_ns
         access_ns = exchange_ns + np.maximum(head_ns - exchange_ns * (1 - c.drop), 0) * c.delivered_slots
-        return Waits(access_ns, access_ns + queueing_ns, c.packets / self._slot_ns * (head_ns + queueing_ns))
+        return access_ns, access_ns + queueing_ns, c.packets / self._slot_ns * (head_ns + queueing_ns)
 
     def _burst_factor(self, head_ns: Floats, finds_empty: Floats) -> Floats:
         """The wait in an endless queue by the conservation law, over that of the contender's queue alone.
@@ -141,8 +136,7 @@ class PacketService:
         excess_ns = self._busy_ns + self.bursts.together_ns + self._slot_ns * passing - head_ns
         # Both waits grow as 1 / (1 - counting), which cancels.
         alone_ns = head_ns * (1 + self._variation) / 2 * demand * self._service_ns
-        factor: Floats = ratio(excess_ns * self._others_ns / self._slot_ns, alone_ns)
-        return factor
+        return np.asarray(ratio(excess_ns * self._others_ns / self._slot_ns, alone_ns))
 
 
 def rates_of(bss: BssTable, c: PacketCounts) -> Rates:
@@ -152,7 +146,8 @@ def rates_of(bss: BssTable, c: PacketCounts) -> Rates:
     errors = packets * c.lone * bss.error_rate
     delivered, failed = packets * c.lone - errors, packets * c.collided + errors
     collisions = c.longest * total(bss.count * packets * c.collided)
-    wait, overload = PacketService(bss, c).waits(), np.maximum(demand_per_ns(bss) * c.slots / idle_slots, 1)
+    access_ns, delay_ns, held = PacketService(bss, c).waits()
+    overload = np.maximum(demand_per_ns(bss) * c.slots / idle_slots, 1)
     return Rates(
         delivered=delivered,
         succeeded=delivered,
@@ -165,9 +160,9 @@ def rates_of(bss: BssTable, c: PacketCounts) -> Rates:
         width_mhz=bss.width_mhz,
         failure_ns=bss.first_ns + ratio(errors, failed) * (bss.data_end_ns - bss.first_ns) + bss.timeout_ns,
         airtime=delivered * bss.success_ns,
-        access_ns=wait.access_ns,
-        delay_ns=wait.delay_ns,
-        held=np.minimum(wait.held, bss.queue_packets),
+        access_ns=access_ns,
+        delay_ns=delay_ns,
+        held=np.minimum(held, bss.queue_packets),
         utilisation=np.where(c.counting < 1, c.counting, overload),
         variation=c.drop + (1 - c.drop) * c.variation,
         build_up=np.ones_like(packets),

@@ -50,7 +50,7 @@ def slot_moments(bss: BssTable, packet: Stages, after_slot: Floats) -> tuple[Flo
     """`variation`, `delivered_slots` and `earlier_attempts`, as `PacketCounts` defines them."""
     half, slots = bss.stage_cw / 2, packet.slots
     counted, delivered = packet.reached * half, packet.reached * (1 - packet.collides)
-    square = total(counted * (2 * bss.stage_slots + (1 - 2 * half) / 3), 0)
+    square = total(counted * (2 * half.cumsum(axis=0) + (1 - 2 * half) / 3), 0)
     # Attempts at once fail less often, so a backoff that ends in a failure is a longer one than average.
     intact = 1 - bss.error_rate
     failing = half * ratio(1 - intact * (1 - after_slot), 1 - intact * (1 - packet.collides))

@@ -101,8 +101,7 @@ class _GroupSizes:
 
     def distribution(self, generating: NDArray[np.complex128]) -> Floats:
         """From a probability generating function at `roots`, along the last axis."""
-        chances: Floats = np.fft.irfft(generating, self.largest + 1).clip(0) @ self._onto
-        return chances
+        return np.asarray(np.fft.irfft(generating, self.largest + 1).clip(0) @ self._onto)
 
 
 def _cascades(grid: _GroupSizes, cw: int) -> Floats:
@@ -189,12 +188,10 @@ class _Gap:
         return after[:, : cw + 1] / after.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
 
     def _left(self, counters: Floats) -> Floats:
-        left: Floats = np.maximum(1 - counters.cumsum(axis=1)[:, self.counted], 0)
-        return left
+        return np.asarray(np.maximum(1 - counters.cumsum(axis=1)[:, self.counted], 0))
 
 
 def _stationary(moves: Floats) -> Floats:
     balance = moves.T - np.eye(len(moves))
     balance[1] = 1  # one balance follows from the others, so it makes room for the sum of the shares
-    share: Floats = np.linalg.solve(balance, np.eye(len(moves))[1]).clip(0)
-    return share
+    return np.asarray(np.linalg.solve(balance, np.eye(len(moves))[1]).clip(0))
