@@ -84,7 +84,7 @@ def timeline_of(trace, scenario):
 
 
 def known_differences_ns(scenario, expected, attempts, frames):
-    """docs/rules.md lists them. A timeline is compared up to the first."""
+    """docs/ns3.md lists them. A timeline is compared up to the first."""
     yield UNTIL_NS
     for starts_ns in ([start[0] for start in expected], attempts["start_ns"]):
         yield from (earlier for earlier, later in pairwise(starts_ns) if later - earlier == 4_000)

@@ -1,7 +1,7 @@
 """Fresh timelines with positions: runs ns-3 3.44 on random layouts, and feeds its draws to the packet engine.
 
 A script has no draws for reception, so a timeline is compared for as long as several seeds agree on it.
-A few part sooner: ns-3 has had a rare draw, or has skipped a measurement (see docs/radio.md).
+A few part sooner: ns-3 has had a rare draw, or has skipped a measurement (see docs/ns3.md).
 """
 
 import subprocess

@@ -53,7 +53,7 @@ def test_at_equal_powers_the_attempts_are_the_same(source):
         by_round = dcfsim.run(scenario, attempts=True).attempts
         with patch.object(Scenario, "uses_sinr", True):
             by_frame = dcfsim.run(scenario, attempts=True).attempts
-    # The two cases in which docs/rules.md says that whole rounds differ from ns-3, and the run's last round.
+    # The two cases in which docs/ns3.md says that whole rounds differ from ns-3, and the run's last round.
     refused_ns = by_frame["start_ns"][by_frame["outcome"] == "receiver-nav"]
     until_ns = min(first_stagger_ns(by_frame, SENSE_NS), *refused_ns, 17_000_000)
     assert_same_until(until_ns, by_round, by_frame)
