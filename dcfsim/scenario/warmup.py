@@ -146,6 +146,9 @@ def _crowds(scenario: Scenario) -> list[list[_Senders]]:
         network = scenario.network_tables[number]
         channel = scenario.channel_of(network)
         square = tuple(round(place_m / NEIGHBOURHOOD_M) for place_m in (network.position_m or (0, 0))[:2])
+        if (building := scenario.building) and network.position_m is None:  # not drawn yet: spread evenly
+            squares = ceil(building.width_m / NEIGHBOURHOOD_M) * ceil(building.depth_m / NEIGHBOURHOOD_M)
+            square = (number * squares // len(scenario.network_tables),)
         turns = flows / downlinks[number] if kind.downlink else flows  # downlinks share their sender's turn
         crowds[channel, square].append(_senders(scenario, kind, flows, turns, controls[kind.group]))
     return list(crowds.values())
