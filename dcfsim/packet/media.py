@@ -27,6 +27,8 @@ from dcfsim.scenario.streams import Stream, generator
 View = Frames | CaptureRounds
 _AIRTIMES = ChannelTally.SUCCESS_NS, ChannelTally.ERROR_NS, ChannelTally.COLLISION_NS
 
+FADES_PER_BLOCK = 256  # each node keeps a block, and a move discards it
+
 
 class Media:
     """Stands in for a single medium towards the engine."""
@@ -141,7 +143,7 @@ class Media:
 def _fades(rng: np.random.Generator, shape: float, nodes: int) -> Iterator[Floats]:
     """Nakagami fading makes a frame's power Gamma distributed. These factors have a mean of 1."""
     while True:
-        yield from rng.gamma(shape, 1 / shape, (BLOCK // nodes + 1, nodes))
+        yield rng.gamma(shape, 1 / shape, (FADES_PER_BLOCK // nodes + 1, nodes))
 
 
 def _exponentials(seed: int, network: int) -> Iterator[float]:

@@ -12,19 +12,27 @@ MEMORY_S = 1.0
 class ThompsonSampling(RateControl):
     def __init__(self, ladder: Ladder, rng: np.random.Generator) -> None:
         super().__init__(ladder, rng)
-        self._rates_mbps = np.array(ladder.rates_mbps)
-        self._mpdus = np.zeros((2, len(ladder.rates_mbps)))  # by rate: acknowledged, and not
-        self._time_s = 0.0
-        self._draw()
+        # By rate: the MPDUs that were acknowledged, those that were not, and when these two counts held.
+        self._counts = [(0.0, 0.0, 0.0)] * len(ladder.rates_mbps)
+        self._draw(0.0)
 
     def on_data(self, sent: int, acknowledged: int, time_s: float) -> None:
-        self._mpdus *= exp((self._time_s - time_s) / MEMORY_S)
-        self._time_s = time_s
-        self._mpdus[0, self.rate] += acknowledged
-        self._mpdus[1, self.rate] += sent - acknowledged
-        self._draw()
+        good, bad = self._remembered(self.rate, time_s)
+        self._counts[self.rate] = good + acknowledged, bad + sent - acknowledged, time_s
+        self._draw(time_s)
 
-    def _draw(self) -> None:
-        # Beta(a, b) is Gamma(a) over Gamma(a) + Gamma(b). So one call draws for all rates, and is quicker.
-        good, bad = self.rng.standard_gamma(np.floor(self._mpdus) + 1)
-        self.rate = int((good / (good + bad) * self._rates_mbps).argmax())
+    def _remembered(self, rate: int, time_s: float) -> tuple[float, float]:
+        good, bad, since_s = self._counts[rate]
+        kept = exp((since_s - time_s) / MEMORY_S)
+        return good * kept, bad * kept
+
+    def _draw(self, time_s: float) -> None:
+        """Draw each rate's chance of success, from the fastest down to one that can no longer win."""
+        best_mbps, rates_mbps = 0.0, self.ladder.rates_mbps
+        for rate in reversed(range(len(rates_mbps))):
+            if rates_mbps[rate] <= best_mbps:
+                break
+            good, bad = self._remembered(rate, time_s)
+            mbps = rates_mbps[rate] * self.rng.beta(int(good) + 1, int(bad) + 1)
+            if mbps > best_mbps:
+                self.rate, best_mbps = rate, mbps

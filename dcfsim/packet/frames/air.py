@@ -29,6 +29,9 @@ FLOOR_MW = 10 ** (FLOOR_DBM / 10)
 FULL_SIZE_BITS = 12_288
 FATAL_PER_NS = 0.1  # a hazard that nothing survives
 
+# Its power in its own channels and in the primaries, its lock limit, and who is reached, locks and senses.
+FadedFrame = tuple[Floats, Floats, Floats, int, int, int]
+
 
 def _on_grid(power_mw: Floats) -> Floats:
     """Multiples of 2^-50 mW add and subtract without rounding, so a sum does not depend on its history."""
@@ -78,7 +81,7 @@ class Powers:
         total_mw: Of whole frames at full power, with a row for each node that sends.
         tuning: Each node's channel and thresholds.
         noise_mw: The noise against which a preamble is detected.
-        fades: Rows of factors, each for one frame at every node. None without fading.
+        fades: Blocks of factors, with a row for each frame and a column for each node. None without fading.
     """
 
     def __init__(
@@ -94,7 +97,7 @@ class Powers:
         self.received_mw = self.lock_limit_mw = np.zeros((0, count))
         self.bands: list[int] = []  # the channels that it fills
         self.per_channel_mw: list[Floats] = []  # its power in each of those, whatever a listener's primary
-        self._mean_mw: list[Floats] = []  # the same without fading
+        self._faded_frames: list[Iterator[FadedFrame]] = []
         self._in_primary: list[Bools] = []  # the listeners whose primary it fills
         self.reached: list[int] = []
         self.audiences: list[int] = []  # the nodes that lock on to it when nobody else sends
@@ -117,7 +120,6 @@ class Powers:
             less_db = np.maximum(np.subtract(tuning.tx_powers_dbm, tuning.limits_dbm), 0)
             mean_mw *= 10 ** (-less_db / 10)[:, None]
         power_mw = _on_grid(np.where(mean_mw < FLOOR_MW, 0, mean_mw))
-        self._mean_mw += list(mean_mw) if self.fades else []
         self.per_channel_mw += list(power_mw)
         self.bands += [band_of(channel, width_mhz) for channel in tuning.primaries]
         listeners = {
@@ -134,24 +136,19 @@ class Powers:
         self.audiences += masks_of(power_mw <= limit_mw)
         self._rows_mw = list(self.received_mw)
         self._partly_within.clear()
-        for emitter in (
-            range(first, len(self.bands)) if self.fades else ()
-        ):  # frames may be on the air already
-            self.fade(emitter)
+        for emitter in range(first, len(self.bands)) if self.fades else ():
+            self._faded_frames.append(self._draw_frames(emitter, mean_mw[emitter - first]))
+            self.fade(emitter)  # a frame of it may be on the air already
         return first
 
     def fade(self, emitter: int) -> None:
-        """Draw the powers of the frame that it is about to start."""
-        assert self.fades
-        power_mw = self._mean_mw[emitter] * next(self.fades)
-        power_mw[power_mw < FLOOR_MW] = 0
-        self.per_channel_mw[emitter] = power_mw = _on_grid(power_mw)
-        if self.tuning.is_mixed:
-            power_mw = np.where(self._in_primary[emitter], power_mw, 0)
-        self.received_mw[emitter] = power_mw
-        self.lock_limit_mw[emitter] = limit_mw = self._lock_limit_mw(power_mw)
-        self.reached[emitter], self.audiences[emitter] = mask_of(power_mw > 0), mask_of(power_mw <= limit_mw)
-        self._in_range.clear()
+        """Take the powers of the frame that it is about to start."""
+        own_mw, power_mw, limit_mw, reached, audience, sensed_by = next(self._faded_frames[emitter])
+        self.per_channel_mw[emitter] = own_mw
+        self.received_mw[emitter], self.lock_limit_mw[emitter] = power_mw, limit_mw
+        self.reached[emitter], self.audiences[emitter] = reached, audience
+        alone = self.airs[1 << emitter] = Air(1 << emitter, power_mw, sensed_by)
+        alone.lockers[emitter] = audience
 
     def will_sense(self, emitter: int) -> int:
         """The nodes that are sure to sense its next frame."""
@@ -212,6 +209,8 @@ class Powers:
 
     def in_range(self, sender: int, curve: ErrorCurve) -> int:
         """The nodes that have any chance to decode the sender's frame, if nobody else sends."""
+        if self.fades:  # it would not pay to narrow them down for one frame
+            return self.audiences[sender]
         nodes = self._in_range.get((sender, curve))
         if nodes is None:
             spared = self.hazards(sender, self.air(1 << sender), curve).spared
@@ -232,6 +231,16 @@ class Powers:
         if not self.reached[sender] & self.reached[other]:
             return self.reached[sender]
         return mask_of(self._rows_mw[sender] > self._rows_mw[other])
+
+    def _draw_frames(self, emitter: int, mean_mw: Floats) -> Iterator[FadedFrame]:
+        """Many frames at a time, since NumPy takes as long for one."""
+        for factors in self.fades or ():
+            own_mw = mean_mw * factors
+            own_mw = _on_grid(np.where(own_mw < FLOOR_MW, 0, own_mw))
+            power_mw = np.where(self._in_primary[emitter], own_mw, 0)
+            limit_mw = self._lock_limit_mw(power_mw)
+            sets = map(masks_of, (power_mw > 0, power_mw <= limit_mw, power_mw >= self.sense_mw))
+            yield from zip(own_mw, power_mw, limit_mw, *sets, strict=True)
 
     def _lock_limit_mw(self, power_mw: Floats) -> Floats:
         """The most power in all, a frame's own included, at which a node still locks on to it."""

@@ -24,7 +24,10 @@ def mask_of(chosen: Bools) -> int:
 
 
 def masks_of(rows: Bools) -> list[int]:
-    return [int.from_bytes(row.tobytes(), "little") for row in np.packbits(rows, axis=1, bitorder="little")]
+    packed = np.packbits(rows, axis=1, bitorder="little")
+    if packed.shape[1] == 1:  # up to eight nodes
+        return list(packed.tobytes())
+    return [int.from_bytes(row.tobytes(), "little") for row in packed]
 
 
 def nodes_of(mask: int) -> Iterator[int]:

@@ -119,7 +119,7 @@ class Reception:
         chunk = -1
         while nodes and to_ns > from_ns:
             start_ns, air = self._times_ns[chunk], self._airs[chunk]
-            if air.count > FEW_SENDERS:
+            if air.count > FEW_SENDERS or self.powers.fades:
                 return self._one_by_one(nodes, sender, curve, from_ns, to_ns)
             if length_ns := to_ns - (start_ns if start_ns > from_ns else from_ns):
                 hazards = air.hazards.get((sender, curve)) or self.powers.hazards(sender, air, curve)
