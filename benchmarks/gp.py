@@ -36,7 +36,8 @@ SUITE = {
     ),
     "ax": network({"mcs": 11}, phy=AX),
     "ax-loaded": network({"mcs": 7, "load_mbps": 1.5}, phy={"standard": "802.11ax"}),
-    "minstrel": network({}, phy=AX, mac={"rate_control": "minstrel"}, area={"radius_m": 12}),
+    "minstrel": dcfsim.load("moving-stations", {"mac.rate_control": "minstrel"}),
+    "minstrel-hidden": network({}, phy=AX, mac={"rate_control": "minstrel"}, area={"radius_m": 12}),
     "delay": network({"load_mbps": 0.45}, agent={"reward": "delay"}),
     "on-time": network({"load_mbps": 0.45}, agent={"reward": "on-time", "deadline_ms": 10}),
 }
