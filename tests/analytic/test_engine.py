@@ -204,7 +204,7 @@ def test_solving_ahead_changes_no_answer():
     foreseen = play(AnalyticEngine(moving, moving.seed), moving, 30, 15)
     equilibrium.forget()
     surprised = play(AnalyticEngine(moving, moving.seed + 1), moving, 30, 15)
-    assert [m.flows.tolist() for m in foreseen] == [m.flows.tolist() for m in surprised]
+    np.testing.assert_array_equal([m.flows for m in foreseen], [m.flows for m in surprised])
 
 
 @pytest.fixture(scope="module")

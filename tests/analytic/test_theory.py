@@ -117,8 +117,10 @@ def test_finite_and_in_range(keys, total_mbps, queue_packets):
     load_mbps = total_mbps and total_mbps / keys["stations"]
     row = one(**keys, load_mbps=load_mbps, queue_packets=queue_packets)
     assert 0 <= row.throughput_mbps <= min(row.rate_mbps, (total_mbps or np.inf) * (1 + 1e-9))
-    for share in (row.collision_probability, row.drop_rate, row.retry_drop_rate):
+    for share in (row.collision_probability, row.retry_drop_rate):
         assert 0 <= share <= 1
+    may_be_empty = keys["standard"] == "ax" and total_mbps is None  # a saturated flow's packets expire
+    assert 0 <= row.drop_rate <= 1 or (may_be_empty and np.isnan(row.drop_rate))
     assert 0 <= row.idle_slots_per_round < np.inf
     assert 0 <= row.best_capacity_mbps < row.rate_mbps
     if row.throughput_mbps:
