@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dcfsim.analytic.arrays import EPSILON, ROUNDING, ratio, total
+from dcfsim.analytic.arrays import ROUNDING, ratio, total
 from dcfsim.analytic.bss import BssTable
 from dcfsim.analytic.queueing.bulk import Cycle
 from dcfsim.analytic.queueing.expiry import Expiring, Expiry, expiring
@@ -13,7 +13,7 @@ from dcfsim.analytic.saturation.ampdu import FrameSizes
 from dcfsim.analytic.saturation.slots import Slot
 from dcfsim.core import Floats
 
-MOST_FAILING = 1 - EPSILON
+MOST_FAILING = 1 - 1e-7  # any nearer to 1, rounding keeps a collapsed network from settling
 LONGEST_BURST_NS, LONGEST_TURN_NS = 1e12, 1e15  # stand for ones that never end
 
 
