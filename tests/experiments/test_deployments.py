@@ -56,6 +56,17 @@ def test_a_networks_inputs_by_hand():
     assert row["walls"] == 0 and row_of({"stations.0.positions_m": [[25, 5]]})["walls"] == 2
 
 
+def test_the_end_of_a_chain_has_the_advantage_and_its_middle_has_not():
+    assert row_of()["rival_advantage"] == 0
+    # At −60 dBm, a network senses the next room, 10 m away, but not the one after.
+    chain = {"radio.carrier_sense_dbm": -60, "networks.c.position_m": [25, 5]}
+    assert row_of(chain)["rival_advantage"] == 1
+    assert (
+        row_of(chain | {"networks.a.position_m": [15, 5], "networks.b.position_m": [5, 5]})["rival_advantage"]
+        == -1
+    )
+
+
 def test_a_neighbour_is_sensed_by_its_power_in_the_primary_channel():
     """b reaches a's access point at −53.7 dBm, and d at −32.8."""
     assert row_of({"networks.a.width_mhz": 40})[["sensed_neighbours", "width_mhz"]].tolist() == [1, 40]

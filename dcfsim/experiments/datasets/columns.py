@@ -22,7 +22,7 @@ FRAME_RUNS_OF_PARTS = 64
 LABELS = ("row", "network", "replication", "seed")
 _COUNTED = (
     *("networks", "stations", "cw", "cw_max", "payload_bytes", "width_mhz", "out_of_range"),
-    *("network", "station", "group", "walls", "sensed_neighbours", "hidden_neighbours"),
+    *("network", "station", "group", "walls", "sensed_neighbours", "hidden_neighbours", "rival_advantage"),
 )
 _DROPS = ("retry_drops", "queue_drops", "lifetime_drops")
 # Swept keys that an input column repeats, as long as there is one group. A learner needs only one of them.

@@ -20,6 +20,7 @@ Per = Literal["run", "network", "station"]
 LABELS = {"run": (), "network": ("network",), "station": ("network", "station", "group")}
 _OWN = ("stations", "networks", "width_mhz", "load_mbps", "airtime_demand", "shared_airtime_demand")
 _OF_NEIGHBOURS = (
+    "rival_advantage",
     *("sensed_neighbours", "sensed_load_mbps", "sensed_airtime_demand", "strongest_sensed_dbm"),
     *("hidden_neighbours", "hidden_load_mbps", "hidden_airtime_demand", "strongest_hidden_dbm"),
 )
@@ -62,6 +63,8 @@ class Parts:
         loudest_mw[network_of, np.arange(stations + networks)] = 0
         with np.errstate(divide="ignore"):
             self._heard_dbm: Floats = 10 * np.log10(loudest_mw)
+        least_dbm = np.transpose([self._least_sensed_dbm(config) for config in configs])
+        self._rivals = np.count_nonzero(self._heard_dbm[:, stations:] >= least_dbm, axis=0)  # by access point
         self._walls = np.zeros(stations)
         if scenario.building:
             places = topology.position_m @ np.array([1, 1j])
@@ -96,6 +99,8 @@ class Parts:
             "load_mbps": self._load_mbps[stations].sum(),
             "airtime_demand": min(self._demand[stations].sum(), 1),
             "shared_airtime_demand": self._network_demand[network] + self._network_demand[sensed].sum(),
+            # A neighbour that must defer to more networks than this one does leaves it the air.
+            "rival_advantage": min(self._rivals[sensed], default=0) - np.count_nonzero(sensed),
             **self._neighbours("sensed", sensed, heard_dbm),
             **self._neighbours("hidden", hidden, heard_dbm),
         }
