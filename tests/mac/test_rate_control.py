@@ -22,7 +22,7 @@ CASES = json.loads((Path(__file__).parents[2] / "benchmarks/ns3/rates_cases.json
 def control(name, standard="a", seed=1):
     scenario = dcfsim.load({"phy": {"standard": standard}, "stations": [{}]})
     kind = LinkKind(scenario, scenario.stations[0], RATE_CONTROLS[name])
-    return RATE_CONTROLS[name](kind.ladder, np.random.default_rng(seed))
+    return RATE_CONTROLS[name](kind.ladder(20), np.random.default_rng(seed))
 
 
 def rates_after(link, results, time_s=0.0):
