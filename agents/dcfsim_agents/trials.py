@@ -17,6 +17,7 @@ from dcfsim_agents.scales import LogScale, octaves
 
 # In log reward: for a doubling of the width, a halving of the window, and a decibel of either threshold.
 WIDTH_PRICE, WINDOW_PRICE, THRESHOLD_PRICE = 0.35, 0.35, 0.03
+SENSE_FACTOR = 2  # a higher carrier-sense threshold costs more, as no power limit comes with it
 LEAST_STEPS, BASE_STEPS = 3, 8  # on one channel, against whose mean reward a trial is judged
 TRIAL_CHANCE, HALF_CHANCE_STEPS = 0.4, 100  # in a step, at first; and when it has fallen to half
 TRIAL_STEPS, LEAST_GAIN = 4, 0.05  # a trial ends early once its mean gain, less the price, is below that
@@ -82,5 +83,5 @@ def _nearest(values: list[Any], own: Any) -> Any:
 
 def _price(config: Config) -> float:
     window = octaves(config.cw) if isinstance(config.cw, int) else 0
-    levels_db = (config.carrier_sense_dbm or 0) + (config.obss_pd_dbm or 0)
+    levels_db = SENSE_FACTOR * (config.carrier_sense_dbm or 0) + (config.obss_pd_dbm or 0)
     return WIDTH_PRICE * log2(config.width_mhz or 1) - WINDOW_PRICE * window + THRESHOLD_PRICE * levels_db
