@@ -151,3 +151,9 @@ def test_a_step_log_carries_a_scenario_that_repeats_it():
 def test_the_model_has_no_attempts():
     with pytest.raises(dcfsim.InputError, match="Only the packet engine"):
         dcfsim.run(TWO_GROUPS, engine="analytic", attempts=True)
+
+
+@pytest.mark.parametrize(("downlink_mbps", "is_named"), [(0, True), (1, False)])
+def test_the_headline_names_the_window_if_every_sender_has_it(downlink_mbps, is_named):
+    source = {"duration_s": 0.01, "phy": {"standard": "ax"}, "stations": [{"downlink_mbps": downlink_mbps}]}
+    assert ("at CW 15..1023" in dcfsim.run(source).answer) == is_named  # the access point's is 15..63

@@ -42,6 +42,7 @@ TALLIES = {
     Tally.REQUESTS: [0, 1, 0, 0],
     Tally.SENT: [6, 4, 0, 2],
     Tally.RATE_MBPS: [3 * 65, 4 * 13, 0, 65],
+    Tally.AIRTIME_NS: [0.5e6, 0.9e6, 0, 0.2e6],
     Tally.ACCESS_NS: [0.6e6, 0.8e6, 0, 0.8e6],
     Tally.QUEUEING_NS: [0.4e6, 0.8e6, 0, 0.2e6],
 }
@@ -194,6 +195,7 @@ def test_what_an_agent_sees():
 def test_the_station_log(logs, station, labels):
     names = "group", "network", "rate_mbps", "active_s", "out_of_range_s", "x_m", "y_m", "rx_power_dbm"
     wanted = {"station": station, **dict(zip(names, labels, strict=True)), **expected(FIRST_PHONE + station)}
+    wanted["airtime_share"] = (0.25, 0.45, 0.1, 0)[station]
     assert same(logs.stations.iloc[station].to_dict(), wanted)
 
 

@@ -203,7 +203,9 @@ class Result(Shown):
         scenario = stand_in(self.scenario)
         if self.agent_name or any(network.agent for network in scenario.network_tables):
             return f" under {self.agent_name or 'their own agents'}"
-        windows = {window for config in scenario.configs() for window in config.windows}
+        windows = {window for config in scenario.configs() for window in config.windows[:-1]}
+        if any(kind.downlink for kind in scenario.flow_kinds):
+            windows |= {config.windows[-1] for config in scenario.configs()}
         if len(windows) > 1 or any(kind.category != Category.BEST_EFFORT for kind in scenario.flow_kinds):
             return ""
         ((cw_min, cw_max),) = windows
