@@ -71,6 +71,9 @@ def _set(node: Any, path: list[str], value: Any, key: str) -> Any:
     if not isinstance(node, Mapping):
         raise InputError(f"{key}: {path[0]!r} is set inside something that is not a table")
     head, *rest = path
+    for length in range(2, len(path) + 1):  # a key of [sweep] may be written whole, as in "mac.cw"
+        if ".".join(path[:length]) in node:
+            head, rest = ".".join(path[:length]), path[length:]
     old = node.get(head, {})
     if rest and head in TRACE_KEYS and isinstance(old, str | PathLike):
         old = {"file": old}

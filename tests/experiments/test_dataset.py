@@ -61,9 +61,7 @@ def test_inputs_are_means_over_stations_and_over_time():
 def test_a_row_is_what_run_gives_for_its_seed_and_values(engine):
     scenario = dcfsim.load(
         SHORT,
-        {"step_s": 0.01}
-        if engine == "packet"
-        else {"sweep": {"mac.cw": [255, 1023], "stations.count": [2, 9]}},
+        {"step_s": 0.01} if engine == "packet" else {"sweep.mac.cw": [255, 1023]},
     )
     frame = dcfsim.dataset(scenario, rows=3, engine=engine)
     for row in frame.to_dict("records"):

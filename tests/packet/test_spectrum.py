@@ -79,6 +79,7 @@ def test_a_narrower_attempt_keeps_its_mcs_and_is_logged_at_its_own_rate():
 def test_static_bonding_redraws_every_category_that_is_due_and_counts_no_failure():
     source = row([{"channel": 36, "width_mhz": 40, "bonding": "static"}, {"channel": 40}], 10)
     source["stations"][0]["flows"] = [{"access_category": "voice"}, {}]
+    source["access_point"] = {"edca": "stations"}  # so that both are due at 61 µs
     script = {"backoffs": [[], [], {"voice": [3, LONG], "best_effort": [2, 700, LONG]}, [0, LONG]]}
     attempts = dcfsim.run(source, attempts=True, script=script).attempts.query("station == 0")
     assert attempts[["start_ns", "attempt", "width_mhz"]].to_numpy().tolist() == [
