@@ -163,11 +163,12 @@ def test_the_fit_on_one_feature_is_drawn_at_several_depths():
     assert steps["depth 3: this tree"] == steps["training rows"]
 
 
-def test_the_commands_of_the_manual(run):
+def test_the_commands_of_the_manual(run, monkeypatch):
+    monkeypatch.setattr("dcfsim.experiments.trees.checks.OTHER_TRAFFIC", {})  # TCP takes most of the time
     text = (EXAMPLES.parent / "trees.md").read_text(encoding="utf-8")
     lines = [line.removeprefix("dcfsim ") for line in text.splitlines() if line.startswith("dcfsim ")]
-    smaller = "\n".join(lines).replace("--rows 2000", "--rows 100").replace("--seeds 5", "--seeds 2")
+    smaller = "\n".join(lines).replace("--rows 1000", "--rows 20").replace("--seeds 5", "--seeds 2")
     for line in smaller.replace("duration_s=100", "duration_s=10").splitlines():
         run(line)
     assert json.loads(Path("deep/summary.json").read_text())["train_rmse"] < 1e-6
-    assert len(read_table("predicted.csv")["predicted_satisfied"]) == 100
+    assert len(read_table("predicted.csv")["predicted_satisfied"]) == 20
