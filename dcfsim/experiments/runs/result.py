@@ -206,7 +206,7 @@ class Result(Shown):
         windows = {window for config in scenario.configs() for window in config.windows[:-1]}
         if any(kind.downlink for kind in scenario.flow_kinds):
             windows |= {config.windows[-1] for config in scenario.configs()}
-        if len(windows) > 1 or any(kind.category != Category.BEST_EFFORT for kind in scenario.flow_kinds):
+        if len(windows) != 1 or any(kind.category != Category.BEST_EFFORT for kind in scenario.flow_kinds):
             return ""
         ((cw_min, cw_max),) = windows
         return f" at CW {cw_min}..{cw_max}" if cw_max > cw_min else f" at CW {cw_min}"
