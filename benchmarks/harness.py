@@ -1,7 +1,9 @@
 """What the benchmarks share: timing, the verdict line, and ns-3."""
 
 import csv
+import json
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -38,9 +40,11 @@ def finish() -> None:
 
 
 def ns3(program: str = "dcf_reference", **flags: object) -> dict[str, float]:
-    """One run of a program in ns3/ that prints a row of CSV. Columns of text are left out."""
+    """One run of a program in ns3/ that prints JSON, or a row of CSV. Columns of text are left out."""
     command = [ns3_program(program), *(f"--{name}={value}" for name, value in flags.items())]
     lines = subprocess.run(command, check=True, capture_output=True, text=True).stdout.splitlines()
+    if lines[0].startswith("{"):
+        return json.loads(re.sub("-?nan", "NaN", lines[0]))
     row = next(csv.DictReader(lines))
     return {name: float(value or "nan") for name, value in row.items() if not value[:1].isalpha()}
 
