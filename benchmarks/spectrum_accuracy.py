@@ -74,7 +74,7 @@ def komondor_errors():
             "phy": {"standard": "802.11ax", "guard_ns": 3200},
             "mac": {"rts": True, "cw_max": 511, "max_ampdu_bytes": 200_000},
             "edca": {"best_effort": {"aifsn": 2}},
-            # With the default error model, two RTS frames 10 dB apart both arrive, and then the DATA collides.
+            # With the default error model, two RTS frames 10 dB apart both arrive, and the DATA collides.
             "radio": {"path_loss": "log-distance", "tx_power_dbm": 15, "error_model": "nist"},
             "networks": [
                 {
