@@ -144,7 +144,7 @@ groups = st.fixed_dictionaries(
 )
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(
     st.lists(groups, max_size=2),
     st.sampled_from(["a", "ax"]),

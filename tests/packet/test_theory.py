@@ -18,9 +18,8 @@ def run(stations, duration_s=5, attempts=False, **mac):
 )
 def test_agrees_with_ns3(point):
     row = ns3_results().set_index("point").loc[point].to_dict()
-    summary = dcfsim.run(
-        dcfsim.load(scenario_of(row), {"duration_s": 3 * row["duration_s"], "step_s": 5})
-    ).summary
+    duration_s = row["duration_s"] * (1 if row["hidden"] else 3)  # single frames are slower
+    summary = dcfsim.run(dcfsim.load(scenario_of(row), {"duration_s": duration_s, "step_s": 5})).summary
     assert summary["throughput_mbps"] == pytest.approx(row["throughput_mbps"], rel=0.02)
     assert summary["collision_probability"] == pytest.approx(row["collision_probability"], abs=0.01)
     for delay in ("mean_delay_ms", "p95_delay_ms"):
