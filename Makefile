@@ -12,7 +12,7 @@ demo: .venv/.core
 	$(BIN)/dcfsim compare dynamic-wifi
 
 test: .venv/.core .venv/.test
-	$(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4 --dist worksteal
+	$(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4
 
 lint: .venv/.core .venv/.test .venv/.lint
 	$(BIN)/ruff check .

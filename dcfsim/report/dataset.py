@@ -16,7 +16,6 @@ from dcfsim.report.style import BLUE, COLOURS, MARKERS, VERMILION, figure, grid,
 from dcfsim_trees.text import counted
 
 MAX_PANELS = MAX_BANDS = 10
-LEAST_LOAD_SPAN = 1.2  # within this, the offered loads may differ by chance alone
 _FLOOR = "A throughput below a tenth of the least load is drawn at that level."
 FEW_VALUES, MANY_MEANS, MOST_VECTOR_DOTS = 5, 30, 1_000
 LOG_SKEW = 6  # an axis is logarithmic if its top is so many times its median
@@ -49,7 +48,7 @@ def blocks(frame: pd.DataFrame, rows: int) -> list[Block]:
             fig = _curves(frame, swept)
         shown.append(Chart("Throughput across the sweep", fig, f"{remark} {note}"))
     loaded = frame[(frame["offered_mbps"] > 0) & (frame["throughput_mbps"] > 0)]
-    if loaded["offered_mbps"].max() > LEAST_LOAD_SPAN * loaded["offered_mbps"].min():
+    if len(loaded):
         shown.append(Chart("Delivered against offered", _delivered(loaded), f"{_FLOOR} {note}"))
     shown.append(Chart("Spread of throughput", _spread(frame), note))
     if about["failed"]:
