@@ -3,7 +3,7 @@
 Nodes are numbered through the stations, in the order of their groups, and then the access points.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple, Protocol
@@ -148,6 +148,19 @@ class Delays(NamedTuple):
     access_ns: Ints
     queueing_ns: Ints  # -1 for a saturated flow, whose packets have no arrival time
     packets: Ints | None = None  # how many each entry stands for; None if one each
+
+
+NO_DELAYS = Delays(*np.zeros((3, 0), np.int64))
+
+
+def join_delays(parts: Iterable[Delays]) -> Delays:
+    filled = [part for part in parts if len(part.flow)] or [NO_DELAYS]
+    *columns, packets = zip(*filled, strict=True)
+    flow, access_ns, queueing_ns = map(np.concatenate, columns)
+    if all(weights is None for weights in packets):
+        return Delays(flow, access_ns, queueing_ns)
+    weights = [np.ones_like(part.flow) if part.packets is None else part.packets for part in filled]
+    return Delays(flow, access_ns, queueing_ns, np.concatenate(weights))
 
 
 class Measurement(NamedTuple):

@@ -132,6 +132,12 @@ class Clock(Generic[C]):
         station.start_ns = begin_ns + counter * self.slot_ns if station.has_packet else NEVER_NS
         self.off_grid.append(station)
 
+    def put_in_step(self) -> None:
+        """A TXOP goes on before anybody has counted a slot."""
+        for station in self.off_grid:
+            self.count_down(station, station.counter)
+        self.off_grid.clear()
+
     def missed_slots(self, late_ns: int) -> int | None:
         """How many of the clock's slots a station misses whose own begin `late_ns` later.
 

@@ -4,7 +4,7 @@ from struct import pack
 
 import numpy as np
 
-from dcfsim.core import Delays, Floats, Ints, Tally
+from dcfsim.core import NO_DELAYS, Delays, Floats, Ints, Tally, join_delays
 from dcfsim.scenario.flows import Flows
 
 # As plain ints, which index an array several times as fast as an enum's members do.
@@ -16,8 +16,6 @@ _ACCESS_NS, _QUEUEING_NS, _OFFERED_BITS, _DELIVERED_BITS = map(
 )
 _REQUESTS, _RATE_MBPS, _AIRTIME_NS = map(int, (Tally.REQUESTS, Tally.RATE_MBPS, Tally.AIRTIME_NS))
 _NO_ARRIVAL = np.array([-1])  # in place of a saturated flow's queueing delay
-_NONE = np.zeros(0, np.int64)
-_NO_DELAYS = Delays(_NONE, _NONE, _NONE)
 
 
 def _drain(values: list[int]) -> Ints:
@@ -48,6 +46,7 @@ class Recorder:
         self.access_ns: list[int] = []
         self.packets: list[int] = []  # how many; only where there is aggregation
         self.delay_ns: list[int] = []  # one for each of them, if they came from a queue
+        self._early: tuple[Floats, Delays] | None = None
 
     def cell(self, tally: Tally, flow: int) -> int:
         return tally * self._flow_count + flow
@@ -55,6 +54,10 @@ class Recorder:
     def add(self, cell: int, amount: float) -> None:
         self._cells.append(cell)
         self._amounts.append(amount)
+
+    def count_early(self) -> None:
+        """Attempts have been finished ahead of a step in which `usual` may change."""
+        self._early = self.count()
 
     def count(self) -> tuple[Floats, Delays]:
         """All since the last call, but for the levels."""
@@ -72,12 +75,15 @@ class Recorder:
             tallies += np.bincount(_drain(self.events), minlength=tallies.size).reshape(shape)
             tallies[_OFFERED_BITS] += tallies[_OFFERED] * self.packet_bits
             tallies[_SENT] += tallies[_FAILED] - tallies[_REQUESTS]
-        delays = self._count_deliveries(tallies) if self.delivered else _NO_DELAYS
+        delays = self._count_deliveries(tallies) if self.delivered else NO_DELAYS
         tallies[_RATE_MBPS : _AIRTIME_NS + 1] += (
             self.usual[0] * tallies[_SUCCEEDED] + self.usual[1] * tallies[_FAILED]
         )
         if has_events:
             tallies[_RATE_MBPS:_AIRTIME_NS] -= self.usual[0, :2] * tallies[_REQUESTS]
+        if self._early:
+            (early_tallies, early_delays), self._early = self._early, None
+            return early_tallies + tallies, join_delays([early_delays, delays])
         return tallies, delays
 
     def _count_deliveries(self, tallies: Floats) -> Delays:

@@ -1,36 +1,25 @@
 """Delay percentiles, and keeping the delays for them in bounded memory."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from dcfsim.core import Delays, Floats, Ints
+from dcfsim.core import NO_DELAYS, Delays, Floats, Ints
 
 PERCENTILES = ("p50_delay_ms", "p95_delay_ms", "p99_delay_ms", "p95_access_delay_ms")
 _KEPT_BITS = 9  # rounds by at most 0.2%
 # A sort key is a row's number above a delay in ns, so one sort orders both. The longest run fits.
 _DELAY_BITS = 47
 _DELAY_MASK = 2**_DELAY_BITS - 1
-_NONE = np.zeros(0, np.int64)
 
 
 def delay_percentiles(delays: Delays | None, rows: Ints, count: int) -> dict[str, Floats]:
     """For each of `count` rows. `rows` gives each flow's row, or -1 to leave it out."""
-    flow, access_ns, queueing_ns, packets = delays or Delays(_NONE, _NONE, _NONE)
+    flow, access_ns, queueing_ns, packets = delays or NO_DELAYS
     row = rows[flow]
     total = _percentiles_ms(np.where(queueing_ns < 0, -1, row), access_ns + queueing_ns, packets, count)
     _, p95_access, _ = _percentiles_ms(row, access_ns, packets, count)
     return dict(zip(PERCENTILES, (*total, p95_access), strict=True))
-
-
-def join(parts: Iterable[Delays]) -> Delays:
-    filled = [part for part in parts if len(part.flow)] or [Delays(_NONE, _NONE, _NONE)]
-    *columns, packets = zip(*filled, strict=True)
-    flow, access_ns, queueing_ns = map(np.concatenate, columns)
-    if all(weights is None for weights in packets):
-        return Delays(flow, access_ns, queueing_ns)
-    weights = [np.ones_like(part.flow) if part.packets is None else part.packets for part in filled]
-    return Delays(flow, access_ns, queueing_ns, np.concatenate(weights))
 
 
 def compact(delays: Delays) -> Delays:

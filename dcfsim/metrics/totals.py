@@ -1,7 +1,7 @@
 """Measurements added up, over the slices of a long step or over a whole run."""
 
-from dcfsim.core import Delays, Measurement, Tally
-from dcfsim.metrics.percentiles import compact, join
+from dcfsim.core import Delays, Measurement, Tally, join_delays
+from dcfsim.metrics.percentiles import compact
 
 EXACT_DELAYS = 50_000
 
@@ -33,10 +33,10 @@ class Totals:
             self._room -= len(later.delays.flow)
             if self._room < 0:
                 # The recent ones first: without weights, they sort several times as fast.
-                whole = compact(join([*self._compacted, compact(join(self._recent))]))
+                whole = compact(join_delays([*self._compacted, compact(join_delays(self._recent))]))
                 self._compacted, self._recent, self._room = [whole], [], max(EXACT_DELAYS, len(whole.flow))
 
     def measurement(self) -> Measurement:
         assert self._sum is not None
         parts = [*self._compacted, *self._recent]
-        return self._sum._replace(delays=join(parts) if parts else None)
+        return self._sum._replace(delays=join_delays(parts) if parts else None)

@@ -134,6 +134,7 @@ class Media:
                 (edcaf, max(counter - max(now_ns - begin_ns, 0) // edcaf.access.timing.slot_ns, 0))
                 for edcaf, (counter, begin_ns) in zip(edcafs, medium.remove(edcafs), strict=True)
             ]
+        self._run.recorder.count_early()
         self._collect(numbers, medium, max(now_ns, self._free_ns[numbers[0]]))
 
     def _collect(self, numbers: tuple[int, ...], medium: View, now_ns: int) -> None:

@@ -289,6 +289,9 @@ class Rounds:
             attempt = sender.proceed()
             if attempt is None:
                 self._clock.count_down(sender, sender.release())
+            else:
+                for clock in self._clocks.values():
+                    clock.put_in_step()
         if attempt and attempt.kind is CF_END:
             holds_ns, end_ns = {}, self._truncate(sender, attempt.exchange)
             yield Timeout(env, end_ns - now_ns)

@@ -5,7 +5,7 @@ from operator import or_
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import dcfsim
@@ -52,7 +52,20 @@ def agent_for(source, agent):
     )
 
 
+BRIEFLY = {"seed": 1, "duration_s": 0.024, "step_s": 0.0002, "warmup_s": 0}
+JOINING_WITHIN_A_TXOP = BRIEFLY | {
+    "mac": {"qos": True},
+    "stations": [{"count": 1, "access_category": "video"}, {"churn": {"counts": [0, 3], "probability": 1}}],
+}
+CHANGING_RATE_AND_MEDIUM = BRIEFLY | {
+    "area": {"radius_m": 28, "movement": "redraw", "redraw_probability": 0.8},
+    "stations": [{"count": 2}],
+}
+
+
 @settings(max_examples=120)
+@example(JOINING_WITHIN_A_TXOP, None)
+@example(CHANGING_RATE_AND_MEDIUM, None)
 @given(scenarios() | neighbourhoods(), st.sampled_from([None, "random"]))
 def test_every_run_keeps_its_books(source, agent):
     scenario = dcfsim.load(source)

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from dcfsim.core import Measurement, Tally
+from dcfsim.core import Measurement, Tally, join_delays
 from dcfsim.metrics.columns import Metrics
 from dcfsim.metrics.measures import Measures
-from dcfsim.metrics.percentiles import delay_percentiles, join
+from dcfsim.metrics.percentiles import delay_percentiles
 from dcfsim.metrics.rows import Row
 from dcfsim.metrics.totals import EXACT_DELAYS, Totals
 
@@ -75,7 +75,7 @@ class Steps:
 
         joined = by_step = None
         if delays[0] is not None:
-            joined, steps = join(delays), np.arange(count)
+            joined, steps = join_delays(delays), np.arange(count)
             by_step = joined._replace(flow=steps.repeat([len(each.flow) for each in delays]))
         columns |= delay_percentiles(by_step, np.arange(count), count)
         if metrics.has_positions:
