@@ -18,7 +18,7 @@ def check_places(scenario: Scenario) -> None:
 
 
 def _check_outdoors(scenario: Scenario) -> None:
-    if scenario.area is not None and not scenario.area.has_size:
+    if scenario.area is not None and not scenario.area.reach_m:
         raise InputError("area: give radius_m for a disc, or width_m and height_m for a rectangle")
     for number, network in enumerate(scenario.network_tables):
         if network.placement:
@@ -54,7 +54,7 @@ def _check_indoors(scenario: Scenario, building: Building) -> None:
             raise ValueError(f"stations.{number}.moves_in: has no effect without area.movement")
     if area and scenario.stations and not scenario.moves:
         is_placing = any(group.network and group.positions_m is None for group in scenario.stations)
-        if not (area.has_size and is_placing):
+        if not (area.reach_m and is_placing):
             raise ValueError("area: has no effect, as the building places these stations and nobody moves")
     if building.walls and building.wall_loss_db is None and not PATH_LOSSES[scenario.path_loss].wall_db:
         raise ValueError(f'building.walls: need wall_loss_db, as path_loss = "{scenario.path_loss}" has none')

@@ -7,7 +7,7 @@ from pydantic import Field
 from dcfsim.core import NO_REUSE_DBM, BssConfig, Category, Configs, Window
 from dcfsim.phy.channels import band_ghz, default_channel
 from dcfsim.phy.link import SUBFRAME_HEADER_BYTES, Phy
-from dcfsim.phy.pathloss import PathLossName
+from dcfsim.phy.pathloss import LOG_DISTANCE, PATH_LOSSES, PathLoss, PathLossName
 from dcfsim.scenario.agent import AgentTable
 from dcfsim.scenario.building import Building
 from dcfsim.scenario.capabilities import Aggregation, aggregation_of, largest_amsdu_bytes, phy_of
@@ -151,6 +151,23 @@ class Scenario(Table):
     @property
     def path_loss(self) -> PathLossName:
         return self.radio.path_loss or ("tgax-enterprise" if self.building else "tmb")
+
+    @property
+    def loss_model(self) -> PathLoss:
+        """The model that `path_loss` names, in the scenario's band, and with what its keys change."""
+        radio, model = self.radio, PATH_LOSSES[self.path_loss]
+        if radio.exponent and model is LOG_DISTANCE:
+            model = model._replace(exponent=radio.exponent)
+        if self.building and self.building.wall_loss_db is not None:
+            model = model._replace(wall_db=self.building.wall_loss_db)
+        if radio.reference_loss_db is None:
+            return model._replace(at_1m_db=model.at_1m_in_band_db(self.band_ghz))
+        return model._replace(at_1m_db=radio.reference_loss_db)
+
+    @property
+    def band_ghz(self) -> float:
+        """That of the first network."""
+        return band_ghz(self.channel_of(self.network_tables[0]))
 
     @property
     def moves(self) -> bool:

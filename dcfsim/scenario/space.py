@@ -1,5 +1,6 @@
 """The tables that place nodes and turn distance into power: [[networks]], [area] and [radio]."""
 
+from math import hypot
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator, model_validator
@@ -77,8 +78,9 @@ class Area(Table):
     pause_s: Seconds | None = None
 
     @property
-    def has_size(self) -> bool:
-        return bool(self.radius_m or self.width_m)
+    def reach_m(self) -> float:
+        """From its centre to its farthest point; 0 if it has no size."""
+        return self.radius_m or hypot(self.width_m or 0, self.height_m or 0) / 2
 
     @model_validator(mode="before")
     @classmethod

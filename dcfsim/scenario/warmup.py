@@ -8,10 +8,14 @@ from collections import defaultdict
 from math import cbrt, ceil, inf, log2
 from typing import NamedTuple
 
+import numpy as np
+
 from dcfsim.core import Category, Window
-from dcfsim.phy.link import ACK_BYTES
+from dcfsim.phy.link import ACK_BYTES, Phy
+from dcfsim.phy.modes import Mode
 from dcfsim.phy.timing import MAX_PPDU_NS
 from dcfsim.scenario.flows import Flow
+from dcfsim.scenario.group import Group
 from dcfsim.scenario.schema import Scenario
 
 LEAST_S = 0.1  # and the warm-up is a multiple of it
@@ -26,7 +30,7 @@ CUBIC_GROWTH = 0.4  # segments per s³
 SETTLING_ROUND_TRIPS = 4  # with full queues: a loss must be met, reported and repaired
 UPLINK_QUEUES = 3  # an uplink fills its own queue, and the access point's with an ACK for two segments
 AVERAGING_S = 0.5  # Minstrel's chances follow five updates behind
-NEIGHBOURHOOD_M = 50  # access points in one square of this size are taken to hear each other
+INDOOR_SQUARE_M = 50  # in a building, access points in one square of this size are taken to hear each other
 
 
 class _Senders(NamedTuple):
@@ -131,7 +135,7 @@ def _learning_s(senders: _Senders, turns_per_s: float) -> float:
 
 
 def _crowds(scenario: Scenario) -> list[list[_Senders]]:
-    """Those who share the air: the flows of networks that are near each other on one channel."""
+    """The flows that share the air, in each neighbourhood."""
     networks, controls = scenario.group_networks, scenario.rate_controls
     counts = [group.schedule[0].count if group.schedule else group.max_count for group in scenario.stations]
     # A trace begins when the warm-up ends.
@@ -140,26 +144,55 @@ def _crowds(scenario: Scenario) -> list[list[_Senders]]:
     for kind in kinds:
         if kind.downlink:
             downlinks[networks[kind.group]] += counts[kind.group]
-    crowds = defaultdict(list)
+    by_network = defaultdict(list)
     for kind in kinds:
-        number, flows = networks[kind.group], counts[kind.group]
-        network = scenario.network_tables[number]
-        channel = scenario.channel_of(network)
-        square = tuple(round(place_m / NEIGHBOURHOOD_M) for place_m in (network.position_m or (0, 0))[:2])
-        if (building := scenario.building) and network.position_m is None:  # not drawn yet: spread evenly
-            squares = ceil(building.width_m / NEIGHBOURHOOD_M) * ceil(building.depth_m / NEIGHBOURHOOD_M)
-            square = (number * squares // len(scenario.network_tables),)
-        turns = flows / downlinks[number] if kind.downlink else flows  # downlinks share their sender's turn
-        crowds[channel, square].append(_senders(scenario, kind, flows, turns, controls[kind.group]))
-    return list(crowds.values())
+        network, flows = networks[kind.group], counts[kind.group]
+        turns = flows / downlinks[network] if kind.downlink else flows  # downlinks share their sender's turn
+        by_network[network].append(_senders(scenario, kind, flows, turns, controls[kind.group]))
+    return [[each for network in near for each in by_network[network]] for near in _neighbourhoods(scenario)]
+
+
+def _neighbourhoods(scenario: Scenario) -> set[tuple[int, ...]]:
+    """For each access point, the networks on its channel whose access points it senses."""
+    networks, building = scenario.network_tables, scenario.building
+    if len(networks) == 1:
+        return {(0,)}
+    levels = [(each.channel, each.tx_power_dbm, each.carrier_sense_dbm) for each in scenario.configs()]
+    channels, tx_powers_dbm, carrier_senses_dbm = np.transpose(levels)
+    senses = channels[:, None] == channels
+    places = np.array([complex(*(network.position_m or (0, 0))[:2]) for network in networks])
+    if building:
+        count = ceil(building.width_m / INDOOR_SQUARE_M) * ceil(building.depth_m / INDOOR_SQUARE_M)
+        squares = (places / INDOOR_SQUARE_M).round()
+        for number, network in enumerate(networks):
+            if network.position_m is None:  # not drawn yet: spread evenly
+                squares[number] = number * count // len(networks)
+        senses &= squares[:, None] == squares
+    elif scenario.hears_by_position:
+        loss_db = scenario.loss_model.loss_db(np.abs(places[:, None] - places))
+        senses &= tx_powers_dbm - loss_db >= carrier_senses_dbm[:, None]
+    np.fill_diagonal(senses, True)
+    return {tuple(np.flatnonzero(row).tolist()) for row in senses}
+
+
+def _likely_mode(scenario: Scenario, group: Group, phy: Phy) -> Mode:
+    """Before places are drawn: the middle one, or a faster one that reaches to the edge of the area."""
+    if not scenario.has_positions or group.given("rate_mbps", "mcs"):
+        return phy.mode(group.rate_mbps, group.mcs)
+    middle, *faster = phy.modes[len(phy.modes) // 2 :]
+    if not scenario.area or scenario.building or group.positions_m:
+        return middle
+    network, radio = scenario.network_of(group), scenario.radio
+    powers_dbm = (network.tx_power_dbm, network.station_tx_power_dbm, radio.tx_power_dbm)
+    loss_db = scenario.loss_model.loss_db(np.array(scenario.area.reach_m)) + radio.shadowing_db
+    weakest_dbm = min(dbm for dbm in powers_dbm if dbm is not None) - loss_db
+    return next((mode for mode in reversed(faster) if mode.min_rx_dbm <= weakest_dbm), middle)
 
 
 def _senders(scenario: Scenario, kind: Flow, flows: int, turns: float, control: str) -> _Senders:
     group = scenario.stations[kind.group]
     phy, aggregation = scenario.phy_of(group), scenario.aggregation_of(group, kind.category)
-    mode = phy.mode(group.rate_mbps, group.mcs)
-    if scenario.has_positions and not group.given("rate_mbps", "mcs"):
-        mode = phy.modes[len(phy.modes) // 2]  # the places are not drawn yet
+    mode = _likely_mode(scenario, group, phy)
     packet_bytes, packets = kind.packet_bytes + phy.overhead_bytes, 1
     if aggregation:
         most_bytes = min(aggregation.max_ampdu_bytes, mode.rate_mbps * MAX_PPDU_NS / 8000)

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from dcfsim.core import Bools, BssConfig, Configs, Floats, Ints
-from dcfsim.phy.channels import band_ghz, band_of
+from dcfsim.phy.channels import band_of
 from dcfsim.phy.error_curves import FLOOR_DBM
-from dcfsim.phy.pathloss import LOG_DISTANCE, PATH_LOSSES, PathLoss, floor_loss_db
+from dcfsim.phy.pathloss import floor_loss_db
 from dcfsim.scenario.schema import Scenario
 from dcfsim.world.movement import access_point_places, node_heights_m
 from dcfsim.world.rooms import Places, floor_of, walls_between
@@ -16,22 +16,11 @@ from dcfsim.world.rooms import Places, floor_of, walls_between
 EQUAL_POWER_DBM = -50.0  # between all nodes, where distance does not decide
 
 
-def path_loss(scenario: Scenario) -> PathLoss:
-    """The model that [radio] names, in the scenario's band."""
-    radio, model, building = scenario.radio, PATH_LOSSES[scenario.path_loss], scenario.building
-    at_1m_db = radio.reference_loss_db
-    if at_1m_db is None:
-        at_1m_db = model.at_1m_in_band_db(band_ghz(scenario.channel_of(scenario.network_tables[0])))
-    exponent = radio.exponent if radio.exponent and model is LOG_DISTANCE else model.exponent
-    wall_db = model.wall_db if building is None or building.wall_loss_db is None else building.wall_loss_db
-    return model._replace(at_1m_db=at_1m_db, exponent=exponent, wall_db=wall_db)
-
-
 class Propagation:
     """The loss between any two places of a scenario, without shadowing."""
 
     def __init__(self, scenario: Scenario) -> None:
-        self.model, self._building = path_loss(scenario), scenario.building
+        self.model, self._building = scenario.loss_model, scenario.building
 
     def loss_db(self, here: Places, here_z_m: Floats, there: Places, there_z_m: Floats) -> Floats:
         """The arrays are broadcast."""

@@ -76,7 +76,7 @@ class Regions(NamedTuple):
         corner = room_corner(building, *room_of(building, homes))
         low = np.where(in_room, corner, 0j)
         high = np.where(in_room, corner + room_size(building), complex(building.width_m, building.depth_m))
-        if area is None or not area.has_size:
+        if area is None or not area.reach_m:
             return cls(low, high, homes)
         reach = complex(area.radius_m or (area.width_m or 0) / 2, area.radius_m or (area.height_m or 0) / 2)
         # As floats, the two coordinates of each place follow each other.

@@ -48,6 +48,29 @@ def test_only_those_who_share_the_air_and_want_more_of_it_lengthen_the_warm_up()
     assert dcfsim.load("dynamic-wifi").warmup_s == 0.1
 
 
+@pytest.mark.parametrize(
+    ("first_m", "second_m", "changes", "warmup_s"),
+    [
+        (-20, 20, {}, 1.1),  # 20 dBm less 118 dB
+        (20, 30, {}, 3.8),
+        (0, 40, {"radio.path_loss": "log-distance"}, 3.8),  # 20 dBm less 95 dB
+        (0, 400, {"radio.hidden_by_position": False}, 3.8),
+    ],
+)
+def test_networks_share_the_air_if_they_sense_each_other(first_m, second_m, changes, warmup_s):
+    networks = [{"position_m": [x_m, 0]} for x_m in (first_m, second_m)]
+    groups = [{"count": 50, "mcs": 11, "network": name} for name in ("network1", "network2")]
+    placed = {"area": {"radius_m": 2}, "networks": networks, "stations": groups}
+    assert dcfsim.load(AX | placed, changes).warmup_s == warmup_s
+
+
+def test_a_load_that_fits_at_the_rate_of_the_areas_edge_fills_no_queue():
+    # 7 m away 54 Mb/s get through, of which about 29 are payload. At 20 m not even 24 Mb/s do.
+    loaded = {"stations": [{"count": 4, "load_mbps": 5}]}
+    near, far = (dcfsim.load(loaded, {"area.radius_m": radius_m}).warmup_s for radius_m in (7, 20))
+    assert near == 0.1 and far > 1
+
+
 def test_short_runs_reach_the_steady_state():
     short = dcfsim.run(AX | {"duration_s": 1}, seeds=10, jobs=1).summary["throughput_mbps"]
     steady = dcfsim.run(AX | {"warmup_s": 10, "duration_s": 30}).summary["throughput_mbps"]
