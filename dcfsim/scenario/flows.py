@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dcfsim.core import Bools, Category, Floats, Ints
+from dcfsim.core import Category, Ints
 from dcfsim.scenario.group import Group
 from dcfsim.scenario.trace import Trace, read_trace
 from dcfsim.scenario.traffic import LOAD_KEYS, SATURATED, TRACE_KEYS, Traffic
@@ -163,7 +163,20 @@ class Flows:
         """`counts` and `networks` are by group: its number of stations, and the number of its network."""
         self.kinds = tuple(kinds)
         self.sizes = [counts[kind.group] for kind in kinds]
-        self._counts, self._networks = counts, networks
+        self.kind = self.spread(range(len(kinds)), np.int64)
+        self.group = self.spread([kind.group for kind in kinds], np.int64)
+        self.network = self.spread([networks[kind.group] for kind in kinds], np.int64)
+        self.category = self.spread([kind.category for kind in kinds], np.int64)
+        self.downlink = self.spread([kind.downlink for kind in kinds], bool)
+        self.saturated = self.spread([kind.saturated for kind in kinds], bool)
+        self.packet_bits = self.spread([8 * kind.payload_bytes for kind in kinds], float)
+
+        first_station = list(accumulate(counts, initial=0))
+        rank = np.arange(len(self)) - self.kind.searchsorted(self.kind)
+        self.station: Ints = self.spread([first_station[kind.group] for kind in kinds], np.int64) + rank
+        access_point = sum(counts) + self.network  # as a node
+        self.sender: Ints = np.where(self.downlink, access_point, self.station)
+        self.receiver: Ints = np.where(self.downlink, self.station, access_point)
 
     def __len__(self) -> int:
         return sum(self.sizes)
@@ -171,43 +184,6 @@ class Flows:
     def spread(self, by_kind: Sequence[Any], dtype: Any) -> NDArray[Any]:
         """One value per kind, as one per flow."""
         return np.array(by_kind, dtype).repeat(self.sizes)
-
-    @cached_property
-    def kind(self) -> Ints:
-        return self.spread(range(len(self.kinds)), np.int64)
-
-    @cached_property
-    def group(self) -> Ints:
-        return self.spread([kind.group for kind in self.kinds], np.int64)
-
-    @cached_property
-    def network(self) -> Ints:
-        return self.spread([self._networks[kind.group] for kind in self.kinds], np.int64)
-
-    @cached_property
-    def station(self) -> Ints:
-        first = np.cumsum([0, *self._counts])
-        return np.asarray(first[self.group] + np.arange(len(self)) - self.kind.searchsorted(self.kind))
-
-    @cached_property
-    def category(self) -> Ints:
-        return self.spread([kind.category for kind in self.kinds], np.int64)
-
-    @cached_property
-    def downlink(self) -> Bools:
-        return self.spread([kind.downlink for kind in self.kinds], bool)
-
-    @cached_property
-    def sender(self) -> Ints:
-        return np.where(self.downlink, sum(self._counts) + self.network, self.station)
-
-    @cached_property
-    def receiver(self) -> Ints:
-        return np.where(self.downlink, self.station, sum(self._counts) + self.network)
-
-    @cached_property
-    def saturated(self) -> Bools:
-        return self.spread([kind.saturated for kind in self.kinds], bool)
 
     @cached_property
     def keep_trace_times(self) -> set[int]:
@@ -224,7 +200,3 @@ class Flows:
                     flows.add(first)
                     taken_ns.update(opening_ns)
         return flows
-
-    @cached_property
-    def packet_bits(self) -> Floats:
-        return self.spread([8 * kind.payload_bytes for kind in self.kinds], float)

@@ -1,8 +1,9 @@
 """A [[stations]] table: how many stations, where they are, their radios and their traffic."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from dcfsim.scenario.channel import RateControlName, StandardName, WindowTable
@@ -40,6 +41,17 @@ class Churn(Table):
     @property
     def choices(self) -> tuple[int, ...]:
         return self.counts or tuple(range(self.min_count or 0, (self.max_count or 0) + 1))
+
+    def draws(self, rng: np.random.Generator) -> Iterator[int]:
+        """The count of each step."""
+        choices = self.choices
+        count = choices[rng.integers(len(choices))]
+        for _ in range(self.hold_steps):
+            yield count
+        while True:
+            if rng.random() < self.probability:
+                count = choices[rng.integers(len(choices))]
+            yield count
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -14,9 +14,8 @@ from dcfsim.scenario.group import Change, Group
 from dcfsim.scenario.schema import Scenario
 from dcfsim.scenario.space import Network
 from dcfsim.scenario.streams import Stream, generator
-from dcfsim.world.counts import churning
 from dcfsim.world.gains import Propagation
-from dcfsim.world.movement import access_point_places, heights_m
+from dcfsim.world.movement import access_point_places, heights_m, places_of
 from dcfsim.world.rooms import Places, Regions, floor_of, room_corner, room_size
 
 
@@ -40,31 +39,23 @@ def deployed(scenario: Scenario, seed: int | None = None) -> Scenario:
         return scenario
     seed = scenario.seed if seed is None else seed
     expansion = Expansion(scenario)
-    networks = [_with_channel(network, number, seed) for number, network in enumerate(expansion.networks)]
-    if scenario.building is None:
-        groups = [
-            expansion.part(number, group, home, ())
-            for number, group in enumerate(scenario.stations)
-            for home in expansion.homes[number]
-        ]
-    else:
+    networks = list(expansion.networks)
+    for number, network in enumerate(networks):
+        if network.channels:
+            channel = generator(seed, Stream.DEPLOYMENT, _Draw.CHANNEL, number).choice(network.channels)
+            networks[number] = network.model_copy(update={"channel": int(channel)})
+    if scenario.building:
         networks = list(_placed(networks, scenario.building, seed))
-        empty = expansion.plain(networks, ())
-        groups = [
-            part
-            for number, group in enumerate(scenario.stations)
-            for part in _settled(empty, expansion, number, group, seed)
-        ]
+    empty = expansion.plain(networks, ())
+    groups: list[Group] = []
+    for number, group in enumerate(scenario.stations):
+        if scenario.building:
+            groups += _settled(empty, expansion, number, group, seed)
+        else:
+            groups += [expansion.part(number, group, home, ()) for home in expansion.homes[number]]
     area = scenario.area if scenario.moves or scenario.building is None else None
     fixed = {"seed": seed, "warmup_s": scenario.warmup_s, "area": area, "sweep": None}
     return expansion.plain(networks, groups).model_copy(update=fixed)
-
-
-def _with_channel(network: Network, number: int, seed: int) -> Network:
-    if not network.channels:
-        return network
-    channel = generator(seed, Stream.DEPLOYMENT, _Draw.CHANNEL, number).choice(network.channels)
-    return network.model_copy(update={"channel": int(channel)})
 
 
 def _placed(networks: list[Network], building: Building, seed: int) -> Iterator[Network]:
@@ -83,7 +74,7 @@ def _placed(networks: list[Network], building: Building, seed: int) -> Iterator[
             place = corner + complex(u * size.real, v * size.imag)
         else:
             place, floor = complex(u * building.width_m, v * building.depth_m), int(w * building.floors)
-        (position_m,) = _positions(np.array([place]), _standing_m(building, np.array([floor])))
+        position_m = place.real, place.imag, float(floor * building.floor_height_m + STANDING_M)
         yield network.model_copy(update={"position_m": position_m, "placement": None})
 
 
@@ -131,8 +122,7 @@ def _settled(empty: Scenario, expansion: Expansion, number: int, group: Group, s
     def draw(home: int) -> tuple[Places, Floats]:
         """In the room of a network that the group names, or else anywhere."""
         if group.positions_m is not None:
-            listed = np.array([complex(*place[:2]) for place in group.positions_m], complex)
-            return listed, heights_m(empty, group.positions_m)
+            return places_of(group.positions_m), heights_m(empty, group.positions_m)
         homes = access_points[home].repeat(group.max_count)
         if group.network:
             regions = Regions.around(building, homes, True, empty.area)
@@ -142,7 +132,7 @@ def _settled(empty: Scenario, expansion: Expansion, number: int, group: Group, s
             rng = generator(seed, Stream.DEPLOYMENT, _Draw.FLOORS, number)
             floors = rng.integers(building.floors, size=group.max_count)
         rng = generator(seed, Stream.DEPLOYMENT, _Draw.STATIONS, number, home)
-        return regions.draw(everybody, rng), _standing_m(building, floors)
+        return regions.draw(everybody, rng), floors * building.floor_height_m + STANDING_M
 
     if expansion.chooses(number):
         places, z_m = draw(0)
@@ -154,23 +144,16 @@ def _settled(empty: Scenario, expansion: Expansion, number: int, group: Group, s
         else:
             joined, (places, z_m) = everybody, draw(home)
         part = expansion.part(number, group, home, joined.tolist())
-        yield part.model_copy(update={"positions_m": _positions(places[joined], z_m[joined])})
+        positions_m = np.column_stack([places.real, places.imag, z_m])[joined].tolist()
+        yield part.model_copy(update={"positions_m": tuple(map(tuple, positions_m))})
 
 
 def _with_churn_drawn(scenario: Scenario, group: Group, rng: np.random.Generator) -> Group:
     """The parts of a group follow one count, so it is drawn ahead, as a schedule."""
     assert group.churn
-    counts = enumerate(islice(churning(group.churn, rng), scenario.step_count))
+    counts = enumerate(islice(group.churn.draws(rng), scenario.step_count))
     changes = [next(steps) for _, steps in groupby(counts, lambda pair: pair[1])]
     # After the run has ended all are there, which keeps their number the same in every deployment.
     changes.append((scenario.step_count, group.max_count))
     schedule = [Change.model_construct(at_s=round(step * scenario.step_s, 9), count=n) for step, n in changes]
     return group.model_copy(update={"churn": None, "schedule": tuple(schedule)})
-
-
-def _standing_m(building: Building, floors: np.ndarray) -> Floats:
-    return np.asarray(floors * building.floor_height_m + STANDING_M)
-
-
-def _positions(places: Places, z_m: Floats) -> tuple[tuple[float, ...], ...]:
-    return tuple(zip(places.real.tolist(), places.imag.tolist(), z_m.tolist(), strict=True))

@@ -14,6 +14,7 @@ from dcfsim.world.movement import access_point_places, node_heights_m
 from dcfsim.world.rooms import Places, floor_of, walls_between
 
 EQUAL_POWER_DBM = -50.0  # between all nodes, where distance does not decide
+DECORRELATION_M = 5.0  # a move this long leaves the shadowing a correlation of 1/e
 
 
 class Propagation:
@@ -32,12 +33,34 @@ class Propagation:
         return loss_db
 
 
+class Shadowing:
+    """The part of each node's loss that distance does not explain.
+
+    It comes from obstacles, so it changes only as far as a station moves (Gudmundson's model).
+    """
+
+    def __init__(self, deviation_db: float, access_points: int, rng: np.random.Generator) -> None:
+        self._deviation_db, self._rng = deviation_db, rng
+        # From a stream of their own, so that the stations' draws do not depend on the number of networks.
+        self._access_points_db = rng.spawn(1)[0].normal(0, deviation_db, access_points)
+        self._last: tuple[Places, Floats] | None = None
+
+    def after_move_db(self, stations: Places) -> Floats:
+        """By node, once the stations have come to these places."""
+        shadow_db = self._rng.normal(0, self._deviation_db, len(stations))
+        if self._last is not None:
+            old_places, old_db = self._last
+            kept = np.exp(-np.abs(stations - old_places) / DECORRELATION_M)
+            shadow_db = kept * old_db + np.sqrt(1 - kept**2) * shadow_db
+        self._last = stations, shadow_db
+        return np.append(shadow_db, self._access_points_db)
+
+
 class Sites:
     """What holds for a whole run: each node's network, and what lies between the nodes."""
 
     def __init__(self, scenario: Scenario, group: Ints) -> None:
         """`group` is by station."""
-        self._scenario, self._group = scenario, group
         self.by_position = scenario.hears_by_position
         self.propagation = Propagation(scenario)
         self.access_points = access_point_places(scenario)
@@ -45,11 +68,8 @@ class Sites:
         self.homes: Places = self.access_points[self.station_network]  # by station, its access point's place
         self.z_m = node_heights_m(scenario)
         self.home_z_m = self.z_m[len(group) + self.station_network]
-
-    @cached_property
-    def network(self) -> Ints:
-        """By node."""
-        return np.append(self.station_network, np.arange(len(self.access_points)))
+        self.network = np.append(self.station_network, np.arange(len(self.access_points)))  # by node
+        self._group, self._hidden_groups = group, _hidden_groups(scenario)
 
     def hidden(self, nodes: Ints) -> Bools | None:
         """Which pairs of these nodes `hidden_from` parts; None if it is not used."""
@@ -58,17 +78,17 @@ class Sites:
         group = np.append(self._group, np.full(len(self.access_points), -1))[nodes]
         return self._hidden_groups.take(group, 0).take(group, 1)
 
-    @cached_property
-    def _hidden_groups(self) -> Bools | None:
-        """Group by group. The last row and column are those of the access points, which nothing hides."""
-        groups = self._scenario.stations
-        if not any(group.hidden_from for group in groups):
-            return None
-        names = np.array(self._scenario.group_names)
-        hidden = np.zeros((len(groups) + 1, len(groups) + 1), bool)
-        for number, group in enumerate(groups):
-            hidden[number, :-1] = np.isin(names, group.hidden_from)
-        return hidden | hidden.T
+
+def _hidden_groups(scenario: Scenario) -> Bools | None:
+    """Group by group. The last row and column are those of the access points, which nothing hides."""
+    groups = scenario.stations
+    if not any(group.hidden_from for group in groups):
+        return None
+    names = np.array(scenario.group_names)
+    hidden = np.zeros((len(groups) + 1, len(groups) + 1), bool)
+    for number, group in enumerate(groups):
+        hidden[number, :-1] = np.isin(names, group.hidden_from)
+    return hidden | hidden.T
 
 
 class PathGains:

@@ -4,48 +4,73 @@ A place is the complex number x + iy in metres, so that one NumPy call gives a d
 While nobody moves, the same array is yielded again.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import count, repeat
-from math import hypot
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dcfsim.core import Floats
-from dcfsim.scenario.building import STANDING_M, Building
+from dcfsim.core import Floats, Ints
+from dcfsim.scenario.building import STANDING_M
 from dcfsim.scenario.schema import Scenario
 from dcfsim.scenario.space import Area
 from dcfsim.world.rooms import Places, Regions
 
 # After this many crossings of the area, where a station is no longer depends on where it was.
 _CROSSINGS_REMEMBERED = 5
+_NEVER_S = 1e100  # infinity times a velocity of 0 would be NaN
+
+Position = tuple[float, ...]
 
 
-class _Draws(NamedTuple):
-    """Random places for the stations that move."""
+class _OpenArea(NamedTuple):
+    """Without a building, what `Regions` is within one: an [area] around each station's access point."""
 
-    everybody: Callable[[], Places]
-    waypoint: Callable[[int], complex]  # of one station
-    across_m: float  # the longest way between two of them
+    area: Area
+    centres: Places
+
+    @property
+    def across_m(self) -> float:
+        return 2 * self.area.reach_m
+
+    def draw(self, stations: Ints, rng: np.random.Generator) -> Places:
+        # A row per station, so that adding stations leaves the first ones where they were.
+        return np.asarray(self.centres[stations] + self._offset(*rng.random((len(stations), 2)).T))
+
+    def draw_one(self, station: int, rng: np.random.Generator) -> complex:
+        return complex(self.centres[station] + self._offset(rng.random(), rng.random()))
+
+    def _offset(self, u: Any, v: Any) -> Any:
+        if self.area.radius_m:
+            return self.area.radius_m * np.sqrt(u) * np.exp(2j * np.pi * v)
+        return self.area.width_m * (u - 0.5) + 1j * (self.area.height_m * (v - 0.5))
 
 
-def access_point_places(scenario: Scenario) -> Places:
-    """By network. They never move."""
-    return np.array([complex(*(network.position_m or (0, 0))[:2]) for network in scenario.network_tables])
+_Regions = Regions | _OpenArea
 
 
-def heights_m(scenario: Scenario, positions: Iterable[tuple[float, ...] | None]) -> Floats:
+def places_of(positions: Iterable[Position | None], missing: float = 0.0) -> Places:
+    return np.array([complex(*(position or (missing, missing))[:2]) for position in positions], complex)
+
+
+def heights_m(scenario: Scenario, positions: Iterable[Position | None]) -> Floats:
     """Without a third coordinate, a node stands on the lowest floor, or outside a building at 0."""
     usual_m = STANDING_M if scenario.building else 0.0
     return np.array([place[2] if place and len(place) == 3 else usual_m for place in positions], float)
 
 
+def access_point_places(scenario: Scenario) -> Places:
+    """By network. They never move."""
+    return places_of(network.position_m for network in scenario.network_tables)
+
+
 def node_heights_m(scenario: Scenario) -> Floats:
     """They never change."""
-    stations = (
-        place for group in scenario.stations for place in group.positions_m or [None] * group.max_count
-    )
-    return heights_m(scenario, [*stations, *(network.position_m for network in scenario.network_tables)])
+    return heights_m(scenario, _listed(scenario) + [each.position_m for each in scenario.network_tables])
+
+
+def _listed(scenario: Scenario) -> list[Position | None]:
+    return [place for group in scenario.stations for place in group.positions_m or [None] * group.max_count]
 
 
 def places(scenario: Scenario, homes: Places, rng: np.random.Generator) -> Iterator[Places]:
@@ -59,81 +84,44 @@ def places(scenario: Scenario, homes: Places, rng: np.random.Generator) -> Itera
 
 
 def _without_velocity(scenario: Scenario, homes: Places, rng: np.random.Generator) -> Iterator[Places]:
-    listed = np.array(
-        [
-            complex(*place[:2])
-            for group in scenario.stations
-            for place in group.positions_m or repeat((np.nan, np.nan), group.max_count)
-        ],
-        dtype=np.complex128,
-    )
-    area, free = scenario.area, np.isnan(listed)
-    if scenario.building and area:
-        return _indoors(scenario, scenario.building, area, listed, homes, rng)
-    if area is None or not free.any():
-        return repeat(listed)
-    spare, stations = _waypoints(area, rng), int(free.sum())
-    across_m = 2 * area.radius_m if area.radius_m else hypot(*_sides_m(area))
-    draws = _Draws(lambda: _uniform(area, stations, rng), lambda _: next(spare), across_m)
-    roaming = _roam(draws.everybody(), area, scenario.step_s, draws, rng)
-    return roaming if free.all() and not homes.any() else _among_listed(roaming, homes[free], listed)
-
-
-def _indoors(
-    scenario: Scenario, building: Building, area: Area, start: Places, homes: Places, rng: np.random.Generator
-) -> Iterator[Places]:
-    """The groups that have `moves_in` set off from their listed places."""
-    groups = scenario.stations
-    moves_in = np.array([group.moves_in or "" for group in groups], str).repeat([g.max_count for g in groups])
-    moving = moves_in != ""
-    if not moving.any():
+    start, area, groups = places_of(_listed(scenario), np.nan), scenario.area, scenario.stations
+    if area is None:
         return repeat(start)
-    regions = Regions.around(building, homes[moving], moves_in[moving] == "room", area)
-    draws = _Draws(
-        lambda: regions.draw(np.arange(len(regions.low)), rng),
-        lambda station: complex(regions.draw(np.array([station]), rng)[0]),
-        float(np.abs(regions.high - regions.low).max()),
-    )
-    roaming = _roam(start[moving], area, scenario.step_s, draws, rng)
-    return _among_listed(roaming, np.zeros_like(regions.low), np.where(moving, np.nan, start))
-
-
-def _among_listed(roaming: Iterator[Places], centres: Places, listed: Places) -> Iterator[Places]:
-    free = np.isnan(listed)
-    last, everybody = None, listed
-    for some in roaming:
-        if some is not last:
-            last, everybody = some, listed.copy()
-            everybody[free] = centres + some
-        yield everybody
-
-
-def _roam(
-    start: Places, area: Area, step_s: float, draws: _Draws, rng: np.random.Generator
-) -> Iterator[Places]:
-    if area.speed_m_s:
-        return _random_waypoint(start, area.speed_m_s, area.pause_s or 0.0, step_s, draws)
-    if area.redraw_probability:
-        return _redraw(start, draws, area.redraw_probability, rng)
+    regions: _Regions
+    if scenario.building:  # the groups that have `moves_in` set off from their listed places
+        moves_in = np.repeat([group.moves_in or "" for group in groups], [each.max_count for each in groups])
+        moving = np.flatnonzero(moves_in != "")
+        regions = Regions.around(scenario.building, homes, moves_in == "room", area)
+    else:
+        moving, regions = np.flatnonzero(np.isnan(start)), _OpenArea(area, homes)
+        start[moving] = regions.draw(moving, rng)
+    if len(moving) and area.movement == "waypoint":
+        return _random_waypoint(start, moving, regions, area, scenario.step_s, rng)
+    if len(moving) and area.redraw_probability:
+        return _redraw(start, moving, regions, area.redraw_probability, rng)
     return repeat(start)
 
 
-def _redraw(here: Places, draws: _Draws, probability: float, rng: np.random.Generator) -> Iterator[Places]:
+def _redraw(
+    here: Places, moving: Ints, regions: _Regions, probability: float, rng: np.random.Generator
+) -> Iterator[Places]:
     while True:
         yield here
         if rng.random() < probability:
-            here = draws.everybody()
+            here = here.copy()
+            here[moving] = regions.draw(moving, rng)
 
 
 def _random_waypoint(
-    start: Places, speed_m_s: float, pause_s: float, step_s: float, draws: _Draws
+    here: Places, moving: Ints, regions: _Regions, area: Area, step_s: float, rng: np.random.Generator
 ) -> Iterator[Places]:
     """Each station walks straight to a uniform waypoint, pauses there, and picks the next."""
-    memory_s = _CROSSINGS_REMEMBERED * (draws.across_m / speed_m_s + pause_s)
-    waypoint = start.copy()
-    velocity = np.zeros_like(start)
-    arrival_s = np.full(len(start), -pause_s)  # so everybody sets off at time 0
-    here = start
+    assert area.speed_m_s
+    speed_m_s, pause_s = area.speed_m_s, area.pause_s or 0.0
+    memory_s = _CROSSINGS_REMEMBERED * (regions.across_m / speed_m_s + pause_s)
+    waypoint, velocity = here.copy(), np.zeros_like(here)
+    arrival_s = np.full(len(here), _NEVER_S)
+    arrival_s[moving] = -pause_s  # so they set off at time 0
     yield here
     for step in count(1):
         now_s = step * step_s
@@ -142,7 +130,7 @@ def _random_waypoint(
             departure_s = max(float(arrival_s[station]) + pause_s, now_s - memory_s)
             target = complex(waypoint[station])
             while True:
-                origin, target = target, draws.waypoint(station)
+                origin, target = target, regions.draw_one(station, rng)
                 walk_s = abs(target - origin) / speed_m_s
                 if departure_s + walk_s + pause_s >= now_s:
                     break
@@ -154,24 +142,3 @@ def _random_waypoint(
         if not (pause_s and np.array_equal(moved, here)):
             here = moved
         yield here
-
-
-def _waypoints(area: Area, rng: np.random.Generator) -> Iterator[complex]:
-    while True:
-        yield from _uniform(area, 256, rng).tolist()
-
-
-def _uniform(area: Area, stations: int, rng: np.random.Generator) -> Places:
-    # A row per station, so that adding stations leaves the first ones where they were.
-    u, v = rng.random((stations, 2)).T
-    width_m, height_m = _sides_m(area)
-    drawn: Places = (
-        area.radius_m * np.sqrt(u) * np.exp(2j * np.pi * v)
-        if area.radius_m
-        else width_m * (u - 0.5) + 1j * height_m * (v - 0.5)
-    )
-    return drawn
-
-
-def _sides_m(area: Area) -> tuple[float, float]:
-    return area.width_m or 0.0, area.height_m or 0.0

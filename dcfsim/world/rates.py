@@ -20,13 +20,10 @@ class LinkRates:
         self._tables: dict[int, RateTable] = {}  # by width
         widest = [scenario.phy_of(each, WIDTHS_MHZ[-1]).occupied_mhz for each in scenario.stations]
         self._widest_mhz = np.array(widest, np.int64)[group]
-        self._falls_back = np.array(
-            [self._by_position and name != FIXED for name in scenario.rate_controls], bool
-        )[group]
-        fades = scenario.radio.fading_shape is not None
-        self._margin_db = np.array([FADE_MARGIN_DB if fades and each else 0 for each in scenario.adapts])[
-            group
-        ]
+        falls_back = [self._by_position and name != FIXED for name in scenario.rate_controls]
+        self._falls_back = np.array(falls_back, bool)[group]
+        margin_db = 0 if scenario.radio.fading == "none" else FADE_MARGIN_DB
+        self._margin_db = np.where(scenario.adapts, margin_db, 0)[group]
         self._lock_dbm = noise_dbm(20, scenario.radio.noise_figure_db) + LOCK_SINR_DB
 
     def of(self, rx_power_dbm: Floats, carrier_sense_dbm: Floats, network_mhz: Ints) -> tuple[Floats, Ints]:
@@ -42,13 +39,10 @@ class LinkRates:
         for width_mhz in WIDTHS_MHZ[1 : WIDTHS_MHZ.index(widest_mhz) + 1]:
             least_dbm = np.maximum(carrier_sense_dbm, self._lock_dbm) + 10 * log10(width_mhz / 20)
             wider_mbps = self._rate_mbps(width_mhz, rx_power_dbm, least_dbm)
-            takes = np.where(
-                self._falls_back, (wider_mbps >= rates_mbps) & (own_mhz >= width_mhz), own_mhz == width_mhz
-            )
-            rates_mbps, widths_mhz = (
-                np.where(takes, wider_mbps, rates_mbps),
-                np.where(takes, width_mhz, widths_mhz),
-            )
+            is_faster = (wider_mbps >= rates_mbps) & (own_mhz >= width_mhz)
+            takes = np.where(self._falls_back, is_faster, own_mhz == width_mhz)
+            rates_mbps = np.where(takes, wider_mbps, rates_mbps)
+            widths_mhz = np.where(takes, width_mhz, widths_mhz)
         return rates_mbps, widths_mhz
 
     def _rate_mbps(self, width_mhz: int, rx_power_dbm: Floats, least_dbm: Floats) -> Floats:
@@ -84,14 +78,12 @@ def _choices(scenario: Scenario, width_mhz: int) -> list[dict[float, float]]:
     choices = []
     for group, control in zip(scenario.stations, scenario.rate_controls, strict=True):
         phy = scenario.phy_of(group, width_mhz)
-        if control == FIXED or not placed:
-            mode = (
-                phy.like(scenario.phy_of(group).mode(group.rate_mbps, group.mcs))
-                if control == FIXED
-                else phy.mode()
-            )
+        if control == FIXED:
+            mode = phy.like(scenario.phy_of(group).mode(group.rate_mbps, group.mcs))
             # Where SINR decides what arrives, a fixed rate is tried however weak the link.
             choices.append({mode.min_rx_dbm if placed and not by_sinr else -inf: mode.rate_mbps})
+        elif not placed:
+            choices.append({-inf: phy.mode().rate_mbps})
         elif control == "sensitivity":
             choices.append({mode.min_rx_dbm: mode.rate_mbps for mode in phy.modes})
         else:  # what Ideal picks without interference

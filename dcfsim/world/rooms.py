@@ -84,6 +84,11 @@ class Regions(NamedTuple):
         high = np.minimum(high.view(float), (homes + reach).view(float)).view(complex)
         return cls(low, high, homes, area.radius_m or np.inf)
 
+    @property
+    def across_m(self) -> float:
+        """The longest way within one."""
+        return float(np.abs(self.high - self.low).max())
+
     def draw(self, stations: Ints, rng: np.random.Generator) -> Places:
         """A uniform place for each of these stations."""
         low, size = self.low[stations], self.high[stations] - self.low[stations]
@@ -93,3 +98,6 @@ class Regions(NamedTuple):
         if (too_far := np.abs(places - self.centres[stations]) > self.radius_m).any():
             places[too_far] = self.draw(stations[too_far], rng)
         return places
+
+    def draw_one(self, station: int, rng: np.random.Generator) -> complex:
+        return complex(self.draw(np.array([station]), rng)[0])

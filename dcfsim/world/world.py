@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 from enum import IntEnum
-from itertools import repeat
+from itertools import pairwise, repeat
 from typing import TypeVar
 
 import numpy as np
 
 from dcfsim.core import Bools, Configs, Floats, Ints, Topology
+from dcfsim.scenario.fields import to_ns
 from dcfsim.scenario.schema import Scenario
 from dcfsim.scenario.streams import Stream, generator
-from dcfsim.world import counts, movement
-from dcfsim.world.gains import PathGains, Sites
+from dcfsim.world import movement
+from dcfsim.world.gains import PathGains, Shadowing, Sites
 from dcfsim.world.rates import LinkRates
 from dcfsim.world.rooms import Places
-from dcfsim.world.shadowing import Shadowing
 
 _Array = TypeVar("_Array", Bools, Floats, Ints)
 
@@ -92,9 +92,8 @@ class World:
         if levels == self._levels:
             return False
         self._levels = levels
-        self._tx_power_dbm, self._carrier_sense_dbm, network_mhz = np.array(levels, float)[
-            self._nodes.station_network
-        ].T
+        by_station = np.array(levels, float)[self._nodes.station_network]
+        self._tx_power_dbm, self._carrier_sense_dbm, network_mhz = by_station.T
         self._network_mhz = network_mhz.astype(np.int64)
         return True
 
@@ -117,12 +116,14 @@ class World:
 
 
 def _counts(scenario: Scenario, number: int, seed: int) -> Iterator[int]:
+    """How many stations of a group are present, step by step."""
     group = scenario.stations[number]
-    if group.schedule:
-        return counts.scheduled(group.schedule, scenario.step_s)
     if group.churn:
-        return counts.churning(group.churn, generator(seed, Stream.WORLD, _Branch.COUNTS, number))
-    return repeat(group.max_count)
+        yield from group.churn.draws(generator(seed, Stream.WORLD, _Branch.COUNTS, number))
+    for change, following in pairwise(group.schedule or ()):
+        steps = (to_ns(following.at_s) - to_ns(change.at_s)) // to_ns(scenario.step_s)
+        yield from repeat(change.count, steps)
+    yield from repeat(group.schedule[-1].count if group.schedule else group.max_count)
 
 
 def _unless_equal(old: _Array | None, new: _Array) -> _Array:
