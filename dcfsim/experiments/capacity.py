@@ -1,7 +1,7 @@
 """`dcfsim.capacity`: the largest count or load at which every flow with a load is satisfied."""
 
 import shlex
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,9 +13,9 @@ import pandas as pd
 
 from dcfsim.errors import InputError
 from dcfsim.experiments.inputs import Inputs
-from dcfsim.experiments.parallel.executor import check_workers, in_order, run_tasks
+from dcfsim.experiments.parallel.executor import Progress, check_workers, map_tasks, rough_cpu_s
 from dcfsim.experiments.runs.replications import check_seeds
-from dcfsim.experiments.runs.run import CPU_PER_SIMULATED_S, run
+from dcfsim.experiments.runs.run import run
 from dcfsim.files import Out, check_table_format, result_folder, table_files
 from dcfsim.refusals import as_input_error
 from dcfsim.report.page import Block, Chart, Listing, Page, Sheet, Shown
@@ -25,6 +25,7 @@ from dcfsim.scenario.overrides import override
 from dcfsim.scenario.saving import to_saved
 from dcfsim.scenario.schema import Scenario
 from dcfsim.scenario.traffic import LOAD_KEYS
+from dcfsim.tables import write_table
 
 FILES = table_files("trials")
 SEEDS = 10
@@ -32,7 +33,6 @@ CONFIDENCE = 0.95
 LOAD_RESOLUTION = 0.02  # of the answer
 LEAST_MBPS = 0.001
 USUAL_VALUES = 7  # that a search tries; it only paces the progress bar
-SINR_COST = 20  # times the cost of a run in which all hear all
 
 
 class Shortfall(NamedTuple):
@@ -104,8 +104,6 @@ class Capacity(Shown):
         return claim.path
 
     def write(self, folder: Path, format: str) -> None:
-        from dcfsim.tables import write_table
-
         write_table(self.trials, folder / f"trials.{format}")
         self.inputs.write(folder)
         self.page().save(folder, pdf=False)
@@ -119,7 +117,7 @@ def capacity(
     seed: int | None = None,
     *,
     jobs: int | None = None,
-    progress: Callable[[float], None] | None = None,
+    progress: Progress | None = None,
 ) -> Capacity:
     """Find the largest count or load at which every flow with a load is satisfied, on every seed.
 
@@ -218,9 +216,8 @@ def _try(
         scenario = load(scenario, setting)
     except InputError as error:
         return Shortfall(None, None, str(error).removeprefix("scenario: "))
-    cpu_s = len(seeds) * scenario.duration_s * CPU_PER_SIMULATED_S * (SINR_COST if scenario.uses_sinr else 1)
-    ends = run_tasks(partial(_shortfall, scenario), seeds, jobs=jobs, cpu_s=cpu_s)
-    with closing(in_order(ends, len(seeds), None)) as results:
+    play, cpu_s = partial(_shortfall, scenario), len(seeds) * rough_cpu_s(scenario)
+    with closing(map_tasks(play, seeds, len(seeds), jobs=jobs, cpu_s=cpu_s)) as results:
         return next(filter(None, results), None)
 
 

@@ -2,7 +2,6 @@
 
 import ast
 import hashlib
-import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,11 +10,9 @@ from typing import Any
 import tomli_w
 
 from dcfsim.errors import InputError
-from dcfsim.experiments.agents import EXTERNAL, AgentLike, is_file, label, parse_agent
+from dcfsim.experiments.agents import is_file, parse_agent
 from dcfsim.files import atomic, write_text
 from dcfsim.scenario.paths import map_paths
-from dcfsim.scenario.saving import to_saved
-from dcfsim.scenario.schema import Scenario
 from dcfsim.tables import sidecar
 
 FOLDER = "inputs"
@@ -25,6 +22,7 @@ class Inputs:
     """Reads the files at once, so that what is saved is what was used, even if they change later.
 
     `toml` and `agents` name the copies that `write` makes, as seen from the result's folder.
+    `absolute_toml` names the originals, for a table that travels without its folder.
     """
 
     def __init__(self, scenario: Mapping[str, Any], agents: Sequence[str] = ()) -> None:
@@ -32,7 +30,9 @@ class Inputs:
         self._contents: dict[str, bytes] = {}
         self._stamps: dict[Path, str] = {}
         self.agents = [self._copy_agent(text) for text in agents]
-        self.toml = tomli_w.dumps(map_paths(scenario, self._copy))
+        self.toml = self.absolute_toml = tomli_w.dumps(map_paths(scenario, self._copy))
+        if self._names:
+            self.absolute_toml = tomli_w.dumps(map_paths(scenario, lambda name: str(Path(name).absolute())))
 
     def write(self, folder: Path) -> None:
         write_text(folder / "scenario.toml", self.toml)
@@ -85,51 +85,6 @@ class Inputs:
             self._contents[name] = path.read_bytes()
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-
-
-def agent_text(agent: AgentLike) -> str | None:
-    """The agent as --agent would be given it. None if it is or holds an object, which only Python gives."""
-    if isinstance(agent, str):
-        return agent
-    if not isinstance(agent, Mapping) or "name" not in agent:
-        return None
-    name, parameters = parse_agent(agent["name"])
-    parameters |= {key: value for key, value in agent.items() if key != "name"}
-    try:
-        spelt = {k: v if isinstance(v, str | Path) else json.dumps(v) for k, v in parameters.items()}
-    except TypeError:
-        return None
-    return ":".join([name, *(f"{key}={value}" for key, value in spelt.items())])
-
-
-def with_agent(scenario: Scenario, agent: AgentLike | None) -> dict[str, Any]:
-    """The scenario's dict, with the agent that was given in place of its own.
-
-    A scenario never runs code, so a user's own agent is only marked: that refuses a run without it.
-    """
-    data = to_saved(scenario)
-    table, shared = data["agent"], scenario.agent.model_extra or {}
-    own = scenario.agent.name or EXTERNAL
-    chosen = scenario.agent.name if agent is None else agent
-    if chosen is None:
-        return data
-    text = agent_text(chosen)
-    name, parameters = parse_agent(text) if text else (None, {})
-    own_name, own_parameters = parse_agent(own)
-    # The table's parameters are for the agent that it names; if it names none, for any.
-    inherited = shared if own_name == name or own.startswith(EXTERNAL) else {}
-    inherited = {key: value for key, value in inherited.items() if key not in parameters}
-    is_plain = agent_text({"name": "", **inherited}) is not None
-    for key in shared.keys() - (inherited.keys() if is_plain else set()):
-        table.pop(key, None)
-    if name is None or not is_plain:
-        table["name"] = f"{EXTERNAL}{label(chosen).partition(':')[0]}(...)"
-    elif is_file(name):
-        table["name"] = EXTERNAL + Path(name).name
-    else:
-        kept = own_parameters if own_name == name else {}
-        table["name"] = agent_text({"name": name, **kept, **parameters})
-    return data
 
 
 def stamp(path: Path) -> str:

@@ -5,6 +5,7 @@ from dcfsim.experiments.agents.building import oracle_of as oracle_of
 from dcfsim.experiments.agents.isolation import isolated as isolated
 from dcfsim.experiments.agents.names import EXTERNAL as EXTERNAL
 from dcfsim.experiments.agents.names import AgentLike as AgentLike
+from dcfsim.experiments.agents.names import agent_text as agent_text
 from dcfsim.experiments.agents.names import is_file as is_file
 from dcfsim.experiments.agents.names import label as label
 from dcfsim.experiments.agents.names import load_class as load_class

@@ -31,6 +31,21 @@ def parse_agent(text: str) -> tuple[str, dict[str, Any]]:
     return name if is_file(name) else _canonical(name), parameters
 
 
+def agent_text(agent: AgentLike) -> str | None:
+    """The agent as --agent would be given it. None if it is or holds an object, which only Python gives."""
+    if isinstance(agent, str):
+        return agent
+    if not isinstance(agent, Mapping) or "name" not in agent:
+        return None
+    name, parameters = parse_agent(agent["name"])
+    parameters |= {key: value for key, value in agent.items() if key != "name"}
+    try:
+        spelt = {k: v if isinstance(v, str | Path) else json.dumps(v) for k, v in parameters.items()}
+    except TypeError:
+        return None
+    return ":".join([name, *(f"{key}={value}" for key, value in spelt.items())])
+
+
 def label(agent: AgentLike) -> str:
     """What tables and figures call it."""
     if isinstance(agent, str):

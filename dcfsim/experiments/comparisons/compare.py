@@ -3,7 +3,7 @@
 import math
 import shlex
 import tomllib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -12,17 +12,16 @@ import numpy as np
 import pandas as pd
 
 from dcfsim.actions import chooses_plan, steered
-from dcfsim.core import Floats
 from dcfsim.engines import EngineName, check_engine
 from dcfsim.episode import check_playable
 from dcfsim.errors import InputError
-from dcfsim.experiments.agents import AgentLike, build_agents, oracle_of
+from dcfsim.experiments.agents import AgentLike, agent_text, build_agents, oracle_of
 from dcfsim.experiments.comparisons import arguments
-from dcfsim.experiments.comparisons.one_run import PlannedRun, PlayedRun, RunScores, play
+from dcfsim.experiments.comparisons.one_run import PlannedRun, PlayedRun, play
 from dcfsim.experiments.comparisons.result import Comparison
 from dcfsim.experiments.comparisons.statistics import summarise
-from dcfsim.experiments.inputs import Inputs, agent_text
-from dcfsim.experiments.parallel.executor import check_workers, in_order, run_tasks
+from dcfsim.experiments.inputs import Inputs
+from dcfsim.experiments.parallel.executor import Progress, check_workers, map_tasks, rough_cpu_s
 from dcfsim.experiments.sweeps.sweep import Sweep, describe, refusal
 from dcfsim.metrics.rewards import SIGNED
 from dcfsim.refusals import as_input_error
@@ -32,9 +31,6 @@ from dcfsim.scenario.saving import to_saved
 from dcfsim.scenario.schema import Scenario
 from dcfsim.world.deployment import deployed
 from dcfsim_agents import Agent, AgentError, Standard
-
-CPU_PER_SIMULATED_S = 0.005  # a rough guess, which only decides whether to start other processes
-SINR_COST = 20  # times that
 
 
 @as_input_error()
@@ -47,7 +43,7 @@ def compare(
     oracle: bool = True,
     jobs: int | None = None,
     scheduler: str | None = None,
-    progress: Callable[[float], None] | None = None,
+    progress: Progress | None = None,
 ) -> Comparison:
     """Play agents on the same seeds, beside standard backoff and the oracle.
 
@@ -81,11 +77,10 @@ def compare(
         for number, (variant, _) in enumerate(points)
         for seed, agent in product(seeds, built[number])
     )
-    simulated_s = sum(variant.duration_s * (SINR_COST if variant.uses_sinr else 1) for variant, _ in points)
-    cpu_s = CPU_PER_SIMULATED_S * len(seeds) * len(names) * simulated_s
-    outcomes = run_tasks(play, planned, jobs=jobs, scheduler=scheduler, cpu_s=cpu_s)
-    played = in_order(outcomes, len(points) * len(seeds) * len(names), progress)
-    totals, trace, stations, exact = _gather(played, len(points), seeds, names)
+    shape = len(points), len(seeds), len(names)
+    cpu_s = len(seeds) * len(names) * sum(rough_cpu_s(variant) for variant, _ in points)
+    played = map_tasks(play, planned, math.prod(shape), progress, jobs=jobs, scheduler=scheduler, cpu_s=cpu_s)
+    scores, trace, stations, exact = _gather(played, len(points), seeds, names)
 
     first = deployed(points[0][0], seeds[0])
     measures = ["accumulated_reward", "throughput_mbps", "p5_station_mbps"]
@@ -95,13 +90,13 @@ def compare(
         measures.append("mean_reward")
     if any(len(stand_in(variant).network_tables) > 1 for variant, _ in points):
         measures += ["geometric_mean_mbps", "worst_network_mbps", "switches"]
-    if totals[..., RunScores._fields.index("unreliable_steps")].any():
+    if scores["unreliable_steps"].any():
         measures.append("unreliable_steps")
-    measured = {name: totals[..., RunScores._fields.index(name)] for name in measures}
+    measured = {name: scores[name].to_numpy(float).reshape(shape) for name in measures}
     rewards = measured["accumulated_reward"]
     runs = pd.DataFrame(
         [{**values, "seed": seed, "agent": name} for (_, values), seed, name in product(points, seeds, names)]
-    ).assign(**{name: values.ravel() for name, values in measured.items()})
+    ).join(scores[measures].astype(float))
     runs["regret"] = (rewards[..., [names.index("oracle")]] - rewards).ravel() if oracle else math.nan
     shares = first.agent.reward not in SIGNED
     table = Comparison(
@@ -110,7 +105,7 @@ def compare(
         for row in summarise({key: each[number] for key, each in measured.items()}, names, shares)
         if row["agent"] in shown
     )
-    about = {
+    table.about = {
         "format": 1,
         "name": loaded.description or (Path(scenario).stem if isinstance(scenario, str | Path) else ""),
         "reward": first.agent.reward,
@@ -124,7 +119,7 @@ def compare(
         "caveat": caveat,
         "command": _command(inputs.agents, seeds, engine, oracle) if len(texts) == len(listed) else "",
     }
-    table.runs, table.trace, table.scenario, table.about = runs, trace, loaded, about
+    table.runs, table.trace, table.scenario = runs, trace, loaded
     table.stations, table._inputs, table._first = stations, inputs, first
     return table
 
@@ -143,26 +138,25 @@ def _checked_agents(
 
 def _gather(
     played: Iterable[PlayedRun], points: int, seeds: list[int], names: list[str]
-) -> tuple[Floats, pd.DataFrame, pd.DataFrame, bool]:
-    """Scores by point, seed, agent and field; the first point's trace and stations; the oracle's `exact`."""
-    shape, stations = (points, len(seeds), len(names)), []
-    totals = np.empty((*shape, len(RunScores._fields)))
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, bool]:
+    """Each run's scores; the first point's trace and stations; and whether the oracle was always exact."""
+    scores, stations = [], []
     traces: dict[str, pd.DataFrame] = {}
     accumulated: dict[str, Any] = dict.fromkeys(names, 0.0)
     exact = True
-    for outcome, (point, seed, agent) in zip(played, np.ndindex(shape), strict=True):
-        totals[point, seed, agent] = outcome.totals
-        exact &= outcome.exact
+    for run, (point, seed, name) in zip(played, product(range(points), seeds, names), strict=True):
+        scores.append(run.scores)
+        exact &= run.exact
         if point == 0:
-            accumulated[names[agent]] += outcome.accumulated / len(seeds)
-            stations.append(pd.DataFrame({"agent": names[agent], "seed": seeds[seed], **outcome.stations}))
-        if outcome.trace is not None:
-            traces[names[agent]] = outcome.trace
+            accumulated[name] += run.accumulated / len(seeds)
+            stations.append(pd.DataFrame({"agent": name, "seed": seed, **run.stations}))
+        if run.trace is not None:
+            traces[name] = run.trace
     for name, trace in traces.items():
         trace.insert(0, "agent", name)
         trace["mean_cumulative_regret"] = accumulated.get("oracle", math.nan) - accumulated[name]
     whole = pd.concat(traces.values(), ignore_index=True).astype({"step": int, "stations": int})
-    return totals, whole, pd.concat(stations, ignore_index=True), exact
+    return pd.DataFrame(scores), whole, pd.concat(stations, ignore_index=True), exact
 
 
 def _oracle_name(scenario: Scenario, exact: bool) -> str:

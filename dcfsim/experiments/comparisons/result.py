@@ -12,6 +12,7 @@ from dcfsim.files import Out, check_table_format, result_folder, table_files
 from dcfsim.metrics.rewards import SIGNED
 from dcfsim.report.page import Listing, Page, Sheet, ShownFrame, save_picture, with_interval
 from dcfsim.scenario.schema import Scenario
+from dcfsim.tables import write_table
 
 FILES = table_files("summary", "runs", "trace", "stations")
 REWARD_UNITS = {
@@ -117,8 +118,6 @@ class Comparison(ShownFrame):
         return claim.path
 
     def write(self, folder: Path, format: str) -> None:
-        from dcfsim.tables import write_table
-
         page = self.page()
         frames = {"summary": self, "runs": self.runs, "trace": self.trace, "stations": self.stations}
         for kind, frame in frames.items():

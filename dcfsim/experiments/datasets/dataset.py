@@ -4,7 +4,7 @@ import glob
 import os
 import shlex
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import closing
 from functools import partial
 from html import escape
@@ -21,7 +21,7 @@ from dcfsim.experiments.datasets.columns import DatasetLayout
 from dcfsim.experiments.datasets.parts import Per
 from dcfsim.experiments.datasets.plan import Batch, Plan
 from dcfsim.experiments.inputs import stamp
-from dcfsim.experiments.parallel.executor import check_workers, run_tasks
+from dcfsim.experiments.parallel.executor import Progress, check_workers, run_tasks
 from dcfsim.experiments.sweeps.sweep import describe
 from dcfsim.files import FOLDER_CLAIM, RESULTS, fresh_folder, output_file, result_file, slug
 from dcfsim.refusals import as_input_error
@@ -33,7 +33,6 @@ PAGE_ROWS = 5_000
 MAX_FAILURES = 1_000
 LOST = "its worker died every time. Is there enough memory?"
 
-Progress = Callable[[float], None]
 Failure = dict[str, Any]
 
 

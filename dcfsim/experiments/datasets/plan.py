@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from importlib.metadata import version
 from itertools import repeat
 from math import nan
-from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
@@ -20,16 +19,15 @@ from dcfsim.experiments.datasets.features import WINDOW, feature_names
 from dcfsim.experiments.datasets.parts import LABELS, Per, part_features, part_outcomes
 from dcfsim.experiments.datasets.rows import Values, is_static, measure, outcome_names
 from dcfsim.experiments.inputs import Inputs
+from dcfsim.experiments.parallel.executor import CPU_PER_SIMULATED_S
 from dcfsim.experiments.sweeps.sweep import Sweep, refusal
 from dcfsim.metrics.columns import Metrics
 from dcfsim.metrics.rewards import Reward
-from dcfsim.scenario.paths import map_paths
 from dcfsim.scenario.schema import Scenario
 from dcfsim.world.deployment import deployed
 from dcfsim_agents import AgentError
 
 # Rough costs, which only size the batches and decide whether workers are worth starting.
-CPU_PER_SIMULATED_S = 0.01
 MODEL_ROW_CPU_S = 0.0008
 BATCH_CPU_S = 0.2  # the most that an interruption loses per worker
 MODEL_BATCH_ROWS = 500
@@ -100,7 +98,7 @@ class Plan:
         return list(features), list(outcomes)
 
     def about(self) -> dict[str, Any]:
-        scenario = map_paths(tomllib.loads(self._toml), lambda name: str(Path(name).absolute()))
+        scenario = tomllib.loads(self.inputs.absolute_toml)
         files = self.inputs.digests()
         return {"scenario": scenario, "seed": self.scenario.seed, "engine": self.engine, "files": files}
 

@@ -1,14 +1,14 @@
 """The workers of a Dask cluster."""
 
 import time
-from collections.abc import Callable, Collection
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Future
 from importlib import import_module
 from importlib.metadata import version
+from math import inf
 from platform import python_version
 
 from dcfsim.errors import InputError
-from dcfsim.experiments.parallel.pool import WAIT_S
 
 CONNECT_S = 10
 NO_WORKERS_S = 60
@@ -34,21 +34,22 @@ class Cluster:
             raise InputError(f"No Dask scheduler answers at {address}: {error}") from error
         self._executor = self._client.get_executor(pure=False)
         self._software = _software(python_version(), version("dcfsim"))
-        self.size = 1
+        self._size = 1
         self._checked: set[str] = set()
-        self._counted_at = self._staffed_at = time.monotonic()
-        try:
+        self._counted_at, self._staffed_at = -inf, time.monotonic()
+
+    def count(self) -> int:
+        """Workers come and go during a run."""
+        if time.monotonic() - self._counted_at > RECOUNT_S:
+            self._check_connection()
             self._count_workers()
-        except BaseException:
-            self.close()
-            raise
+        return self._size
 
     def _count_workers(self) -> None:
-        """Workers come and go during a run."""
         threads: dict[str, int] = self._client.nthreads()
         self._counted_at = time.monotonic()
         if threads:
-            self.size, self._staffed_at = sum(threads.values()), self._counted_at
+            self._size, self._staffed_at = sum(threads.values()), self._counted_at
         elif self._counted_at - self._staffed_at > NO_WORKERS_S:
             raise ConnectionError(
                 f"No Dask workers for {NO_WORKERS_S} s. Start some with: dask worker {self._address}"
@@ -66,13 +67,6 @@ class Cluster:
         self._check_connection()
         future: Future[bytes] = self._executor.submit(_checked_call, self._software, function, *args)
         return future
-
-    def wait(self, futures: Collection[Future[bytes]]) -> set[Future[bytes]]:
-        done = wait(futures, WAIT_S, FIRST_COMPLETED).done
-        if time.monotonic() - self._counted_at > RECOUNT_S:
-            self._check_connection()
-            self._count_workers()
-        return done
 
     def result(self, future: Future[bytes]) -> bytes:
         from distributed import KilledWorker

@@ -5,7 +5,7 @@ import pickle
 import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Future
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import closing
 from itertools import chain, islice
 from typing import Any, NamedTuple, TypeVar
@@ -17,15 +17,20 @@ from threadpoolctl import threadpool_limits
 from dcfsim.errors import InputError
 from dcfsim.experiments.parallel.cluster import Cluster
 from dcfsim.experiments.parallel.pool import LocalPool, WorkerLostError
+from dcfsim.scenario.schema import Scenario
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+Progress = Callable[[float], None]  # is told the share of the work that is done
 
 MAX_JOBS = 1024
 WINDOWS_JOBS = 60  # it waits on 63 handles at most, and the pool needs three
 # With less work than this, starting processes costs more than it saves.
 LITTLE_WORK_S = 1.0
 TASKS_PER_WORKER = 2  # in flight, so that none waits for its next
+WAIT_S = 1  # at a time, for a task to finish: that lets Ctrl-C through on Windows
+CPU_PER_SIMULATED_S = 0.01
+SINR_COST = 20  # times the cost of a run in which all hear all
 
 
 class _Job(NamedTuple):
@@ -68,13 +73,17 @@ def run_tasks(
         yield from _distribute(function, remaining, workers, split, on_lost)
 
 
-def in_order(
-    results: Generator[tuple[int, Result], None, None], count: int, progress: Callable[[float], None] | None
+def map_tasks(
+    function: Callable[[Task], Result],
+    tasks: Iterable[Task],
+    count: int,
+    progress: Progress | None = None,
+    **options: Any,
 ) -> Generator[Result, None, None]:
     """The `count` results of `run_tasks` in their tasks' order, so that the workers change no digit."""
     early: dict[int, Result] = {}
     turn = 0
-    with closing(results):
+    with closing(run_tasks(function, tasks, **options)) as results:
         for done, (index, result) in enumerate(results, 1):
             early[index] = result
             if progress:
@@ -82,6 +91,12 @@ def in_order(
             while turn in early:
                 yield early.pop(turn)
                 turn += 1
+
+
+def rough_cpu_s(scenario: Scenario) -> float:
+    """What one run costs. It only decides whether other processes are worth starting."""
+    cpu_s = (scenario.warmup_s + scenario.duration_s) * CPU_PER_SIMULATED_S
+    return cpu_s * SINR_COST if scenario.uses_sinr else cpu_s
 
 
 def check_workers(jobs: int | None, scheduler: str | None) -> None:
@@ -102,16 +117,17 @@ def _distribute(
     in_flight: dict[Future[bytes], _Job] = {}
     suspects: deque[_Job] = deque()
     while True:
+        room = TASKS_PER_WORKER * workers.count() - len(in_flight)
         # A death takes down every task in flight. Those run again one at a time, to find the culprit.
         if suspects or any(job.deaths for job in in_flight.values()):
             starting = [] if in_flight else [suspects.popleft()]
         else:
-            starting = list(islice(remaining, max(TASKS_PER_WORKER * workers.size - len(in_flight), 0)))
+            starting = list(islice(remaining, max(room, 0)))
         for job in starting:
             in_flight[workers.submit(_call, pickled_function, _pickled(job.task))] = job
         if not in_flight:
             return
-        for future in workers.wait(in_flight):
+        for future in wait(in_flight, WAIT_S, FIRST_COMPLETED).done:
             job = in_flight.pop(future)
             try:
                 yield job.position, pickle.loads(workers.result(future))

@@ -6,16 +6,14 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Collection, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, Future
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 import loky
 from threadpoolctl import threadpool_limits
-
-WAIT_S = 1  # at a time, for a task to finish: that lets Ctrl-C through on Windows
 
 
 class WorkerLostError(OSError):
@@ -28,7 +26,7 @@ class LocalPool:
     retries = 2
 
     def __init__(self, size: int) -> None:
-        self.size = size
+        self._size = size
         # Where Python itself would fork, so does loky: that spares each worker half a second of imports.
         method = multiprocessing.get_start_method(True) or multiprocessing.get_all_start_methods()[0]
         context = multiprocessing.get_context("fork") if method == "fork" else None
@@ -48,8 +46,8 @@ class LocalPool:
                 future = self._pool.submit(function, *args)
         return future
 
-    def wait(self, futures: Collection[Future[bytes]]) -> set[Future[bytes]]:
-        return wait(futures, WAIT_S, FIRST_COMPLETED).done
+    def count(self) -> int:
+        return self._size
 
     def result(self, future: Future[bytes]) -> bytes:
         return future.result()

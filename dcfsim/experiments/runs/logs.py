@@ -8,12 +8,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from dcfsim.actions import PLAIN, logged_settings
-from dcfsim.core import Category, Ints, Topology
+from dcfsim.core import Category, Ints
 from dcfsim.experiments.runs.steps import BLOCK_STEPS, Columns, Steps
 from dcfsim.mac.attempts import KINDS, OUTCOMES
-from dcfsim.metrics.columns import Metrics, plain
+from dcfsim.metrics.columns import plain
 from dcfsim.metrics.measures import COUNTS
-from dcfsim.metrics.rows import Row
+from dcfsim.packet.engine import PacketEngine
 from dcfsim.scenario.flows import DIRECTIONS, Flow, flows_of
 from dcfsim.scenario.schema import Scenario
 from dcfsim.world.movement import access_point_places, node_heights_m
@@ -33,74 +33,60 @@ class Logs(NamedTuple):
     networks: pd.DataFrame
 
 
-class RunLog:
+class RunLog(Steps):
     """Takes a run's rows. Only the step log grows with them. `counted` says that counts are whole numbers."""
 
     def __init__(self, scenario: Scenario, counted: bool) -> None:
+        super().__init__(scenario)
         self._scenario, self._counted = scenario, counted
-        self._metrics = Metrics(scenario)
-        self._steps = Steps(self._metrics)
-        self._presence = _Presence(scenario.station_count)
-        self._last: dict[str, Any] = {}
-        self._adapts = any(scenario.adapts)
-        self._sent_mbps = np.full(scenario.station_count, np.nan)  # in the last step in which each sent
-
-    def add(self, row: Row) -> None:
-        self._steps.add(row)
-        self._last = row.given
-        self._presence.add(row.topology, row.measurement.duration_ns)
-        if self._adapts:
-            sent_mbps = self._metrics.stations(row.measurement)["mean_rate_mbps"]
-            np.copyto(self._sent_mbps, sent_mbps, where=sent_mbps > 0)
 
     def finish(self) -> Logs:
-        metrics, steps = self._metrics, self._typed(self._steps.columns())
-        total = self._steps.totals.measurement()
-        self._presence.book()
-        active_share = self._presence.active_ns / total.duration_ns
+        metrics, steps = self.metrics, self._typed(self.columns())
+        total = self.totals.measurement()
+        active_share = self.active_ns / total.duration_ns
         totals = self._typed(metrics.totals(total, active_share))
         summary = {name: plain(value) for name, value in totals.items()}
         summary["mean_reward"] = float(steps["reward"].mean())
         if "unreliable" in steps and not self._counted:
             summary["unreliable_steps"] = int(steps["unreliable"].sum())
-        labels = {
-            "station": self._stations(),
-            "group": self._groups(),
-            "kind": self._kinds(),
-            "network": self._networks(),
-        }
-        measured = metrics.tables(total, active_share)
-        tables = {by: labels[by] | self._typed(measured[by]) for by in labels}
+        measured = {by: self._typed(table) for by, table in metrics.tables(total, active_share).items()}
+        flows = self._kinds() | measured["kind"]
         order = pd.unique(metrics.kind_rows[_file_order(self._scenario, metrics.flows.kinds)])
-        tables["kind"] = {name: np.asarray(values)[order] for name, values in tables["kind"].items()}
-        return Logs(summary, *(pd.DataFrame(columns) for columns in (steps, *tables.values())))
+        return Logs(
+            summary,
+            pd.DataFrame(steps),
+            pd.DataFrame(self._stations() | measured["station"]),
+            pd.DataFrame(self._groups() | measured["group"]),
+            pd.DataFrame({name: np.asarray(values)[order] for name, values in flows.items()}),
+            pd.DataFrame(self._networks() | measured["network"]),
+        )
 
     def _typed(self, columns: dict[str, Any]) -> dict[str, Any]:
         whole = columns.keys() & (COUNTS if self._counted else ()) | columns.keys() & {"unsatisfied_stations"}
         return columns | {name: np.asarray(columns[name], np.int64)[()] for name in whole}
 
     def _stations(self) -> Columns:
-        scenario, presence = self._scenario, self._presence
-        x_m, y_m, rx_power_dbm, rate_mbps = presence.last_seen.T
+        scenario = self._scenario
+        x_m, y_m, rx_power_dbm, rate_mbps = self.last_seen.T
         # The world knows only the rate that the power allows, and not the one that a rate control took.
-        adapts = np.array(scenario.adapts, bool)[self._metrics.station_group]
-        rate_mbps = np.where(adapts & (rate_mbps > 0) & (self._sent_mbps > 0), self._sent_mbps, rate_mbps)
+        adapts = np.array(scenario.adapts, bool)[self.metrics.station_group]
+        rate_mbps = np.where(adapts & (rate_mbps > 0) & (self.sent_mbps > 0), self.sent_mbps, rate_mbps)
         numbers = np.arange(scenario.station_count)
-        columns = {"station": numbers, **self._names(self._metrics.station_group, numbers)}
-        columns |= {"rate_mbps": rate_mbps, "active_s": presence.active_ns / 1e9}
+        columns = {"station": numbers, **self._names(self.metrics.station_group, numbers)}
+        columns |= {"rate_mbps": rate_mbps, "active_s": self.active_ns / 1e9}
         if scenario.has_positions:
-            columns |= {"out_of_range_s": presence.out_of_range_ns / 1e9, "x_m": x_m, "y_m": y_m}
+            columns |= {"out_of_range_s": self.out_of_range_ns / 1e9, "x_m": x_m, "y_m": y_m}
             if scenario.building:
                 columns["z_m"] = node_heights_m(scenario)[numbers]
             columns["rx_power_dbm"] = rx_power_dbm
         return columns
 
     def _groups(self) -> Columns:
-        counts, rows = [group.max_count for group in self._scenario.stations], self._metrics.group_rows
+        counts, rows = [group.max_count for group in self._scenario.stations], self.metrics.group_rows
         return self._names(np.arange(len(counts)), rows) | {"stations": np.bincount(rows, counts).astype(int)}
 
     def _kinds(self) -> Columns:
-        flows, rows = self._metrics.flows, self._metrics.kind_rows
+        flows, rows = self.metrics.flows, self.metrics.kind_rows
         kinds = [flows.kinds[first] for first in np.unique(rows, return_index=True)[1]]
         return self._names(np.array([kind.group for kind in flows.kinds], np.int64), rows) | {
             "access_category": np.array([kind.category.key for kind in kinds], str),
@@ -112,13 +98,13 @@ class RunLog:
         scenario, names = self._scenario, self._scenario.network_names
         configs = scenario.configs()
         columns = {"network": np.array(names)}
-        columns["stations"] = np.bincount(self._metrics.station_network, minlength=len(names))
+        columns["stations"] = np.bincount(self.metrics.station_network, minlength=len(names))
         levels = ["tx_power_dbm", "carrier_sense_dbm"] if scenario.has_positions else []
         for key in ["channel", *levels, *(key for key in logged_settings(scenario) if key in PLAIN)]:
             # What an agent chose in the last step, if it had the choice.
             logged = [f"{key}[{name}]" for name in names] if len(names) > 1 else [key]
             pairs = zip(logged, configs, strict=True)
-            columns[key] = np.array([self._last.get(name, getattr(config, key)) for name, config in pairs])
+            columns[key] = np.array([self.last.get(name, getattr(config, key)) for name, config in pairs])
         if scenario.has_positions:
             places = access_point_places(scenario)
             columns |= {"x_m": places.real, "y_m": places.imag}
@@ -149,43 +135,18 @@ def _labelled(codes: Ints, labels: Sequence[str]) -> "pd.Categorical[str]":
     return pd.Categorical.from_codes(codes, pd.Index(labels))
 
 
-class _Presence:
-    """For how long each station took part, and where it was last seen."""
-
-    def __init__(self, station_count: int) -> None:
-        self.active_ns, self.out_of_range_ns = np.zeros((2, station_count))
-        self.last_seen = np.full((station_count, 4), np.nan)  # x, y, receive power and rate
-        self._topology: Topology | None = None
-        self._unbooked_ns = 0
-
-    def add(self, topology: Topology, duration_ns: int) -> None:
-        old = self._topology
-        # While stations only move, there is nothing to book yet.
-        if old and (topology.active is not old.active or topology.present is not old.present):
-            self.book()
-        self._topology = topology
-        self._unbooked_ns += duration_ns
-
-    def book(self) -> None:
-        last = self._topology
-        assert last is not None
-        self.active_ns[last.active] += self._unbooked_ns
-        self.out_of_range_ns[last.present & ~last.active] += self._unbooked_ns
-        self._unbooked_ns = 0
-        state = np.column_stack([last.position_m, last.rx_power_dbm, last.rate_mbps])
-        self.last_seen[last.present] = state[last.present]
-
-
 class AttemptBlocks:
     """Collects the engine's attempts, and hands them to `sink` as DataFrames of bounded size."""
 
-    def __init__(self, scenario: Scenario, sink: Callable[[pd.DataFrame], None]) -> None:
-        self._flows = scenario.flows
-        self._sink = sink
+    def __init__(
+        self, scenario: Scenario, engine: PacketEngine, sink: Callable[[pd.DataFrame], None]
+    ) -> None:
+        self._flows, self._engine, self._sink = scenario.flows, engine, sink
         self._parts: list[Mapping[str, NDArray[Any]]] = []
         self._rows = 0
 
-    def add(self, part: Mapping[str, NDArray[Any]], last: bool = False) -> None:
+    def collect(self, last: bool = False) -> None:
+        part = self._engine.take_attempts(last=last)
         self._parts.append(part)
         self._rows += len(part["flow"])
         if not last and self._rows < ATTEMPT_BLOCK_ROWS and len(self._parts) < BLOCK_STEPS:

@@ -8,12 +8,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import tomli_w
-
-from dcfsim.experiments.agents import EXTERNAL, AgentLike, label
-from dcfsim.experiments.inputs import Inputs, agent_text, with_agent
+from dcfsim.experiments.agents import EXTERNAL, AgentLike, agent_text, is_file, label, parse_agent
+from dcfsim.experiments.inputs import Inputs
 from dcfsim.mac.rate_control.base import RateControl
-from dcfsim.scenario.paths import map_paths
+from dcfsim.scenario.saving import to_saved
 from dcfsim.scenario.schema import Scenario
 
 
@@ -25,35 +23,59 @@ class Recipe:
         scenario: Scenario,
         agent: AgentLike | None,
         engine: str,
-        script: Mapping[str, Any] | None = None,
-        seeds: int | None = None,
-        rate_control: type[RateControl] | None = None,
+        script: Mapping[str, Any] | None,
+        seeds: int | None,
+        rate_control: type[RateControl] | None,
     ) -> None:
         chosen = scenario.agent.name if agent is None else agent
         self.agent_name = None if chosen is None else label(chosen)
         self.seed, self.seeds, self.engine = scenario.seed, seeds, engine
         self.rate_control = rate_control
         self.script = json.loads(json.dumps(script, default=_listed))
-        data = with_agent(scenario.model_copy(update={"sweep": None}), agent)
-        name = data["agent"].get("name", "")
-        self._object = name.removeprefix(EXTERNAL) if name.endswith("(...)") else ""
-        text = agent_text(agent) if agent and name.startswith(EXTERNAL) and not self._object else None
-        self.inputs = Inputs(data, [text] if text else [])
-        # For a log, which travels without its folder.
-        self.absolute_toml = tomli_w.dumps(map_paths(data, lambda name: str(Path(name).absolute())))
+        self._own_files: list[str] = []  # the user's agent as --agent gives it
+        self._own_object = ""  # or else as Python does
+        data = to_saved(scenario.model_copy(update={"sweep": None}))
+        if chosen is not None:
+            self._enter_agent(data["agent"], scenario.agent.model_extra or {}, chosen)
+        self.inputs = Inputs(data, self._own_files)
+
+    def _enter_agent(self, table: dict[str, Any], shared: Mapping[str, Any], agent: AgentLike) -> None:
+        """Puts the agent into the [agent] table, in place of the scenario's own.
+
+        A scenario never runs code, so a user's own agent is only marked: that refuses a run without it.
+        """
+        text, own = agent_text(agent), table.get("name") or EXTERNAL
+        name, parameters = parse_agent(text) if text else (None, {})
+        own_name, own_parameters = parse_agent(own)
+        # The table's parameters are for the agent that it names; if it names none, for any.
+        inherited = shared if own_name == name or own.startswith(EXTERNAL) else {}
+        inherited = {key: value for key, value in inherited.items() if key not in parameters}
+        is_plain = agent_text({"name": "", **inherited}) is not None
+        for key in shared:
+            if not (is_plain and key in inherited):
+                table.pop(key, None)
+        if text is None or name is None or not is_plain:
+            self._own_object = f"{label(agent).partition(':')[0]}(...)"
+            table["name"] = EXTERNAL + self._own_object
+        elif is_file(name):
+            self._own_files = [text]
+            table["name"] = EXTERNAL + Path(name).name
+        else:
+            kept = own_parameters if own_name == name else {}
+            table["name"] = agent_text({"name": name, **kept, **parameters})
 
     @property
     def command(self) -> str:
         """Repeats the run, from its folder."""
         options = {"agent": "".join(self.inputs.agents), "engine": self.engine, "seeds": self.seeds}
         options = {name: value for name, value in options.items() if value and value != "packet"}
-        if self.script is None and not (self._object or self.rate_control):
+        if self.script is None and not (self._own_object or self.rate_control):
             words = (word for name, value in options.items() for word in (f"--{name}", str(value)))
             return shlex.join(["dcfsim", "run", "scenario.toml", *words])
         # Only Python can give an object or a script.
         arguments = [f"{name}={value!r}" for name, value in options.items()]
-        if self._object:
-            arguments.append(f"agent={self._object}")
+        if self._own_object:
+            arguments.append(f"agent={self._own_object}")
         if self.script is not None:
             arguments.append('script=json.load(open("run.json"))["script"]')
         if self.rate_control:

@@ -1,14 +1,13 @@
 """Independent replications of a run, as one result: means with their intervals."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from dcfsim.actions import RADIO_KEYS
 from dcfsim.errors import InputError
-from dcfsim.experiments.runs.result import Result, log_attrs
+from dcfsim.experiments.runs.logs import Logs
 from dcfsim.metrics.intervals import ci95
 from dcfsim.scenario.expansion import stand_in
 from dcfsim.scenario.limits import MAX_STEP_ENTRIES
@@ -31,23 +30,18 @@ def check_seeds(scenario: Scenario, seeds: Any) -> None:
         )
 
 
-def combine(results: Sequence[Result]) -> Result:
-    first, seeds = results[0], [result.scenario.seed for result in results]
-    runs = pd.DataFrame([result.summary for result in results])
-    tables: dict[str, Any] = {"runs": runs.copy()}
-    tables["runs"].insert(0, "seed", seeds)
-    tables["runs"].attrs = log_attrs("runs", first.scenario)
-    for kind in ("steps", "stations", "groups", "flows", "networks"):
-        stacked = pd.concat([getattr(result, kind) for result in results], keys=seeds, names=["seed", None])
-        if kind in ("steps", "stations"):
-            renamed = stacked.rename(columns={"seed": "agent_seed"})
-            tables[kind] = renamed.reset_index("seed").reset_index(drop=True)
-        else:
-            tables[kind] = _estimates(stacked.droplevel("seed"))
-        tables[kind].attrs = getattr(first, kind).attrs
-    means = _estimates(runs.set_axis([0] * len(runs)))
-    summary = {str(name): float(column[0]) for name, column in means.items()}
-    return replace(first, summary=summary, **tables)
+def combine(logs: Sequence[Logs], seeds: Sequence[int]) -> tuple[Logs, pd.DataFrame]:
+    """Also returns each run's summary."""
+    summaries, *tables = zip(*logs, strict=True)
+    joined: list[pd.DataFrame] = [pd.concat(each, keys=seeds, names=["seed", None]) for each in tables]
+    steps, stations, *averaged = joined
+    steps = steps.rename(columns={"seed": "agent_seed"})
+    stacked = [table.reset_index("seed").reset_index(drop=True) for table in (steps, stations)]
+    runs = pd.DataFrame(summaries, index=[0] * len(seeds))
+    summary = {str(name): float(column[0]) for name, column in _estimates(runs).items()}
+    runs.insert(0, "seed", list(seeds))
+    means = [_estimates(table.droplevel("seed")) for table in averaged]
+    return Logs(summary, *stacked, *means), runs.reset_index(drop=True)
 
 
 def _estimates(samples: pd.DataFrame) -> pd.DataFrame:

@@ -18,6 +18,7 @@ from dcfsim.report.summary import learner, verdict
 from dcfsim.scenario.expansion import stand_in
 from dcfsim.scenario.schema import QOS_STANDARDS, Scenario
 from dcfsim.scenario.warmup import LEAST_S, default_warmup_s
+from dcfsim.tables import write_table
 from dcfsim_agents import Agent, Controller
 from dcfsim_trees.text import counted
 
@@ -26,27 +27,29 @@ TABLES = ("steps", "stations", "attempts", "groups", "flows", "networks", "runs"
 FILES = table_files(*TABLES)
 UNSETTLED_SHARE = 0.2  # of the measured time: a note says so if the warm-up lacks more
 
-Attrs = dict[Any, Any]
 
-
-def log_attrs(kind: str, scenario: Scenario) -> Attrs:
+def log_attrs(kind: str, scenario: Scenario) -> dict[Any, Any]:
     return {"dcfsim": {"format": LOG_FORMAT, "kind": kind, "seed": scenario.seed}}
 
 
-def step_attrs(scenario: Scenario, steps: pd.DataFrame, recipe: Recipe, agent: Agent | None) -> Attrs:
-    inputs = ["stations", "cw"]
-    about = {
+def labelled(result: "Result", agent: Agent | None) -> "Result":
+    """Each table says what it is. The step log also says what a tree or an agent needs to learn from it."""
+    scenario, inputs = result.scenario, ["stations", "cw"]
+    for kind, table in result.tables.items():
+        table.attrs = log_attrs(kind, scenario)
+    about, others = result.steps.attrs["dcfsim"], (*inputs, "seed", "step", "time_s", "cw_max")
+    about |= {
         "inputs": inputs,
         "derived": [],
-        "outcomes": [name for name in steps if name not in (*inputs, "seed", "step", "time_s", "cw_max")],
+        "outcomes": [name for name in result.steps if name not in others],
         "groups": None,
         "reward": scenario.agent.reward,
         "duration_s": scenario.duration_s,
-        "scenario": recipe.absolute_toml,
+        "scenario": result.recipe.inputs.absolute_toml,
     }
     if isinstance(agent, Controller):
         about["agent_networks"] = list(agent.networks)
-    return {"dcfsim": log_attrs("steps", scenario)["dcfsim"] | about}
+    return result
 
 
 def _throughput(measures: Any) -> str:
@@ -87,12 +90,8 @@ class Result(Shown):
     runs: pd.DataFrame | None = field(default=None, repr=False)
 
     @property
-    def engine(self) -> str:
-        return self.recipe.engine
-
-    @property
-    def agent_name(self) -> str | None:
-        return self.recipe.agent_name
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {kind: getattr(self, kind) for kind in TABLES if getattr(self, kind) is not None}
 
     @property
     def command(self) -> str:
@@ -167,7 +166,7 @@ class Result(Shown):
                 tables[kind] = tables[kind][tables[kind]["seed"] == seed].drop(columns="seed")
             remark = f"± is a 95% interval. The steps and stations that are shown are those of seed {seed}."
             notes.append(remark)
-        toml, explores = self.recipe.inputs.toml, self.agent_name == "random"
+        toml, explores = self.recipe.inputs.toml, self.recipe.agent_name == "random"
         shown = blocks(stand_in(self.scenario), self.summary, tables, toml, explores)
         return Page(self.scenario.description or "A dcfsim run", self.answer, shown, self.command, notes)
 
@@ -185,11 +184,8 @@ class Result(Shown):
         return claim.path
 
     def write(self, folder: Path, format: str) -> None:
-        from dcfsim.tables import write_table
-
-        for kind in TABLES:
-            if (frame := getattr(self, kind)) is not None:
-                write_table(frame, folder / f"{kind}.{format}")
+        for kind, table in self.tables.items():
+            write_table(table, folder / f"{kind}.{format}")
         self.recipe.inputs.write(folder)
         summary = {name: value if math.isfinite(value) else None for name, value in self.summary.items()}
         record = {"format": LOG_FORMAT, **self.recipe.record(), "notes": self.notes, "summary": summary}
@@ -201,8 +197,8 @@ class Result(Shown):
     def _setting(self) -> str:
         """Who chose, or else the window, if there is only one."""
         scenario = stand_in(self.scenario)
-        if self.agent_name or any(network.agent for network in scenario.network_tables):
-            return f" under {self.agent_name or 'their own agents'}"
+        if self.recipe.agent_name or any(network.agent for network in scenario.network_tables):
+            return f" under {self.recipe.agent_name or 'their own agents'}"
         windows = {window for config in scenario.configs() for window in config.windows[:-1]}
         if any(kind.downlink for kind in scenario.flow_kinds):
             windows |= {config.windows[-1] for config in scenario.configs()}

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
-from copy import copy
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,10 +12,10 @@ from dcfsim.engines import EngineName, check_engine
 from dcfsim.episode import Episode, check_playable
 from dcfsim.errors import InputError
 from dcfsim.experiments.agents import AgentLike, isolated, make_agent, reset_agent
-from dcfsim.experiments.runs.logs import AttemptBlocks, RunLog
+from dcfsim.experiments.runs.logs import AttemptBlocks, Logs, RunLog
 from dcfsim.experiments.runs.recipe import Recipe
 from dcfsim.experiments.runs.replications import check_seeds, combine
-from dcfsim.experiments.runs.result import Result, log_attrs, step_attrs
+from dcfsim.experiments.runs.result import Result, labelled
 from dcfsim.mac.rate_control.base import RateControl
 from dcfsim.packet.engine import PacketEngine
 from dcfsim.refusals import as_input_error
@@ -25,9 +23,6 @@ from dcfsim.scenario.loading import Source, load, load_seeded
 from dcfsim.scenario.schema import Scenario
 from dcfsim.world.deployment import deployed
 from dcfsim_agents import Agent
-
-# A rough cost, which only decides whether other processes are worth starting.
-CPU_PER_SIMULATED_S = 0.01
 
 AttemptSink = Callable[[pd.DataFrame], None]
 Progress = Callable[[float], None]
@@ -78,23 +73,27 @@ def run(
         check_seeds(scenario, seeds)
     elif jobs is not None:
         raise InputError("jobs has no effect without seeds: one run takes one process.")
+    played = deployed(scenario)
     if engine != "packet":
-        check_playable(deployed(scenario), engine)
-    player = make_agent(deployed(scenario), agent, scenario.seed, engine)
+        check_playable(played, engine)
+    player = make_agent(played, agent, scenario.seed, engine)
     recipe = Recipe(scenario, agent, engine, script, seeds and int(seeds), rate_control)
     if seeds is None:
-        return _simulate(scenario, player, recipe, attempts, script, progress)
+        kept: list[pd.DataFrame] = []
+        sink = attempts if callable(attempts) else kept.append
+        logs = _simulate(played, player, engine, rate_control, sink if attempts else None, script, progress)
+        attempt_log = pd.concat(kept, ignore_index=True) if kept else None
+        return labelled(Result(*logs, scenario, recipe, agent=player, attempts=attempt_log), player)
 
-    from dcfsim.experiments.parallel.executor import in_order, run_tasks
+    from dcfsim.experiments.parallel.executor import map_tasks, rough_cpu_s
 
-    variants = [load_seeded(scenario, scenario.seed + number) for number in range(seeds)]
-    cpu_s = seeds * scenario.duration_s * CPU_PER_SIMULATED_S
-    light = copy(recipe)
-    del light.inputs  # a long trace need not travel with each run
-    played = run_tasks(partial(_replicate, player, light), variants, jobs=jobs, cpu_s=cpu_s)
-    results = [replace(result, recipe=recipe) for result in in_order(played, seeds, progress)]
+    numbers = range(scenario.seed, scenario.seed + seeds)
+    variants = [load_seeded(scenario, number) for number in numbers]
+    replicate = partial(_replicate, player, engine, rate_control)
+    ends = map_tasks(replicate, variants, seeds, progress, jobs=jobs, cpu_s=seeds * rough_cpu_s(scenario))
+    logs, runs = combine(list(ends), numbers)
     recipe.inputs.check_unchanged()
-    return combine(results)
+    return labelled(Result(*logs, variants[0], recipe, runs=runs), player)
 
 
 def _with_own_rate_control(scenario: Scenario, control: object) -> Scenario:
@@ -110,50 +109,43 @@ def _with_own_rate_control(scenario: Scenario, control: object) -> Scenario:
     return scenario
 
 
-def _replicate(agent: Agent | None, recipe: Recipe, scenario: Scenario) -> Result:
+def _replicate(
+    agent: Agent | None, engine: str, rate_control: type[RateControl] | None, written: Scenario
+) -> Logs:
+    scenario = deployed(written)
     with isolated(agent) if agent else nullcontext() as fresh:
-        player = reset_agent(fresh, deployed(scenario), scenario.seed, recipe.engine)
-        return replace(_simulate(scenario, player, recipe), agent=None)
+        return _simulate(scenario, reset_agent(fresh, scenario, scenario.seed, engine), engine, rate_control)
 
 
 def _simulate(
-    written: Scenario,
+    scenario: Scenario,
     agent: Agent | None,
-    recipe: Recipe,
-    attempts: bool | AttemptSink = False,
+    engine: str,
+    rate_control: type[RateControl] | None,
+    sink: AttemptSink | None = None,
     script: Mapping[str, Any] | None = None,
     progress: Progress | None = None,
-) -> Result:
-    scenario, packet = deployed(written), None
-    if recipe.engine == "packet":
+) -> Logs:
+    packet, attempts = None, None
+    if engine == "packet":
         packet = PacketEngine(
-            scenario, scenario.seed, script=script, attempts=bool(attempts), rate_control=recipe.rate_control
+            scenario, scenario.seed, script=script, attempts=bool(sink), rate_control=rate_control
         )
-    kept: list[pd.DataFrame] = []
-    blocks = AttemptBlocks(scenario, attempts if callable(attempts) else kept.append)
+        attempts = AttemptBlocks(scenario, packet, sink) if sink else None
     log = RunLog(scenario, counted=bool(packet))
     elapsed_s = 0.0
 
     def on_slice(measurement: Measurement, warming_up: bool) -> None:
         nonlocal elapsed_s
-        if packet and attempts:
-            blocks.add(packet.take_attempts())
+        if attempts:
+            attempts.collect()
         if progress:
             elapsed_s += measurement.duration_ns / 1e9
             progress(elapsed_s / (scenario.warmup_s + scenario.duration_s))
 
-    watch = on_slice if attempts or progress else None
-    episode = Episode(scenario, packet or recipe.engine, scenario.seed, on_slice=watch)
-    for row in episode.rows(agent):
+    watch = on_slice if sink or progress else None
+    for row in Episode(scenario, packet or engine, scenario.seed, on_slice=watch).rows(agent):
         log.add(row)
-    if packet and attempts:
-        blocks.add(packet.take_attempts(last=True), last=True)
-
-    tables = log.finish()._asdict()
-    summary = tables.pop("summary")
-    if kept:
-        tables["attempts"] = pd.concat(kept, ignore_index=True)
-    for kind, frame in tables.items():
-        frame.attrs = log_attrs(kind, scenario)
-    tables["steps"].attrs = step_attrs(scenario, tables["steps"], recipe, agent)
-    return Result(summary, scenario=written, recipe=recipe, agent=agent, **tables)
+    if attempts:
+        attempts.collect(last=True)
+    return log.finish()

@@ -1,14 +1,13 @@
 """The packet engine against the throughputs of ns-3 3.44's own examples."""
 
 import json
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from dcfsim.experiments.parallel.executor import in_order, run_tasks
+from dcfsim.experiments.parallel.executor import Progress, map_tasks
 from dcfsim.experiments.runs.run import run
 from dcfsim.experiments.validations.result import Validation
 from dcfsim.report.page import Page, Sheet
@@ -22,11 +21,11 @@ def examples() -> list[dict[str, Any]]:
 
 
 def validate_examples(
-    replications: int, seed: int, progress: Callable[[float], None] | None, **workers: Any
+    replications: int, seed: int, progress: Progress | None, **workers: Any
 ) -> "ExampleValidation":
     cases = examples()
     tasks = [case["scenario"] | {"seed": seed + number} for case in cases for number in range(replications)]
-    runs = list(in_order(run_tasks(_throughput_mbps, tasks, **workers), len(tasks), progress))
+    runs = list(map_tasks(_throughput_mbps, tasks, len(tasks), progress, **workers))
     table = pd.DataFrame(cases).drop(columns="scenario")
     table["packet_throughput_mbps"] = np.reshape(runs, (len(cases), replications)).mean(axis=1)
     table["throughput_error"] = table["packet_throughput_mbps"] / table["ns3_throughput_mbps"] - 1

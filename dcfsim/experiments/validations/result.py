@@ -11,6 +11,7 @@ from dcfsim.core import Floats
 from dcfsim.experiments.inputs import Inputs
 from dcfsim.files import Out, result_folder
 from dcfsim.report.page import MAX_TABLE_ROWS, Page, Sheet, ShownFrame, with_interval
+from dcfsim.tables import write_table
 
 FORMAT = 1
 FILES = ["scenario.toml"]  # that only some validations have
@@ -147,8 +148,6 @@ class Validation(ShownFrame):
         return claim.path
 
     def write(self, folder: Path) -> None:
-        from dcfsim.tables import write_table
-
         page, table = self.page(), pd.DataFrame(self)
         table.attrs = {"dcfsim": {"format": FORMAT, "kind": "validation", **self.about}}
         write_table(table, folder / "points.csv")

@@ -3,7 +3,6 @@
 import os
 import shlex
 import tomllib
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -16,10 +15,9 @@ from dcfsim.engines import make_engine
 from dcfsim.episode import Episode
 from dcfsim.errors import InputError
 from dcfsim.experiments.agents import make_agent
-from dcfsim.experiments.datasets.plan import CPU_PER_SIMULATED_S
 from dcfsim.experiments.datasets.rows import is_static
 from dcfsim.experiments.inputs import Inputs
-from dcfsim.experiments.parallel.executor import check_workers, in_order, run_tasks
+from dcfsim.experiments.parallel.executor import Progress, check_workers, map_tasks, rough_cpu_s
 from dcfsim.experiments.sweeps import sweep
 from dcfsim.experiments.validations import examples
 from dcfsim.experiments.validations.points import built_in, is_seedless, ns3_beside, of_sweep, refusal
@@ -47,7 +45,7 @@ def validate(
     *,
     jobs: int | None = None,
     scheduler: str | None = None,
-    progress: Callable[[float], None] | None = None,
+    progress: Progress | None = None,
 ) -> Validation:
     """One row for each point of the scenario's [sweep] or, without a scenario, of the ns-3 results.
 
@@ -93,9 +91,11 @@ def validate(
         for number, point in enumerate(points)
         for replication, run_seed in enumerate(_seeds(point.scenario.seed, number, replications))
     )
-    cpu_s = sum(s.warmup_s + s.duration_s for _, s in points) * replications * CPU_PER_SIMULATED_S
-    results = run_tasks(partial(_replicate, model), tasks, jobs=jobs, scheduler=scheduler, cpu_s=cpu_s)
-    for index, (result, is_marked) in enumerate(in_order(results, len(points) * replications, progress)):
+    count, cpu_s = len(points) * replications, replications * sum(rough_cpu_s(each) for _, each in points)
+    results = map_tasks(
+        partial(_replicate, model), tasks, count, progress, jobs=jobs, scheduler=scheduler, cpu_s=cpu_s
+    )
+    for index, (result, is_marked) in enumerate(results):
         runs[divmod(index, replications)] = result
         unreliable[index // replications] |= is_marked
     for number, point in enumerate(points):
