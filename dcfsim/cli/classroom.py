@@ -1,3 +1,5 @@
+"""The commands of the ε-greedy exercise."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -6,6 +8,7 @@ import typer
 from dcfsim.cli import options
 from dcfsim.cli.terminal import say
 from dcfsim.errors import InputError
+from dcfsim.files import result_file, write_text
 
 app = typer.Typer(help="The ε-greedy exercise.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -17,7 +20,6 @@ def skeleton(
 ) -> None:
     """Write an agent whose explore and exploit lines are left to the student."""
     from dcfsim.experiments import classroom
-    from dcfsim.files import result_file, write_text
 
     if out.suffix != ".py":
         raise InputError(f"The skeleton is Python, so its name must end in .py: got {out}.")

@@ -10,22 +10,14 @@ from typing import Annotated
 import typer
 
 from dcfsim.cli import classroom
-from dcfsim.cli.apply import apply
-from dcfsim.cli.capacity import capacity
-from dcfsim.cli.compare import compare
-from dcfsim.cli.dataset import dataset
-from dcfsim.cli.policy import policy
 from dcfsim.cli.predict import predict
-from dcfsim.cli.run import run
-from dcfsim.cli.scenarios import scenarios
+from dcfsim.cli.runs import run, scenarios, timeline
+from dcfsim.cli.studies import capacity, compare, dataset, validate
 from dcfsim.cli.terminal import say, warn
-from dcfsim.cli.timeline import timeline
-from dcfsim.cli.tree import tree
-from dcfsim.cli.validate import validate
+from dcfsim.cli.trees import apply, policy, tree
 from dcfsim.errors import InputError
 
 app = typer.Typer(
-    help="A Wi-Fi (802.11 DCF) MAC simulator. Start with: dcfsim scenarios",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -50,7 +42,7 @@ _VERSION = typer.Option("--version", callback=_show_version, help="Show the vers
 
 @app.callback()
 def _root(version: Annotated[bool, _VERSION] = False) -> None:
-    pass
+    """A Wi-Fi (802.11 DCF) MAC simulator. Start with: dcfsim scenarios"""
 
 
 def _show_note(message: Warning | str, *_: object, **__: object) -> None:

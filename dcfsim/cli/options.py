@@ -1,19 +1,16 @@
 """The arguments and options that several commands share."""
 
-import csv
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-from typer import Option
+from typer import Argument, Option
 
 from dcfsim.files import check_table_format
 
 if TYPE_CHECKING:
     from dcfsim.scenario.schema import Scenario
 
-ScenarioName = Annotated[str, typer.Argument(metavar="SCENARIO", help="A TOML file, or a built-in name.")]
+ScenarioName = Annotated[str, Argument(metavar="SCENARIO", help="A TOML file, or a built-in name.")]
 Settings = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Override a scenario key, such as mac.cw=31. Repeatable."),
@@ -21,10 +18,11 @@ Settings = Annotated[
 AgentName = Annotated[
     str | None, Option("--agent", help="Who picks the window: NAME, NAME:KEY=VALUE, or FILE.py:Class.")
 ]
-# Any, because the library checks the name, and its message suggests the nearest one.
+# Any, because the library checks these names, and its message suggests the nearest one.
 EngineName = Annotated[
     Any, Option("--engine", parser=str, metavar="NAME", help="packet, analytic, or analytic-noise.")
 ]
+ModelName = Annotated[Any, Option("--model", parser=str, metavar="NAME", help="dcfsim, or bianchi.")]
 Seed = Annotated[int | None, Option("--seed", help="Instead of the scenario's seed.")]
 OutFolder = Annotated[
     Path | None, Option("--out", help="The folder for the files. By default a new one under results/.")
@@ -36,10 +34,6 @@ Jobs = Annotated[int | None, Option("--jobs", help="Worker processes. By default
 Scheduler = Annotated[
     str | None, Option("--scheduler", metavar="ADDRESS", help="Send the work to this Dask scheduler.")
 ]
-Columns = Annotated[str | None, Option(metavar="A,B", help="Names for a table without a header.")]
-Encoding = Annotated[str, Option(metavar="NAME", help="That of a text file, such as cp1252 or utf-16.")]
-
-_NOT_REPEATED = ("out", "force", "as_json")
 
 
 def load_scenario(name: str, settings: list[str] | None, seed: int | None = None) -> "Scenario":
@@ -59,21 +53,3 @@ def _overrides(settings: list[str] | None, seed: int | None) -> dict[str, object
     from dcfsim.scenario.overrides import parse_settings
 
     return parse_settings(settings or []) | ({} if seed is None else {"seed": seed})
-
-
-def names(listed: str) -> list[str]:
-    """a,b or "a, in quotes",b."""
-    cells = next(csv.reader([" ".join(listed.splitlines())], skipinitialspace=True), [])
-    return [cell.strip() for cell in cells if cell.strip()]
-
-
-def command_line(context: typer.Context) -> str:
-    words = ["dcfsim", str(context.info_name)]
-    for parameter in context.command.params:
-        value: Any = context.params[str(parameter.name)]
-        if parameter.name in _NOT_REPEATED or value == parameter.default:
-            continue
-        flag = [parameter.opts[0]] if parameter.param_type_name == "option" else []
-        for item in value if isinstance(value, list | tuple) else [value]:
-            words += flag if item is True else [*flag, str(item)]
-    return shlex.join(words)

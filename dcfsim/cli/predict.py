@@ -1,14 +1,16 @@
+"""The command that asks the analytical model."""
+
 import re
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from dcfsim.cli import options
-from dcfsim.cli.terminal import print_json, print_table, say, warn
+from dcfsim.cli.terminal import print_json, print_table, say, tell, warn
 from dcfsim.errors import InputError
+from dcfsim.files import output_file, result_file
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,10 +28,8 @@ def _values(text: str) -> Any:
 
 
 def predict(
-    context: typer.Context,
-    scenario: Annotated[
-        str | None, Argument(metavar="[SCENARIO]", help="A still network to start from.")
-    ] = None,
+    context: Context,
+    scenario: Annotated[str | None, Argument(help="A still network to start from.")] = None,
     stations: Annotated[str | None, _values("How many stations.")] = None,
     cw: Annotated[str | None, _values("A fixed window.")] = None,
     cw_min: Annotated[str | None, _values("Exponential backoff from here,")] = None,
@@ -52,7 +52,7 @@ def predict(
         list[str] | None,
         Option("--set", metavar="KEY=VALUES", help="Any other key, such as width_mhz=20,40."),
     ] = None,
-    model: Annotated[str, Option("--model", help="dcfsim, or bianchi.")] = "dcfsim",
+    model: options.ModelName = "dcfsim",
     out: Annotated[Path | None, Option("--out", help="Write the table: .csv or .parquet.")] = None,
     force: options.Force = False,
     as_json: options.Json = False,
@@ -61,9 +61,7 @@ def predict(
 
     VALUES is one value, a list such as 15,63,255, or a range such as 1..50. Every combination gets a row.
     """
-    from dcfsim.analytic.solver import model_named
     from dcfsim.experiments.predict import predict as solve
-    from dcfsim.files import output_file, result_file
     from dcfsim.tables import is_parquet, sidecar, write_table
 
     given = [f"{key}={context.params[key]}" for key in KEY_OPTIONS if context.params[key] is not None]
@@ -80,7 +78,7 @@ def predict(
     with result_file(out, force, [sidecar(out).name]) if out else nullcontext() as claim:
         if claim and not is_parquet(claim.path):
             output_file(sidecar(claim.path), force)
-        table = solve(source, model=model_named(model), **keys)
+        table = solve(source, model=model, **keys)
         if claim:
             write_table(table, claim.draft)
 
@@ -91,7 +89,7 @@ def predict(
         _show(table)
     _caution(table)
     if out:
-        (warn if as_json else say)(f"Table: {out}")
+        tell(as_json, f"Table: {out}")
 
 
 def _parsed(settings: list[str]) -> dict[str, Any]:
@@ -141,7 +139,7 @@ def _show(table: "pd.DataFrame") -> None:
     import numpy as np
 
     if len(table) == 1:
-        print_table(table.astype(object).iloc[0].dropna().reset_index(), header=False)
+        print_table(table.astype(object).iloc[0].dropna().rename_axis("column").reset_index(name="value"))
     else:
         varied = [key for key in table.attrs["dcfsim"]["inputs"] if table[key].nunique() > 1]
         if "cw_min" in varied or table["cw"].equals(table["cw_max"]):  # these then say the same as cw

@@ -1,12 +1,12 @@
 """Everything that is printed. Users' text is never markup, and never a control sequence."""
 
 import json
-import math
 import re
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from operator import methodcaller
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 QUIET_S = 0.5  # work that is over sooner shows no progress bar
-_FIGURE = re.compile(r"[\d\s.,%±+–e-]*")  # such as "24.1 ± 0.3"
+_FIGURE = re.compile(r"[\d\s.,%±+–e-]*|saturated")  # such as "24.1 ± 0.3"
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -31,26 +31,47 @@ def warn(text: object) -> None:
     print(inert(text), file=sys.stderr)
 
 
-def sign_off(notes: Iterable[str], what: str, path: Path, folder: Path, as_json: bool) -> None:
-    tell = warn if as_json else say
+def tell(as_json: bool, text: str) -> None:
+    """A remark beside a result, which --json leaves alone on standard output."""
+    print(inert(text), file=sys.stderr if as_json else sys.stdout)
+
+
+def print_result(as_json: bool, summary: Any, *parts: "str | pd.DataFrame | None") -> None:
+    """The `summary` for a program, or else the paragraphs and tables for a reader."""
+    if as_json:
+        print_json(summary)
+        return
+    for part in parts:
+        if isinstance(part, str):
+            say(f"{part}\n")
+        elif part is not None and len(part):
+            print_table(part)
+            say()
+
+
+def sign_off(as_json: bool, notes: Iterable[str], folder: Path, **files: Path) -> None:
+    """The notes on a result, and where its files are."""
     for note in notes:
-        tell(f"Note: {note}")
-    tell(f"{what + ':':9}{path}\nFigures: {folder / 'figures'}\nReport:  {folder / 'report.html'}")
+        tell(as_json, f"Note: {note}")
+    for what, path in (files | {"Figures": folder / "figures", "Report": folder / "report.html"}).items():
+        if path.exists():
+            tell(as_json, f"{what + ':':9}{path}")
 
 
 def print_json(value: Any) -> None:
-    """NaN and infinity, which JSON lacks, become null."""
-    print(json.dumps(_plain(value), indent=1))
+    """NumPy's values become Python's. NaN and infinity, which JSON lacks, become null."""
+    plain = json.loads(json.dumps(value, default=methodcaller("tolist")), parse_constant=lambda _: None)
+    print(json.dumps(plain, indent=1))
 
 
-def print_table(frame: "pd.DataFrame", header: bool = True) -> None:
+def print_table(frame: "pd.DataFrame") -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table
 
     from dcfsim.report.page import cell
 
-    table = Table(box=box.SIMPLE_HEAD, show_header=header, show_edge=False, pad_edge=False)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name, column in frame.items():
         is_numeric = column.dtype.kind in "iuf" or all(_FIGURE.fullmatch(cell(value)) for value in column)
         table.add_column(inert(name), justify="right" if is_numeric else "left", overflow="fold")
@@ -80,13 +101,3 @@ def progress_bar(description: str) -> Iterator[Callable[[float], None]]:
 
     with ExitStack() as stack:
         yield update
-
-
-def _plain(value: Any) -> Any:
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value

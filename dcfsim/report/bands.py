@@ -10,9 +10,11 @@ from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch
 
 from dcfsim.phy.channels import bonded, primary
-from dcfsim.report.style import COLOURS, GREY, YELLOW, abridged
+from dcfsim.report.style import GREY, abridged
 
 NOTE = "A network's primary channel is in full colour, and the channels that it may bond are paler."
+# Paul Tol's muted palette: the usual one stands for channels and kinds of frame in the figures nearby.
+_COLOURS = ("#332288", "#44AA99", "#999933", "#882255", "#117733", "#CC6677", "#AA4499", "#88CCEE", "#DDCC77")
 _SECONDARY_ALPHA = 0.4
 _FILLED = 0.8  # of a channel's height; the rest parts it from the next
 
@@ -27,7 +29,7 @@ def by_channel(uses: pd.DataFrame) -> pd.DataFrame:
 def draw(axes: Axes, parts: pd.DataFrame, networks: Sequence[str], channels: Sequence[int]) -> list[Patch]:
     """`parts` has `network`, `start` and `end` besides those of `by_channel`. Returns the legend's keys."""
     height, keys = _FILLED / len(networks), []
-    for number, (network, colour) in enumerate(zip(networks, cycle((*COLOURS, YELLOW)), strict=False)):
+    for number, (network, colour) in enumerate(zip(networks, cycle(_COLOURS), strict=False)):
         own = parts[parts["network"] == network]
         keys.append(Patch(color=colour, label=abridged(network, 20)))
         if len(own):

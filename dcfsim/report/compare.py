@@ -1,6 +1,6 @@
 """The page of a comparison of agents."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from textwrap import fill
 from typing import Any, NamedTuple
 
@@ -14,14 +14,14 @@ from dcfsim.report import compare_plans
 from dcfsim.report.compare_plans import Traces
 from dcfsim.report.curves import window_axis
 from dcfsim.report.page import Block, Chart, Sheet
-from dcfsim.report.style import GREY, INK, agent_styles, figure, legend
+from dcfsim.report.style import GREY, INK, agent_styles, figure, heading, legend, scale_to, stacked
 from dcfsim.scenario.building import Building
 
 MAX_PANELS = 12
 MAX_RANKED = 40
+ROW_IN = 1.15
 
 Styles = Mapping[str, Mapping[str, Any]]
-LOG_SPAN, LOG_SKEW = 30, 4  # an axis is logarithmic if its top is so many times its least and its median
 
 
 class _Measure(NamedTuple):
@@ -151,11 +151,8 @@ def _against_key(table: pd.DataFrame, swept: list[str], key: str, title: str, st
             rows = part[part["agent"] == agent].sort_values(key)
             look = {"linestyle": "-", "markersize": 4, "capsize": 3, **styles[agent]}
             axes.errorbar(rows[key], rows["value"], rows["error"], label=agent, **look)
-        axes.set_title(fill(str(others), 60), loc="left", fontsize=10)
-    values = table[key].unique()
-    least, most = values.min(), values.max()
-    if least > 0 and most >= LOG_SPAN * least and np.median(values) < most / LOG_SKEW:
-        panels[-1].set_xscale("log")
+        heading(axes, str(others))
+    scale_to(panels[-1], table[key])
     panels[-1].set_xlabel(key)
     fig.supylabel(title, fontsize=10)
     legend(panels[0])
@@ -174,17 +171,16 @@ def _regret(traces: Traces, agents: list[str], unit: str, styles: Styles) -> Fig
 
 
 def _windows(traces: Traces, agents: list[str], styles: Styles) -> Figure:
-    fig, panels = _panels(len(agents) + 1, "Contention window (slots)")
+    fig, panels = stacked(["Number of stations", *agents], ROW_IN, "Contention window (slots)")
     first = traces.get("oracle", traces[agents[0]])
     panels[0].step(first["time_s"], first["stations"], where="post", color=INK, linewidth=1.2)
     panels[0].set_ylim(0, max(1, 1.1 * first["stations"].max()))
     panels[0].yaxis.set_major_locator(MaxNLocator(3, integer=True))
-    panels[0].set_title("Number of stations", loc="left", fontsize=10)
     played = pd.concat([first, *map(traces.__getitem__, agents)])[["cw", "cw_max"]].to_numpy(float)
     windows = np.unique(played[np.isfinite(played)]).tolist() or [15]
     for agent, axes in zip(agents, panels[1:], strict=True):
         rows, colour = traces[agent], styles[agent]["color"]
-        _against(axes, agent, colour, traces, lambda trace: trace["cw"] + 1)
+        _beside_oracle(axes, rows, traces, "cw", colour, offset=1)
         band = rows["cw"] + 1, rows["cw_max"] + 1
         axes.fill_between(rows["time_s"], *band, step="post", color=colour, alpha=0.15, linewidth=0)
         window_axis(axes, "y", windows, most=5)
@@ -200,28 +196,19 @@ def _throughput(traces: Traces, agents: list[str], styles: Styles, learner: str 
         column, title = f"throughput_mbps[{learner}]", f"Throughput of {learner} (Mb/s)"
     elif "geometric_mean_mbps" in traces[agents[0]]:
         column, title = "geometric_mean_mbps", "Geometric mean (Mb/s)"
-    fig, panels = _panels(len(agents), title)
+    fig, panels = stacked(agents, ROW_IN, title)
     for agent, axes in zip(agents, panels, strict=True):
-        _against(axes, agent, styles[agent]["color"], traces, lambda trace: trace[column])
+        _beside_oracle(axes, traces[agent], traces, column, styles[agent]["color"])
         axes.set_ylim(0, 1.1 * max(each[column].max() for each in traces.values()) or 1)
     if "oracle" in traces:
         legend(panels[0])
     return fig
 
 
-def _panels(count: int, quantity: str) -> tuple[Figure, list[Axes]]:
-    fig, panels = figure(count, height_in=1.2 + 1.15 * count, sharex=True)
-    panels[-1].set_xlabel("Time (s)")
-    fig.supylabel(quantity, fontsize=10)
-    return fig, panels
-
-
-def _against(
-    axes: Axes, agent: str, colour: str, traces: Traces, value: Callable[[pd.DataFrame], Any]
+def _beside_oracle(
+    axes: Axes, rows: pd.DataFrame, traces: Traces, column: str, colour: str, offset: int = 0
 ) -> None:
-    time_s = traces[agent]["time_s"]
     if "oracle" in traces:
         look: dict[str, Any] = {"color": GREY, "alpha": 0.5, "linewidth": 3, "linestyle": "-"}
-        axes.step(time_s, value(traces["oracle"]), where="post", label="oracle", **look)
-    axes.step(time_s, value(traces[agent]), where="post", color=colour, linewidth=1.1, linestyle="-")
-    axes.set_title(fill(agent, 60), loc="left", fontsize=10)
+        axes.step(rows["time_s"], traces["oracle"][column] + offset, where="post", label="oracle", **look)
+    axes.step(rows["time_s"], rows[column] + offset, where="post", color=colour, linewidth=1.1, linestyle="-")

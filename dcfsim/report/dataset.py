@@ -12,13 +12,13 @@ from matplotlib.figure import Figure
 
 from dcfsim.metrics.intervals import ci95
 from dcfsim.report.page import Block, Chart, Listing, Sheet, cell
-from dcfsim.report.style import BLUE, COLOURS, MARKERS, VERMILION, figure, grid, legend
+from dcfsim.report.style import BLUE, COLOURS, MARKERS, VERMILION, figure, grid, legend, scale_to
 from dcfsim_trees.text import counted
 
 MAX_PANELS = MAX_BANDS = 10
+MANY_MEANS, MOST_VECTOR_DOTS = 30, 1_000
+LEAST_LOAD_SPAN = 1.2  # within this, the offered loads may differ by chance alone
 _FLOOR = "A throughput below a tenth of the least load is drawn at that level."
-FEW_VALUES, MANY_MEANS, MOST_VECTOR_DOTS = 5, 30, 1_000
-LOG_SKEW = 6  # an axis is logarithmic if its top is so many times its median
 
 
 def answer(frame: pd.DataFrame, summary: Mapping[str, Any]) -> str:
@@ -38,17 +38,19 @@ def answer(frame: pd.DataFrame, summary: Mapping[str, Any]) -> str:
 def blocks(frame: pd.DataFrame, rows: int) -> list[Block]:
     about = frame.attrs["dcfsim"]
     note = f"From a sample of {len(frame):,} rows." if len(frame) < rows else ""
+    if about.get("per", "run") != "run":
+        note = f"Throughput is that of one {about['per']}. {note}"
     shown: list[Block] = []
     if swept := [key for key in about["swept"] if frame[key].nunique() > 1]:
         if "rows" in about["scenario"]["sweep"]:
-            remark = "Means over the networks, whatever their other keys, with 95% intervals."
+            remark = "Means over the runs, whatever their other keys, with 95% intervals."
             fig = _panels(frame, swept[:MAX_PANELS])
         else:
             remark = "Means over any other swept keys, with 95% intervals if there are several replications."
             fig = _curves(frame, swept)
         shown.append(Chart("Throughput across the sweep", fig, f"{remark} {note}"))
     loaded = frame[(frame["offered_mbps"] > 0) & (frame["throughput_mbps"] > 0)]
-    if len(loaded):
+    if loaded["offered_mbps"].max() > LEAST_LOAD_SPAN * loaded["offered_mbps"].min():
         shown.append(Chart("Delivered against offered", _delivered(loaded), f"{_FLOOR} {note}"))
     shown.append(Chart("Spread of throughput", _spread(frame), note))
     if about["failed"]:
@@ -101,11 +103,8 @@ def _plot_means(axes: Axes, samples: Any, marker: str, label: str | None = None)
 
 def _label_axis(axes: Axes, values: pd.Series) -> None:
     axes.set_xlabel(str(values.name))
-    if _is_numeric(values) and values.min() > 0 and np.median(values.unique()) < values.max() / LOG_SKEW:
-        axes.set_xscale("log")
-        if values.nunique() <= FEW_VALUES:
-            axes.set_xticks(values.unique(), map(cell, values.unique()))
-            axes.minorticks_off()
+    if _is_numeric(values):
+        scale_to(axes, values)
 
 
 def _is_numeric(values: pd.Series | pd.Index) -> bool:
@@ -124,7 +123,7 @@ def _delivered(frame: pd.DataFrame) -> Figure:
         part = frame[frame["satisfied"] == met]
         mbps = part["throughput_mbps"].clip(lower=floor_mbps)
         axes.plot(part["offered_mbps"], mbps, label=label, color=colour, marker=mark, **dots)
-    axes.set(xscale="log", yscale="log", xlabel="Offered in all (Mb/s)", ylabel="Throughput (Mb/s)")
+    axes.set(xscale="log", yscale="log", xlabel="Offered (Mb/s)", ylabel="Throughput (Mb/s)")
     legend(axes)
     return fig
 

@@ -17,21 +17,20 @@ from dcfsim.report.style import COLOUR_MAP, COLOURS, GREY, INK, VERMILION, abrid
 from dcfsim.scenario.building import Building
 from dcfsim.world.rooms import floor_of
 
-_ASPECT = 1.15
 _MOST_NUMBERED = 20
-_MOST_NAMED = 25
+MOST_NAMED = 25
 _FLOOR_PITCH = 1.15  # from one floor's plan to the next, in depths of the building
 _FRAME_IN, _PLAN_IN, _TALLEST_IN = 1.2, 5.0, 12.0  # the legend and labels; the plan's width; the figure
+_FLATTEST, _STEEPEST = 0.35, 0.8  # a floor's height over its width, as drawn
 _SMALLEST_PT2 = 8  # so that a station that delivered nothing still shows
 
 
 def draw(stations: pd.DataFrame, networks: pd.DataFrame, building: Building | None = None) -> Figure:
     """From a run's tables of these names."""
-    placed = stations.dropna(subset=["x_m", "y_m"])
-    if building:
-        placed, networks = (t.assign(y_m=unfolded_y_m(building, t.y_m, t.z_m)) for t in (placed, networks))
+    placed = unfolded(stations.dropna(subset=["x_m", "y_m"]), building)
+    networks = unfolded(networks, building)
     reached, beyond = placed[placed.rate_mbps > 0], placed[~(placed.rate_mbps > 0)]
-    fig, (axes,) = figure(height_in=4.8)
+    fig, (axes,) = figure()
     if len(networks) > 1:
         channels = dict(zip(sorted(set(networks.channel)), cycle(COLOURS)))
         keys = _draw_networks(axes, reached, networks, channels)
@@ -41,7 +40,7 @@ def draw(stations: pd.DataFrame, networks: pd.DataFrame, building: Building | No
         keys = axes.plot(networks.x_m, networks.y_m, "^", color=INK, ms=9, zorder=3, label="access point")
         colours = {"c": reached.rate_mbps, "cmap": COLOUR_MAP, "vmin": 0}
         if len(placed) <= _MOST_NUMBERED:
-            _name(axes, placed.station.astype(str), placed)
+            name(axes, placed.station.astype(str), placed, pd.concat([networks, placed]))
     if len(beyond):
         keys += axes.plot(beyond.x_m, beyond.y_m, "x", color=VERMILION, label="out of range")
     if len(reached):
@@ -51,24 +50,28 @@ def draw(stations: pd.DataFrame, networks: pd.DataFrame, building: Building | No
         ring: dict[str, Any] = {"color": INK, "markersize": size_pt, "fillstyle": "none", "zorder": 2.5}
         keys += axes.plot(short.x_m, short.y_m, "s", label="not satisfied", **ring)
     axes.set(xlabel="x (m)", ylabel="y (m)")
-    places_m = pd.concat([placed, networks])[["x_m", "y_m"]]
-    (x_m, y_m), spans_m = (places_m.min() + places_m.max()) / 2, places_m.max() - places_m.min()
-    reach_m = 0.58 * (max(spans_m.x_m / _ASPECT, spans_m.y_m) or 10)
-    axes.set(xlim=(x_m - _ASPECT * reach_m, x_m + _ASPECT * reach_m), ylim=(y_m - reach_m, y_m + reach_m))
-    axes.set_aspect("equal")
-    if building:
-        draw_building(axes, building)
-        fig.set_figheight(min(_FRAME_IN + _PLAN_IN * axes.get_data_ratio(), _TALLEST_IN))
+    frame(axes, building)
+    shape = axes.dataLim.height / (axes.dataLim.width or 1)
+    steepest = _STEEPEST * (building.floors if building else 1)
+    fig.set_figheight(min(_FRAME_IN + _PLAN_IN * np.clip(shape, _FLATTEST, steepest), _TALLEST_IN))
     keys_above(fig, keys, 4 if len(keys) == 4 else 3, columnspacing=1)
     return fig
 
 
-def unfolded_y_m(building: Building, y_m: Any, z_m: Any) -> Any:
-    return y_m + floor_of(building, np.asarray(z_m)) * _FLOOR_PITCH * building.depth_m
+def unfolded(places: pd.DataFrame, building: Building | None) -> pd.DataFrame:
+    """With each floor moved along y to its own part of the map."""
+    if building is None:
+        return places
+    floors = floor_of(building, places.z_m.to_numpy())
+    return places.assign(y_m=places.y_m + floors * _FLOOR_PITCH * building.depth_m)
 
 
-def draw_building(axes: Axes, building: Building) -> None:
-    """Its walls, on every floor, and axes that fit them."""
+def frame(axes: Axes, building: Building | None) -> None:
+    """Makes a metre as long in x as in y, and draws the walls on every floor."""
+    axes.set_aspect("equal", adjustable="datalim")
+    axes.margins(0.06 if building else 0.15)
+    if building is None:
+        return
     width_m, depth_m = building.width_m, building.depth_m
     walls = [
         *(((x_m, 0), (x_m, depth_m)) for x_m in np.linspace(0, width_m, building.rooms[0] + 1)),
@@ -78,10 +81,8 @@ def draw_building(axes: Axes, building: Building) -> None:
     starts_m = np.arange(building.floors) * _FLOOR_PITCH * depth_m
     for start_m in starts_m:
         floor_walls = list(np.add(walls, (0, start_m)))
-        axes.add_collection(LineCollection(floor_walls, colors=GREY, linewidths=1.4, zorder=0.8))
-    top_m = starts_m[-1] + depth_m
-    margin_m = 0.04 * max(width_m, top_m)
-    axes.set(xlim=(-margin_m, width_m + margin_m), ylim=(-margin_m, top_m + margin_m))
+        axes.add_collection(LineCollection(floor_walls, colors=GREY, linewidths=1.1, zorder=0.8))
+    axes.autoscale_view()
     axes.grid(False)
     if building.floors > 1:
         axes.set_yticks(starts_m + depth_m / 2, [f"floor {floor + 1}" for floor in range(building.floors)])
@@ -95,10 +96,10 @@ def _draw_networks(
     homes = networks.set_index("network").loc[stations.network]
     links = np.stack([homes[["x_m", "y_m"]], stations[["x_m", "y_m"]]], axis=1)
     axes.add_collection(LineCollection(list(links), colors=GREY, linewidths=0.6, alpha=0.6, zorder=0.9))
-    if len(networks) <= _MOST_NAMED:
+    if len(networks) <= MOST_NAMED:
         # From the stations, which over several seeds are those of one deployment.
         mbps = networks.network.map(stations.groupby("network").throughput_mbps.sum()).fillna(0)
-        _name(axes, networks.network + mbps.map(": {:.1f}".format), networks)
+        name(axes, networks.network + mbps.map(": {:.1f}".format), networks, pd.concat([networks, stations]))
     keys = []
     for channel, colour in channels.items():
         own = networks[networks.channel == channel]
@@ -107,11 +108,14 @@ def _draw_networks(
     return keys
 
 
-def _name(axes: Axes, names: pd.Series, places: pd.DataFrame) -> None:
-    plate = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5}
-    for name, x_m, y_m in zip(names, places.x_m, places.y_m, strict=True):
-        text = abridged(name, 24)
-        axes.annotate(text, (x_m, y_m), (0, 9), textcoords="offset points", ha="center", size=8, bbox=plate)
+def name(axes: Axes, texts: pd.Series, places: pd.DataFrame, marks: pd.DataFrame) -> None:
+    """Writes each text above or below its place: on the side away from the nearest of the other `marks`."""
+    plate = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 0.5}
+    look: dict[str, Any] = {"textcoords": "offset points", "ha": "center", "size": 8, "bbox": plate}
+    for text, x_m, y_m in zip(texts, places.x_m, places.y_m, strict=True):
+        right_m, up_m = marks.x_m.to_numpy() - x_m, marks.y_m.to_numpy() - y_m
+        nearest = np.argsort(np.hypot(right_m, up_m))[1]  # the first is the place itself
+        axes.annotate(abridged(text, 24), (x_m, y_m), (0, -14 if up_m[nearest] > 0 else 8), **look)
 
 
 def _largest_pt2(stations: pd.DataFrame) -> float:

@@ -1,5 +1,7 @@
-"""A run step by step: the stations, their window, the throughput, the rate and the delay."""
+"""A run step by step: the stations, their window, the throughput, the rate and the delays."""
 
+from collections.abc import Callable
+from functools import partial
 from math import ceil
 from typing import Any
 
@@ -9,8 +11,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from dcfsim.core import Floats
+from dcfsim.report import style
 from dcfsim.report.page import Chart
-from dcfsim.report.style import BLUE, CATEGORY_COLOURS, GREEN, GREY, INK, ORANGE, VERMILION, abridged, figure
+from dcfsim.report.style import BLUE, GREEN, GREY, INK, ORANGE, VERMILION, abridged, figure, heading
 from dcfsim.report.summary import learner
 
 MAX_POINTS = 2_000  # more than a figure has pixels across
@@ -20,14 +23,18 @@ MOST_NAMED_WINDOWS = MOST_NAMED_CHANNELS = 6
 def chart(steps: pd.DataFrame, rates_vary: bool = False) -> Chart:
     points, edges_s, note = thinned(steps)
     lows, highs = _windows(points)
+    panels: dict[str, Callable[[Axes, pd.DataFrame, Floats], None]]
     panels = {"stations": _draw_stations, "window": _draw_windows, "throughput": _draw_throughput}
+    usual = set(panels)
     if rates_vary:
-        panels["rate"] = _draw_rate
-        note += "The rate is the mean of the DATA frames sent. "
+        panels["rate"] = partial(_draw_series, "Rate (Mb/s)", "_mbps", {"mean_rate": INK})
+        note += "The rate is the mean of all DATA frames, whoever sent them. "
     if points["mean_delay_ms"].notna().any():
-        panels["delay"] = _draw_delay
-    # What never changes makes room for the rate, the delay, or the figures by network.
-    if rates_vary or "delay" in panels or "neighbour_share" in points:
+        panels["delay"] = partial(_draw_series, "Delay (ms)", "_delay_ms", {"p95": VERMILION, "mean": BLUE})
+    if "mean_rtt_ms" in points:
+        panels["round trip"] = partial(_draw_series, "TCP round trip (ms)", "_ms", {"mean_rtt": INK})
+    # What never changes makes room for those panels, or for the figures by network.
+    if set(panels) != usual or "neighbour_share" in points:
         if points["stations"].nunique() == 1:
             del panels["stations"]
         if (lows.nunique() <= 1).all():
@@ -48,7 +55,7 @@ def chart(steps: pd.DataFrame, rates_vary: bool = False) -> Chart:
     title = " and ".join(", ".join(panels).rsplit(", ", 1)).capitalize()
     if network:
         title += f" of {network}"
-        rows[0].set_title(abridged(network, 60), loc="left", fontsize=10)
+        heading(rows[0], network)
     return Chart(title, fig, note, name="steps")
 
 
@@ -79,19 +86,11 @@ def _draw_channel(axes: Axes, points: pd.DataFrame, edges_s: Floats) -> None:
 
 
 def _draw_throughput(axes: Axes, points: pd.DataFrame, edges_s: Floats) -> None:
-    categories = {name: colour for name, colour in CATEGORY_COLOURS.items() if f"{name}_mbps" in points}
+    categories = {name: colour for name, colour in style.CATEGORY_COLOURS.items() if f"{name}_mbps" in points}
     colours = {"offered": GREY, "throughput": INK if categories else BLUE}
     two_way = "uplink_mbps" in points and points["uplink_mbps"].any()
     colours |= categories or ({"uplink": GREEN, "downlink": ORANGE} if two_way else {})
-    _draw_series(axes, points, edges_s, "_mbps", colours, "Throughput (Mb/s)")
-
-
-def _draw_rate(axes: Axes, points: pd.DataFrame, edges_s: Floats) -> None:
-    _draw_series(axes, points, edges_s, "_mbps", {"mean_rate": INK}, "Rate (Mb/s)")
-
-
-def _draw_delay(axes: Axes, points: pd.DataFrame, edges_s: Floats) -> None:
-    _draw_series(axes, points, edges_s, "_delay_ms", {"p95": VERMILION, "mean": BLUE}, "Delay (ms)")
+    _draw_series("Throughput (Mb/s)", "_mbps", colours, axes, points, edges_s)
 
 
 def _draw_windows(axes: Axes, points: pd.DataFrame, edges_s: Floats) -> None:
@@ -118,7 +117,7 @@ def _draw_windows(axes: Axes, points: pd.DataFrame, edges_s: Floats) -> None:
 
 
 def _draw_series(
-    axes: Axes, points: pd.DataFrame, edges_s: Floats, suffix: str, colours: dict[str, str], quantity: str
+    quantity: str, suffix: str, colours: dict[str, str], axes: Axes, points: pd.DataFrame, edges_s: Floats
 ) -> None:
     drawn = [name for name in colours if name + suffix in points and points[name + suffix].notna().any()]
     for name in drawn:

@@ -148,7 +148,7 @@ class Shown(ABC):
         return self.page().html(whole=False)
 
 
-class ShownFrame(pd.DataFrame):
+class ShownFrame(Shown, pd.DataFrame):
     """A result that is a DataFrame and has a page. Whatever is derived from it is a plain DataFrame."""
 
     _metadata: ClassVar = ["_describe"]
@@ -171,9 +171,6 @@ class ShownFrame(pd.DataFrame):
     def plot(self) -> Any:
         """`plot()` or `plot(index)` is a figure of the page. Any other use is pandas' own."""
         return _Plot(self)
-
-    def _repr_html_(self) -> str:
-        return self.page().html(whole=False)
 
 
 class _Plot:

@@ -9,14 +9,14 @@ import pandas as pd
 from dcfsim.actions import RADIO_KEYS
 from dcfsim.report import compare_plans, curves, learning, map, over_time, service
 from dcfsim.report.page import Block, Chart, Listing, Sheet
-from dcfsim.report.summary import summary_table, who_table
+from dcfsim.report.summary import is_by_network, summary_table, who_table
 from dcfsim.scenario.schema import Scenario
 from dcfsim_trees.data.satisfaction import THRESHOLD
 
 MOST_OPEN_ROWS = 12
 STEADY_RATE_SHARE = 0.05  # a station whose mean rate is this close to its last has kept it
 STATION_COLUMNS = (
-    *("station", "group", "rate_mbps", "mean_rate_mbps", "rx_power_dbm"),
+    *("station", "group", "network", "rate_mbps", "mean_rate_mbps", "rx_power_dbm"),
     *("throughput_mbps", "uplink_mbps", "downlink_mbps", "airtime_share"),
     *("served_share", "drop_rate", "collision_probability", "mean_delay_ms", "p95_delay_ms"),
     *("mean_access_delay_ms", "mean_rtt_ms", "tcp_timeouts"),
@@ -53,23 +53,26 @@ def blocks(
         shown.append(Chart("Map", map.draw(stations, networks, scenario.building), note))
     shown.append(Sheet("Summary", summary_table(summary)))
     if len(stations):
-        columns = stations.filter(items=STATION_COLUMNS).dropna(axis="columns", how="all")
-        if not rates_vary:
-            columns = columns.drop(columns="mean_rate_mbps", errors="ignore")
-        if senders["mean_rate_mbps"].round().nunique() < 2 and scenario.access_point.scheduler != "airtime":
-            columns = columns.drop(columns="airtime_share", errors="ignore")  # it would follow throughput
-        shown.append(Sheet("Stations", columns, folded=len(stations) > MOST_OPEN_ROWS))
+        rates_differ = senders["mean_rate_mbps"].round().nunique() > 1
+        two_way = flows["direction"].nunique() > 1
+        # Elsewhere these would only repeat another column.
+        tells = {
+            "network": len(networks) > 1,
+            "mean_rate_mbps": rates_vary,
+            "uplink_mbps": two_way,
+            "downlink_mbps": two_way,
+            "airtime_share": rates_differ or scenario.access_point.scheduler == "airtime",
+        }
+        table = stations.filter([name for name in STATION_COLUMNS if tells.get(name, True)])
+        shown.append(Sheet("Stations", table.dropna(axis=1, how="all"), folded=len(table) > MOST_OPEN_ROWS))
     return [*shown, Listing("scenario.toml", scenario_toml, folded=True)]
 
 
 def _choices(steps: pd.DataFrame, networks: list[str]) -> list[Block]:
-    """Each network's settings over time, if any of them changes or several networks bond."""
-    chosen = steps.filter(regex=rf"^({'|'.join(RADIO_KEYS)})(\[|$)").select_dtypes("number")
-    if not (chosen.nunique() > 1).any() and f"width_mhz[{networks[0]}]" not in chosen:
-        return []
-    end = chosen.tail(1).assign(time_s=steps.attrs["dcfsim"]["duration_s"])
-    trace = pd.concat([chosen.assign(time_s=steps["time_s"]), end])
-    return compare_plans.blocks({"": trace}, dict.fromkeys(networks), "")
+    """The networks' radio settings over time."""
+    trace = steps.filter(regex=rf"^(time_s|{'|'.join(RADIO_KEYS)})(\[|$)").select_dtypes("number")
+    end = trace.tail(1).assign(time_s=steps.attrs["dcfsim"]["duration_s"])
+    return compare_plans.blocks({"": pd.concat([trace, end])}, dict.fromkeys(networks), "")
 
 
 def _who_got_what(groups: pd.DataFrame, flows: pd.DataFrame, networks: pd.DataFrame) -> Iterator[Sheet]:
@@ -78,10 +81,12 @@ def _who_got_what(groups: pd.DataFrame, flows: pd.DataFrame, networks: pd.DataFr
     note = _LOADED_NOTE if loaded.any() else ""
     if not loaded.all():
         note += "Access is the mean time from the head of the queue to the ACK."
-    above = len(networks) if len(networks) > 1 else 0
-    for title, table in (("Networks", networks), ("Groups", groups), ("Flows", flows)):
-        if len(table) > 1 if table is networks else len(table) and len(table) != above:
-            marked = list(table["unsatisfied_stations"] > 0)
-            folded = len(table) > MOST_OPEN_ROWS and table is not networks and bool(above)
-            yield Sheet(title, who_table(table, brief=False), note, folded, labels=1, marked=marked)
-            note, above = "", len(table)
+    tables = {"Networks": networks} if len(networks) > 1 else {}
+    if len(groups) and not is_by_network(groups, networks):
+        tables["Groups"] = groups
+    if len(flows) > len(groups):
+        tables["Flows"] = flows
+    for place, (title, table) in enumerate(tables.items()):
+        marked, folded = list(table["unsatisfied_stations"] > 0), place > 0 and len(table) > MOST_OPEN_ROWS
+        yield Sheet(title, who_table(table, brief=False), note, folded, labels=1, marked=marked)
+        note = ""

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from dcfsim.report.page import Chart
 from dcfsim.report.style import BLUE, INK, VERMILION, abridged, figure, legend
-from dcfsim.report.summary import names
+from dcfsim.report.summary import names, rivals
 
 MOST_BARS = 30
 LOG_SPAN = 20  # delays that differ by more than this factor get a logarithmic axis
@@ -19,9 +19,7 @@ _DELAY_NOTE = "Delay runs from the median to the 99th percentile, and a dot is i
 def charts(flows: pd.DataFrame, networks: pd.DataFrame) -> list[Chart]:
     """Of too many rows, those that fared worst are drawn."""
     shown = []
-    for what, table in (("network", networks), ("flow", flows)):
-        if len(table) < 2 or (table is flows and len(flows) == len(networks)):
-            continue
+    for what, table in rivals(flows, networks).items():
         table = table.assign(name=names(table))
         note = _DELAY_NOTE if table["p50_delay_ms"].notna().any() else ""
         if len(table) > MOST_BARS:

@@ -3,19 +3,21 @@
 import io
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import cycle
 from math import ceil
 from textwrap import fill
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.text import Text
-from matplotlib.ticker import FuncFormatter, LogFormatter, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogFormatter
+from numpy.typing import ArrayLike
 
 # Okabe and Ito's palette, which stays distinct under the common forms of colour blindness.
 BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
@@ -25,6 +27,7 @@ MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
 DASHES = ("-", "--", ":", "-.")
 COLOUR_MAP = "cividis"
 LEGEND_COLUMNS = 4
+LOG_SKEW = 6  # an axis is logarithmic if its top is so many times its median
 CATEGORY_COLOURS = {"voice": PURPLE, "video": "#882255", "best_effort": BLUE, "background": "#8C510A"}
 
 # Paul Tol's muted palette adds to that one, so that each built-in agent has a colour of its own.
@@ -94,6 +97,29 @@ def grid(count: int, margin_in: float, row_in: float, **subplots: Any) -> tuple[
     return fig, panels[:count]
 
 
+def stacked(titles: Sequence[str], row_in: float, quantity: str = "") -> tuple[Figure, list[Axes]]:
+    """A panel under each title, one above another over the same time."""
+    fig, panels = figure(len(titles), height_in=1.1 + row_in * len(titles), sharex=True)
+    for axes, title in zip(panels, titles, strict=True):
+        heading(axes, title)
+    panels[-1].set_xlabel("Time (s)")
+    fig.supylabel(quantity, fontsize=10)
+    return fig, panels
+
+
+def heading(axes: Axes, text: str, letters: int = 60) -> None:
+    axes.set_title(fill(text, letters), loc="left", fontsize=10)
+
+
+def scale_to(axes: Axes, swept: ArrayLike) -> None:
+    """Suits the x axis to the values of a swept key."""
+    values = np.unique(swept)
+    if values[0] > 0 and values[-1] > LOG_SKEW * np.median(values):
+        axes.set_xscale("log")
+    else:
+        axes.locator_params(axis="x", integer=values.dtype.kind in "iu")
+
+
 def agent_styles(names: Iterable[str]) -> dict[str, dict[str, Any]]:
     """The `color` and `marker` of each agent on a page. A built-in agent has the same on every page.
 
@@ -131,6 +157,7 @@ def keys_above(fig: FigureBase, keys: list[Any], columns: int = LEGEND_COLUMNS, 
 
 def abridged(name: str, letters: int) -> str:
     """Cut in the middle, since names that begin alike differ at their ends."""
+    name = " ".join(name.split())
     return name if len(name) <= letters else f"{name[: letters // 3]}…{name[letters // 3 + 1 - letters :]}"
 
 
@@ -145,9 +172,8 @@ def svg(fig: Figure) -> bytes:
 def _plain_log_labels(axis: Axis) -> None:
     """Matplotlib labels a logarithmic axis in mathtext, which is switched off."""
     if isinstance(axis.get_major_formatter(), LogFormatter):
-        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    if isinstance(axis.get_minor_formatter(), LogFormatter):
         low, high = sorted(axis.get_view_interval())
-        few_decades = axis.get_scale() == "log" and high < 100 * low
-        twos_and_fives = FuncFormatter(lambda value, _: f"{value:g}" if f"{value:e}"[0] in "25" else "")
-        axis.set_minor_formatter(twos_and_fives if few_decades else NullFormatter())
+        # The shorter the axis, the more of the ticks between the powers of ten have a label.
+        digits = "" if low <= 0 or high > 100 * low else "25" if high > 5 * low else "123456789"
+        axis.set_major_formatter("{x:g}")
+        axis.set_minor_formatter(FuncFormatter(lambda x, _: f"{x:g}" if f"{x:e}"[0] in digits else ""))

@@ -10,6 +10,7 @@ from dcfsim.core import Category
 from dcfsim_trees.text import counted, rounded
 
 MOST_NAMED = 3  # in the verdict
+MOST_BRIEF_ROWS = 20
 
 _LINES = {
     "Throughput": "{throughput_mbps:.2f} Mb/s",
@@ -23,7 +24,7 @@ _LINES = {
     "Within the deadline": "{on_time_share:.1%}",
     "Fairness of load served": "{demand_fairness:.3f}",
     "Jain fairness": "{jain_fairness:.3f}",
-    "Collision probability": "{collision_probability:.3f}",
+    "Collision probability": "{collision_probability:.3f}, the share of attempts that failed for any cause",
     "Packets per frame": "{packets_per_frame:.1f}",
     "Mean delay": "{mean_delay_ms:.3f} ms, of which {mean_queueing_delay_ms:.3f} in the queue",
     "Delay percentiles": "{p50_delay_ms:.3f} (50th), {p95_delay_ms:.3f} (95th), {p99_delay_ms:.3f} (99th) ms",
@@ -39,10 +40,12 @@ _LINES = {
     "Offered out of range": "{no_link_drops:,.0f} packets",
 }
 # A line or column is left out where it has only its usual value.
-_USUAL = {"hidden_losses": 0, "lifetime_drops": 0, "no_link_drops": 0, "packets_per_frame": 1}
-_LABELS = ("group", "access_category", "direction")
+_USUAL = {"hidden_losses": 0, "lifetime_drops": 0, "no_link_drops": 0, "packets_per_frame": 1, "stations": 1}
 _HEADINGS = {
     "channel": ("channel", "g"),
+    "width_mhz": ("MHz", "g"),
+    "mean_width_mhz": ("mean MHz", ".0f"),
+    "obss_pd_dbm": ("OBSS-PD dBm", "g"),
     "unsatisfied_stations": ("not satisfied", "g"),
     "throughput_mbps": ("Mb/s", ".2f"),
     "offered_mbps": ("offered", ".2f"),
@@ -58,15 +61,8 @@ _HEADINGS = {
     "packets_per_frame": ("packets a frame", ".1f"),
     "stations": ("stations", "g"),
 }
-_BRIEF = (
-    "unsatisfied_stations",
-    "throughput_mbps",
-    "offered_mbps",
-    "p95_delay_ms",
-    "mean_rtt_ms",
-    "on_time_share",
-    "drop_rate",
-)
+_ONLY_WHERE_ROWS_DIFFER = ("width_mhz", "mean_width_mhz", "mean_rate_mbps")
+_NOT_BRIEF = ("channel", "delay ms", "p99 ms", "access ms", "attempts failed", "mean rate", "packets a frame")
 
 
 class _Estimate(NamedTuple):
@@ -108,32 +104,53 @@ def who_table(table: pd.DataFrame, brief: bool = True) -> pd.DataFrame:
     """The main columns of a run's groups, flows or networks, as text. A `brief` one fits a terminal."""
     loaded = table["served_share"].notna()
     table = table.assign(unsatisfied_stations=table["unsatisfied_stations"].where(loaded))
-    shown = [name for name in _HEADINGS if name in table and any(_tells(name, each) for each in table[name])]
     if loaded.all():
-        shown = [name for name in shown if name != "mean_access_delay_ms"]
-    if "mean_rate_mbps" in shown and table["mean_rate_mbps"].round().nunique() < 2:
-        shown.remove("mean_rate_mbps")
-    if brief and loaded.any():
-        shown = [name for name in shown if name in _BRIEF]
+        table = table.drop(columns="mean_access_delay_ms")
     rows = table.to_dict("records")
     columns = {"flow" if "direction" in table else str(table.columns[0]): names(table)}
-    for name in shown:
-        heading, form = _HEADINGS[name]
-        columns[heading] = [format(_Estimate.of(row, name), form) for row in rows]
+    for name, (heading, form) in _HEADINGS.items():
+        if name not in table or not any(_tells(name, value) for value in table[name]):
+            continue
+        is_alike = name in _ONLY_WHERE_ROWS_DIFFER and table[name].round().nunique() < 2
+        if not is_alike and not (brief and loaded.any() and heading in _NOT_BRIEF):
+            columns[heading] = [format(_Estimate.of(row, name), form) for row in rows]
     if "offered" in columns:
         columns["offered"] = [text.replace("–", "saturated") for text in columns["offered"]]
     return pd.DataFrame(columns)
+
+
+def in_brief(summary: Mapping[str, Any], flows: pd.DataFrame, networks: pd.DataFrame) -> list[Any]:
+    """The tables that a terminal shows of a run, with a remark after any that is cut short."""
+    parts: list[Any] = []
+    for table in rivals(flows, networks).values():
+        parts.append(who_table(table.head(MOST_BRIEF_ROWS)))
+        if len(table) > MOST_BRIEF_ROWS:
+            parts.append(f"The report has {len(table) - MOST_BRIEF_ROWS:,} more.")
+    return [*parts, summary_table(summary)]
+
+
+def rivals(flows: pd.DataFrame, networks: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Those of the two tables that have rows to set against each other, by what a row is."""
+    tables = {"network": networks} if is_by_network(flows, networks) else {"network": networks, "flow": flows}
+    return {what: table for what, table in tables.items() if len(table) > 1}
+
+
+def is_by_network(table: pd.DataFrame, networks: pd.DataFrame) -> bool:
+    """Whether it has one row for each of several networks, and so only repeats their table."""
+    return len(networks) > 1 and sorted(table.get("network", [])) == sorted(networks["network"])
 
 
 def names(table: pd.DataFrame) -> list[str]:
     """A row's name. A category or direction that all rows share is left out."""
     if "group" not in table:
         return list(table["network"])
-    parts = [table["group"]]
-    parts += [
-        table[key].str.replace("_", " ") for key in _LABELS[1:] if key in table and table[key].nunique() > 1
-    ]
-    return [", ".join(words) for words in zip(*parts, strict=True)]
+    named = table["group"].astype(str)
+    if "network" in table and len(table) > 1 and table["network"].is_unique:
+        named += " in " + table["network"]
+    for key in ("access_category", "direction"):
+        if key in table and table[key].nunique() > 1:
+            named += ", " + table[key].str.replace("_", " ")
+    return list(named)
 
 
 def learner(steps: pd.DataFrame) -> str | None:
@@ -152,6 +169,8 @@ def shortfalls(flows: pd.DataFrame) -> list[tuple[str, str]]:
         share = f"{row['served_share']:.0%} of the load served"
         if row["worst"] < row["served_share"]:
             share = f"{row['worst']:.0%} of the packets on time"
+        if row["unsatisfied_stations"] < row["stations"]:
+            share += " in all"
         found.append((row["name"], f"{round(row['unsatisfied_stations'], 1):g} of {stations}, {share}"))
     return found
 

@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from dcfsim.report.style import BLUE, COLOUR_MAP, GREEN, GREY, INK, VERMILION, figure, legend
-from dcfsim.report.tree_diagram import shorten
+from dcfsim.report.page import Chart
+from dcfsim.report.style import BLUE, COLOUR_MAP, GREEN, GREY, INK, VERMILION, abridged, figure, legend
 from dcfsim_trees import PolicyTraining, Training, Tree
 
 MOST_BARS = 20
@@ -14,16 +14,16 @@ CURVE_NAMES = {"training": "training rows", "test": "test rows", "cross_validati
 MANY_SIZES, MOST_NAMED_LEAVES, SHALLOW_DEPTH = 30, 12, 4
 
 
-def importances(tree: Tree) -> Figure:
-    shares = 100 * tree.importances().head(MOST_BARS)
+def importances(tree: Tree) -> Chart:
+    shares = 100 * tree.importances().head(np.clip(len(tree.used), 1, MOST_BARS))
     fig, (axes,) = figure(height_in=0.8 + 0.26 * len(shares))
     bars = axes.barh(range(len(shares)), shares, color=BLUE)
     axes.bar_label(bars, fmt="%.1f", padding=3, size=9)
-    axes.set_yticks(range(len(shares)), [shorten(name, 30) for name in shares.index])
+    axes.set_yticks(range(len(shares)), [abridged(name, 30) for name in shares.index])
     axes.set(xlabel="Share of what the splits gained (%)", xlim=(0, 1.12 * max(shares.max(), 1)))
     axes.invert_yaxis()
     axes.grid(axis="y", visible=False)
-    return fig
+    return Chart("Feature importance", fig, "Unused features are left out.", name="importance")
 
 
 def error_by_size(training: Training) -> Figure:
@@ -48,7 +48,7 @@ def error_by_size(training: Training) -> Figure:
 
 
 def _rmse_label(tree: Tree) -> str:
-    return "RMSE (Mb/s)" if tree.target.endswith("_mbps") else f"RMSE of {shorten(tree.target, 25)}"
+    return "RMSE (Mb/s)" if tree.target.endswith("_mbps") else f"RMSE of {abridged(tree.target, 25)}"
 
 
 def fit_by_depth(training: Training) -> Figure:
@@ -69,11 +69,11 @@ def fit_by_depth(training: Training) -> Figure:
         axes.plot(grid, whole, "-", c=VERMILION, lw=1.1, label=f"depth {deepest}: this tree")
         for depth, colour, dashes in zip(shallow[::-1], (GREEN, BLUE), ("-", "--"), strict=False):
             axes.plot(grid, tree.evaluate(grid[None], depth), dashes, c=colour, lw=2, label=f"depth {depth}")
-    axes.set(xlabel=shorten(tree.features[0].name), ylabel=shorten(tree.target, 35))
+    axes.set(xlabel=abridged(tree.features[0].name, 60), ylabel=abridged(tree.target, 35))
     if categories and len(categories) <= MOST_BARS:
-        axes.set_xticks(range(len(categories)), [shorten(name, 12) for name in categories], rotation=45)
+        axes.set_xticks(range(len(categories)), [abridged(name, 12) for name in categories], rotation=45)
     if 0 < len(tree.classes) <= MOST_BARS:
-        axes.set_yticks(range(len(tree.classes)), [shorten(str(name), 15) for name in tree.classes])
+        axes.set_yticks(range(len(tree.classes)), [abridged(str(name), 15) for name in tree.classes])
     legend(axes)
     return fig
 

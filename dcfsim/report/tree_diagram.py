@@ -7,13 +7,13 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from dcfsim.report.style import BLUE, COLOURS, GREY, INK, WIDTH_IN, figure
+from dcfsim.report.style import BLUE, COLOURS, GREY, INK, WIDTH_IN, abridged, figure
 from dcfsim_trees import Tree
 from dcfsim_trees.text import counted, leaves, prediction, question
 
 MOST_LABELLED_SPLITS = 15
 LETTER_IN, LINE_IN, GAP_IN, EDGE_IN = 0.072, 0.15, 0.2, 0.52
-LINE_LETTERS, MOST_LETTERS = 18, 60
+LINE_LETTERS, MOST_LETTERS = 24, 72
 # Branches that fall on the same one of so many columns are drawn once.
 COLUMNS = 500
 MOST_DOTS = 3000
@@ -115,12 +115,12 @@ def outline(tree: Tree) -> Figure:
 def _label(tree: Tree, node: int, split: int) -> str:
     if split < 0:
         text = ("CW " if tree.kind == "policy" else "") + prediction(tree, node).replace(" * ", " × ")
-        return "\n".join(textwrap.wrap(shorten(text), 14)) or " "
+        return "\n".join(textwrap.wrap(abridged(text, MOST_LETTERS), 14)) or " "
     feature = tree.features[tree.splits.feature[split]]
-    feature = feature._replace(name=shorten(feature.name, 2 * LINE_LETTERS))
+    feature = feature._replace(name=abridged(feature.name, LINE_LETTERS))
     asked = question(feature, float(tree.splits.threshold[split]), bool(tree.splits.missing_left[split]))
-    asked = shorten(asked, MOST_LETTERS + LINE_LETTERS).replace(" <= ", "\n≤ ")
-    return "\n".join(piece for line in asked.split("\n") for piece in textwrap.wrap(line, LINE_LETTERS))
+    lines = abridged(asked, MOST_LETTERS).replace(" <= ", "\n≤ ").split("\n")
+    return "\n".join(textwrap.fill(line, LINE_LETTERS) for line in lines)
 
 
 def _fills(tree: Tree, nodes: NDArray[np.intp], strength: float) -> NDArray[np.float64]:
@@ -131,8 +131,3 @@ def _fills(tree: Tree, nodes: NDArray[np.intp], strength: float) -> NDArray[np.f
         return np.asarray(1 - strength * (1 - colours))
     rank = np.sort(values).searchsorted(values) / len(values)
     return np.asarray(1 - strength * (0.2 + 0.8 * rank[:, None]) * (1 - to_rgba_array(BLUE)))
-
-
-def shorten(text: str, letters: int = MOST_LETTERS) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= letters else text[: letters - 1] + "…"

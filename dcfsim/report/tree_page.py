@@ -30,7 +30,7 @@ def tree_page(training: Training, explained: Sequence[Explanation], command: str
         cut = "A shallower fit is this tree, cut off at that depth."
         blocks.append(Chart("The fit", tree_charts.fit_by_depth(training), cut, name="fit"))
     blocks += [
-        Chart("Feature importance", tree_charts.importances(tree), name="importance"),
+        tree_charts.importances(tree),
         Chart("Error against size", tree_charts.error_by_size(training), overfitting, name="error"),
         *(Sheet(f"The choice at node {e.node}", e.candidates, e.headline()) for e in explained),
         Listing("Rules", rules(tree, MOST_RULES)),
@@ -47,7 +47,7 @@ def policy_page(policy: PolicyTraining, checks: pd.DataFrame, exports: dict[str,
     blocks: list[Block] = [*_diagrams(tree)]
     blocks.append(Chart("What each window earns in each leaf", rewards, untried, name="rewards"))
     if len(tree.features) > 1:
-        blocks.append(Chart("Feature importance", tree_charts.importances(tree), name="importance"))
+        blocks.append(tree_charts.importances(tree))
     guess = " ".join(["Beyond this the policy is a guess.", *policy.notes])
     blocks.append(Sheet("What the logs cover", ranges, guess))
     if len(checks):

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from dcfsim.report.page import Block, Chart, Listing, Sheet, cell
-from dcfsim.report.style import BLUE, FAINT, GREEN, GREY, INK, VERMILION, figure, grid, legend
+from dcfsim.report.style import BLUE, FAINT, GREEN, GREY, INK, VERMILION, figure, grid, legend, scale_to
 
 MOST_PANELS, MOST_TICKS = 6, 8
 LEAST_CURVE_POINTS = {"dcf": 5, "edca": 3}
@@ -21,7 +21,6 @@ _LOOKS: dict[str, dict[str, Any]] = {
     "bianchi": {"label": "Bianchi", "color": VERMILION, "marker": "^", "linestyle": "--"},
     "ns3": {"label": "ns-3", "color": GREEN, "marker": "o", "markersize": 8, "fillstyle": "none"},
 }
-LOG_SKEW = 8  # an axis is logarithmic if its top is so many times its median
 
 
 def blocks(frame: pd.DataFrame, about: Mapping[str, Any], table: Sheet) -> list[Block]:
@@ -69,8 +68,7 @@ def _curves(frame: pd.DataFrame, along: str, split: str | None) -> Figure:
                 axes.plot(x, part[f"{source}_{THROUGHPUT}"], **look | own)
         y, spread = part[f"packet_{THROUGHPUT}"], part[f"packet_{THROUGHPUT}_ci99"]
         axes.errorbar(x, y, spread, linestyle="", marker="o", markersize=3, color=INK, label="packet engine")
-        if frame[along].min() > 0 and frame[along].median() < frame[along].max() / LOG_SKEW:
-            axes.set_xscale("log")
+        scale_to(axes, frame[along])
         if split:
             axes.set_title(f"{split} = {cell(value)}", fontsize=10)
     panels[0].set_ylim(bottom=0)

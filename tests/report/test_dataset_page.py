@@ -1,7 +1,9 @@
+from math import nan
+
 import pandas as pd
 import pytest
 
-from dcfsim.report.dataset import _curves, _panels
+from dcfsim.report.dataset import _curves, _panels, blocks
 
 T_95_ONE_DEGREE = 12.706  # from a table of Student's t
 
@@ -24,3 +26,14 @@ def test_a_sampled_key_with_many_values_is_put_in_bands():
     load, rts = _panels(frame, ["load", "rts"]).axes
     assert load.lines[0].get_xydata().tolist() == [[x, x] for x in range(1, 30, 3)]
     assert list(rts.lines[0].get_ydata()) == [14.5]
+
+
+@pytest.mark.parametrize(
+    ("offered_mbps", "is_drawn"), [([79.9, 80.1], False), ([40, 80], True), (nan, False)]
+)
+def test_throughput_is_drawn_against_the_load_only_where_that_varies(offered_mbps, is_drawn):
+    frame = pd.DataFrame({"offered_mbps": offered_mbps, "throughput_mbps": [30, 79], "satisfied": False})
+    frame.attrs["dcfsim"] = {
+        key: {} for key in ("swept", "failed", "scenario", "inputs", "derived", "outcomes")
+    }
+    assert ("Delivered against offered" in [block.title for block in blocks(frame, 2)]) == is_drawn

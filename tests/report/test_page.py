@@ -46,6 +46,12 @@ def test_log_axes_have_plain_numbers_and_settings_are_left_alone():
     assert dict(dict.items(mpl.rcParams)) == before
 
 
+def test_a_log_axis_of_less_than_a_decade_has_numbers_too():
+    fig, (axes,) = figure()
+    axes.semilogx([55, 95], [0, 0])
+    assert {"60", "70", "80", "90"} <= set(texts(svg(fig)))
+
+
 def test_a_tables_key_comes_before_its_rows():
     html = Page("", "", [Sheet("", pd.DataFrame({"n": [1]}), "In Mb/s.")]).html()
     assert html.count("In Mb/s.") == 1

@@ -172,3 +172,25 @@ def test_each_step_is_drawn_on_what_the_learning_network_played(agent, changes, 
     assert drawn == result.steps[column].tolist() and len(set(drawn)) > 1
     assert accumulated.lines[0].get_ydata()[-1] == pytest.approx(learner.accumulated_reward)
     assert chart.note.endswith("of net4.")
+
+
+def test_groups_are_left_out_only_where_they_are_the_networks():
+    # Both have two groups and two networks, but calls and laptops stand in either.
+    office = run("enterprise", **{"stations.calls.count": 4, "warmup_s": 0, "duration_s": 0.05})
+    assert {"Networks", "Groups", "Flows"} <= set(blocks(office))
+    assert not {"Groups", "Flows", "Who got what, by flow"} & set(blocks(run("bonding")))
+
+
+def test_a_bonding_page_gives_the_width_that_was_used_and_draws_no_setting_that_stays():
+    result = run("bonding")
+    page = blocks(result)
+    networks = page["Networks"].frame.set_index("network")
+    assert networks["MHz"].tolist() == ["80", "20"]
+    assert 40 <= int(networks.loc["wide", "mean MHz"]) < 80
+    assert "The band" in page and not {"Channels", "Widths"} & set(page)
+    assert result.answer.endswith("for group2 in narrow.")
+
+
+def test_a_tcp_page_draws_the_round_trip_in_place_of_what_never_changes():
+    fig = run("downloads", warmup_s=0, **{"stations.count": 2}).plot()
+    assert [axes.get_ylabel() for axes in fig.axes] == ["Throughput (Mb/s)", "TCP round trip (ms)"]

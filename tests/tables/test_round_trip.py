@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dcfsim
-from dcfsim.cli.apply import apply
+from dcfsim.cli.trees import apply
 from dcfsim.tables import read_table
 
 X_TREE = Path(__file__).parent / "saved" / "x-tree.json"  # 1 up to x = 2.5, and 5 above
