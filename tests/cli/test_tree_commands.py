@@ -86,7 +86,8 @@ def test_bad_input_writes_nothing(run, line, cause):
     assert [path.name for path in Path().iterdir()] == ["steps.csv"]
 
 
-def test_a_policy_from_a_run_plays_as_an_agent(run):
+def test_a_policy_from_a_run_plays_as_an_agent(run, monkeypatch):
+    monkeypatch.setattr("dcfsim.experiments.trees.checks.OTHER_TRAFFIC", {})  # test_checks.py plays those
     churn = {"counts": [2, 50], "probability": 1}
     scenario = {"duration_s": 6, "step_s": 0.05, "stations": [{"rate_mbps": 54, "churn": churn}]}
     scenario["agent"] = {"windows": [15, 255]}

@@ -150,3 +150,16 @@ def test_a_collapse_in_one_case_is_enough_to_keep_the_defaults(crowded_mbps, is_
 
     passed, reason = checks._judge((3, 3), cases, "reward", play)
     assert passed is is_safe and f"{crowded_mbps / 25:.1%} of the defaults'" in reason
+
+
+def test_no_case_is_played_after_the_first_collapse():
+    cases, asked = [dcfsim.load({"stations": [{"count": count}]}) for count in (2, 40)], set()
+
+    def play(scenario, window, measure, seeds):
+        if measure == "reward":
+            return np.full(seeds, 30.0 if window == (3, 3) else 25.0)
+        asked.add(scenario.station_count)
+        return np.full(seeds, 20.0 if window == (3, 3) else 25.0)
+
+    passed, reason = checks._judge((3, 3), cases, "reward", play)
+    assert not passed and "falls to 80.0%" in reason and asked == {2}

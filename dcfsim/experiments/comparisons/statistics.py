@@ -4,11 +4,13 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from dcfsim.core import Floats
 from dcfsim.metrics.intervals import ci95
 from dcfsim.report.page import cell
+from dcfsim_trees.text import counted
 
 MAX_NAMED = 4  # agents in a headline
 
@@ -18,20 +20,19 @@ def summarise(measured: Mapping[str, Floats], names: list[str], shares: bool) ->
 
     Each `_ci95` is half the width of a 95% interval, paired by seed wherever two agents are compared.
     """
-    rewards = measured["accumulated_reward"].T
-    by_name, absent = dict(zip(names, rewards, strict=True)), math.nan * rewards[0]
+    others = dict(measured)
+    rewards = others.pop("accumulated_reward").T
+    by_name, absent = dict(zip(names, rewards, strict=True)), np.full(rewards.shape[1], np.nan)
     oracle, standard = by_name.get("oracle", absent), by_name.get("standard", absent)
-    undefined = math.nan, math.nan
+    ratio = _ratio if shares else lambda above, below: (math.nan, math.nan)
     rows = []
     for number, (name, reward) in enumerate(zip(names, rewards, strict=True)):
-        estimates = {
-            **{key: _mean(each[:, number]) for key, each in measured.items() if key != "accumulated_reward"},
-            "share_of_oracle": _ratio(reward, oracle) if shares else undefined,
-            "regret": _mean(oracle - reward),
-            "gain_over_standard": _ratio(reward - standard, standard) if shares else undefined,
-        }
+        estimates = {key: mean_and_margin(each[:, number]) for key, each in others.items()}
+        estimates["share_of_oracle"] = ratio(reward, oracle)
+        estimates["regret"] = mean_and_margin(oracle - reward)
+        estimates["gain_over_standard"] = ratio(reward - standard, standard)
         if "oracle" not in names:  # deployments differ more than agents do, so some figure must be paired
-            estimates["gain_over_first"] = _ratio(reward - rewards[0], rewards[0]) if shares else undefined
+            estimates["gain_over_first"] = ratio(reward - rewards[0], rewards[0])
         row: dict[str, Any] = {"agent": name}
         for column, estimate in estimates.items():
             row[column], row[f"{column}_ci95"] = estimate
@@ -47,10 +48,10 @@ def headline(runs: pd.DataFrame, listed: list[str], about: Mapping[str, Any], sh
     rewards: dict[str, Floats] = {str(name): by_seed[name].to_numpy() for name in by_seed}
     players = [name for name in listed if name != "oracle"] or listed
     best, *rest = sorted(players, key=lambda name: -rewards[name].mean())
-    seeds, oracle = len(by_seed), rewards.get("oracle", math.nan * rewards[best])
-    standard = rewards.get("standard", math.nan * oracle)
+    seeds, absent = len(by_seed), np.full(len(by_seed), np.nan)
+    oracle, standard = rewards.get("oracle", absent), rewards.get("standard", absent)
     shares = shares and bool(oracle.sum())
-    over = "1 seed" if seeds == 1 else f"{seeds} seeds"
+    over = counted(seeds, "seed")
     opening = f"Over {over} and all of the sweep, " if about["swept"] else f"Over {over}, "
     if about.get("learner"):
         opening += f"as the agent of {about['learner']}, "
@@ -84,7 +85,7 @@ def headline(runs: pd.DataFrame, listed: list[str], about: Mapping[str, Any], sh
 
 
 def _differ(these: Floats, those: Floats) -> bool:
-    difference, error = _mean(these - those)
+    difference, error = mean_and_margin(these - those)
     return abs(difference) > error
 
 
@@ -92,7 +93,8 @@ def _listed(words: list[str]) -> str:
     return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else words[0]
 
 
-def _mean(values: Floats) -> tuple[float, float]:
+def mean_and_margin(values: Floats) -> tuple[float, float]:
+    """The margin is half the width of the mean's 95% interval."""
     if len(values) == 1:
         return float(values[0]), math.nan
     return float(values.mean()), float(ci95(values.std(ddof=1), len(values)))
@@ -103,4 +105,4 @@ def _ratio(above: Floats, below: Floats) -> tuple[float, float]:
     if not below.sum():
         return math.nan, math.nan
     ratio = float(above.sum() / below.sum())
-    return ratio, _mean(above - ratio * below)[1] / float(below.mean())
+    return ratio, mean_and_margin(above - ratio * below)[1] / float(below.mean())

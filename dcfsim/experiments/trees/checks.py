@@ -4,9 +4,10 @@ A leaf is played with the fewest and with the most stations that the logs have i
 same fresh seeds, so the interval is that of their difference.
 """
 
+import math
 import tomllib
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +15,9 @@ import pandas as pd
 
 from dcfsim.core import Floats
 from dcfsim.errors import InputError
+from dcfsim.experiments.comparisons.statistics import mean_and_margin
 from dcfsim.experiments.runs.run import run
 from dcfsim.experiments.trees.wmm import held_at, on_tcp, saturated
-from dcfsim.metrics.intervals import ci95
 from dcfsim.scenario.loading import load
 from dcfsim.scenario.saving import to_toml
 from dcfsim.scenario.schema import Scenario
@@ -59,17 +60,16 @@ def check_leaves(
     except (InputError, TreeError, tomllib.TOMLDecodeError) as error:
         return dict.fromkeys(leaves(tree), _unplayable(error))
     first_seed = (max(log.scenario.seed for log in logs) + 1_000_003) % 2**62
-    scenarios: dict[str, Scenario] = {}
+    played: dict[tuple[str, int], pd.DataFrame] = {}  # step logs, by scenario and seed
 
-    @cache
-    def log_of(text: str, window: tuple[int, int], seed: int) -> pd.DataFrame:
-        scenario = load(scenarios[text], {"mac.cw_min": window[0], "mac.cw_max": window[1]})
-        return run(scenario, seed=seed).steps
-
-    def play(scenario: Scenario, window: tuple[int, int], measure: str, seeds: int) -> Floats:
-        scenarios[text := to_toml(scenario)] = scenario
-        runs = (log_of(text, window, first_seed + number) for number in range(seeds))
-        return np.array([column(steps, measure).mean() for steps in runs], float)
+    def play(case: Scenario, window: tuple[int, int], measure: str, seeds: int) -> Floats:
+        scenario = load(case, {"mac.cw_min": window[0], "mac.cw_max": window[1]})
+        text, means = to_toml(scenario), []
+        for seed in range(first_seed, first_seed + seeds):
+            if (text, seed) not in played:
+                played[text, seed] = run(scenario, seed=seed).steps
+            means.append(column(played[text, seed], measure).mean())
+        return np.array(means, float)
 
     verdicts = {}
     for done, leaf in enumerate(leaves(tree), 1):
@@ -135,7 +135,7 @@ def _judge(window: tuple[int, int], cases: list[Scenario], reward: str, play: Pl
     ours, theirs = (
         np.array([play(case, w, reward, SEEDS) for case in cases]) for w in (window, STATION_DEFAULT)
     )
-    gain, margin = _interval((ours - theirs).mean(axis=0))
+    gain, margin = mean_and_margin((ours - theirs).mean(axis=0))
     counts = " and ".join(map(str, sorted({case.station_count for case in cases})))
     found = (
         f"With {counts} {'station' if counts == '1' else 'stations'} at the logged load, its {reward} is "
@@ -144,25 +144,23 @@ def _judge(window: tuple[int, int], cases: list[Scenario], reward: str, play: Pl
     if not gain > max(margin, LEAST_GAIN * abs(theirs.mean())):
         return Verdict(False, f"{found}: no clear gain.")
     for case, differences in zip(cases, ours - theirs, strict=True):
-        if sum(_interval(differences)) < 0:
+        if sum(mean_and_margin(differences)) < 0:
             return Verdict(False, f"{found}, but with {case.station_count} it is behind.")
     for traffic, turn in OTHER_TRAFFIC.items():
-        share = min(_share_kept(turn(case), window, play) for case in cases)
-        if share < LEAST_SHARE:
-            return Verdict(False, f"{found}. {traffic}, it falls to {share:.1%} of the defaults' throughput.")
-        found += f". {traffic}, it has {share:.1%} of the defaults' throughput"
+        least = math.inf
+        for case in cases:
+            least = min(least, _share_kept(turn(case), window, play))
+            if least < LEAST_SHARE:
+                loss = f"it falls to {least:.1%} of the defaults' throughput"
+                return Verdict(False, f"{found}. {traffic}, {loss}.")
+        found += f". {traffic}, it has {least:.1%} of the defaults' throughput"
     return Verdict(True, f"{found}.")
 
 
 def _share_kept(case: Scenario, window: tuple[int, int], play: Play) -> float:
     for seeds in range(FEWEST_SEEDS, MOST_SEEDS + 1):
         ours, theirs = (play(case, each, "throughput_mbps", seeds) for each in (window, STATION_DEFAULT))
-        excess, margin = _interval(ours - LEAST_SHARE * theirs)
+        excess, margin = mean_and_margin(ours - LEAST_SHARE * theirs)
         if abs(excess) >= margin:
             break
     return float(ours.mean() / theirs.mean()) if theirs.any() else 1.0
-
-
-def _interval(differences: Floats) -> tuple[float, float]:
-    """The mean, and the half-width of its 95% interval."""
-    return float(differences.mean()), float(ci95(differences.std(ddof=1), len(differences)))
