@@ -14,7 +14,7 @@ import pandas as pd
 from dcfsim.errors import InputError
 from dcfsim.experiments.inputs import Inputs
 from dcfsim.experiments.parallel.executor import Progress, check_workers, map_tasks, rough_cpu_s
-from dcfsim.experiments.runs.replications import check_seeds
+from dcfsim.experiments.runs.replications import checked_seeds
 from dcfsim.experiments.runs.run import run
 from dcfsim.files import Out, check_table_format, result_folder, table_files
 from dcfsim.refusals import as_input_error
@@ -137,7 +137,7 @@ def capacity(
             "vary: give a key that ends in count, load_mbps or downlink_mbps, "
             f"such as stations.count, not {vary!r:.60}."
         )
-    check_seeds(loaded, seeds)
+    seeds = checked_seeds(loaded, seeds)
     check_workers(jobs, None)
     data, is_count = loaded.model_dump(exclude_none=True), name == "count"
     value: float | None = max(_values_replaced(data, override(data, {vary: inf})), default=0) or 1
@@ -152,25 +152,23 @@ def capacity(
 
     inputs, order = Inputs(to_saved(loaded)), list(range(loaded.seed, loaded.seed + seeds))
     carried, too_much = 0.0, inf
-    found: dict[float, Shortfall | None] = {}
+    tried: list[tuple[float, bool, int | None, str | None]] = []
     while value is not None:
-        found[value] = shortfall = _try(loaded, {vary: value}, order, jobs)
-        if shortfall is None:
-            carried = value
+        if shortfall := _try(loaded, {vary: value}, order, jobs):
+            too_much, first = value, shortfall
+            tried.append((value, False, first.seed, first.flow))
+            if first.seed is not None:  # it is the likeliest to fail again
+                order.remove(first.seed)
+                order.insert(0, first.seed)
         else:
-            too_much = value
-            order.sort(key=shortfall.seed.__ne__)
+            carried = value
+            tried.append((value, True, None, None))
         value = _between(carried, too_much, is_count)
         if progress:
-            progress(len(found) / max(USUAL_VALUES, len(found) + 1))
+            progress(len(tried) / max(USUAL_VALUES, len(tried) + 1))
     inputs.check_unchanged()
 
-    trials = pd.DataFrame(
-        (value, short is None, short and short.seed, short and short.flow)
-        for value, short in sorted(found.items(), key=lambda pair: pair[0])
-    ).set_axis([vary, "satisfied", "failing_seed", "failing_flow"], axis="columns")
-    first = found[too_much]
-    assert first
+    trials = pd.DataFrame(sorted(tried), columns=[vary, "satisfied", "failing_seed", "failing_flow"])
     summary = {
         "capacity": carried or 0,
         "key": vary,

@@ -59,13 +59,17 @@ class Inputs:
 
     def _copy_imports(self, module: Path) -> None:
         """The modules beside `module` that it imports, and theirs."""
+        names: list[str] = []
         with suppress(SyntaxError):  # then the run cannot have imported it either
             for node in ast.walk(ast.parse(module.read_bytes())):
-                names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-                for name in [node.module] if isinstance(node, ast.ImportFrom) else names:
-                    if (beside := module.with_name(f"{name}.py")).is_file() and beside not in self._names:
-                        self._copy(beside)
-                        self._copy_imports(beside)
+                if isinstance(node, ast.Import):
+                    names += [alias.name for alias in node.names]
+                elif isinstance(node, ast.ImportFrom) and node.module:
+                    names.append(node.module)
+        for name in names:
+            if (beside := module.with_name(f"{name}.py")).is_file() and beside not in self._names:
+                self._copy(beside)
+                self._copy_imports(beside)
 
     def _copy(self, named: str | Path) -> str:
         path = Path(named).absolute()

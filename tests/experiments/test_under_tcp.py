@@ -8,7 +8,7 @@ import pytest
 
 import dcfsim
 from dcfsim.experiments.best_plan import _is_enumerable
-from dcfsim.experiments.runs.settling import unsettled
+from dcfsim.experiments.runs.result import unsettled
 from dcfsim.report.summary import summary_table, who_table
 
 UP = {"transport": "tcp", "payload_bytes": 1448}

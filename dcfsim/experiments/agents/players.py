@@ -48,9 +48,10 @@ def _members(scenario: Scenario, agent: Agent | None) -> dict[str, Agent | None]
         return {}
     known = scenario.network_names
     if isinstance(agent, Team):
-        for name in set(agent.agents) - set(known):
-            hint = suggest(name, known)
-            raise InputError(f"The team has an agent for the unknown network {name!r}. {hint}")
+        for name in agent.agents:
+            if name not in known:
+                hint = suggest(name, known)
+                raise InputError(f"The team has an agent for the unknown network {name!r}. {hint}")
         uses = Counter(map(id, agent.agents.values()))
         # One object under several networks learns for each by itself.
         return {name: _own(each, uses[id(each)]) for name, each in agent.agents.items()}

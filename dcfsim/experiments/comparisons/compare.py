@@ -85,7 +85,7 @@ def compare(
     first = deployed(points[0][0], seeds[0])
     measures = ["accumulated_reward", "throughput_mbps", "p5_station_mbps"]
     players = [first.network_names[number] for number in steered(first)]
-    learner = players[0] if len(players) == 1 < len(first.network_names) else None
+    learner = players[0] if len(players) == 1 and len(first.network_names) > 1 else None
     if learner or not oracle:
         measures.append("mean_reward")
     if any(len(stand_in(variant).network_tables) > 1 for variant, _ in points):

@@ -91,7 +91,7 @@ class Features:
                 link = Framer(scenario, group, rate_mbps, width_mhz, category=category)
                 exchange = link.full_exchange(round(size_bytes) + header_bytes, scenario.mac.rts)
                 aifsn = scenario.edca_of(category, downlink).aifsn
-                aifs_ns = self._phy.difs_ns + (aifsn - 2) * self._phy.slot_ns
+                aifs_ns = self._phy.difs_ns + (aifsn - 2) * self._phy.slot_ns  # DIFS is an AIFSN of 2
                 payload_bytes += share * size_bytes
                 airtime_ns += share * (exchange.success_ns + aifs_ns) / exchange.packets
                 frames += share / exchange.packets
@@ -110,8 +110,10 @@ def _traffic(
         return 0.0, [(1.0, group.payload_bytes, None)]
     offers = [_offer(kind, duration_s) for kind in kinds]
     load_mbps = sum(mbps for mbps, _ in offers)
-    # Saturated flows crowd out the others.
-    rates = [mbps / size_bytes if 0 < load_mbps < inf else mbps == load_mbps for mbps, size_bytes in offers]
+    if 0 < load_mbps < inf:
+        rates = [mbps / size_bytes for mbps, size_bytes in offers]
+    else:  # saturated flows crowd out the others, and without any load all count alike
+        rates = [1 if mbps == load_mbps else 0 for mbps, _ in offers]
     return load_mbps, [
         (rate / sum(rates), size_bytes, kind)
         for rate, (_, size_bytes), kind in zip(rates, offers, kinds, strict=True)

@@ -89,9 +89,9 @@ class Plan:
                 if scenario.agent.reward != "throughput":
                     Reward(scenario, Metrics(scenario))
                 if (agents := repr([dict(scenario.agent), written.networks])) not in agents_seen:
-                    agents_seen = (
-                        {agents} if len(agents_seen) > MOST_REMEMBERED_AGENTS else agents_seen | {agents}
-                    )
+                    if len(agents_seen) > MOST_REMEMBERED_AGENTS:
+                        agents_seen.clear()
+                    agents_seen.add(agents)
                     self.has_agent |= make_agent(scenario, None, scenario.seed, "packet") is not None
             except (InputError, AgentError) as error:
                 raise refusal(row.values, str(error)) from None
@@ -114,21 +114,22 @@ class Plan:
         """Runs in a worker. A batch that fails is made again in halves, to keep all rows but the culprits."""
         try:
             scenarios = [deployed(self.sweep.at(row.values, row.seed)) for row in self.sweep.rows(numbers)]
-            return {
-                number: None if rows is None else np.array([self._stored(row, engine) for row in rows], float)
-                for number, rows in zip(
-                    numbers, measure(scenarios, engine, self.columns, self.per), strict=True
-                )
-            }
+            runs = measure(scenarios, engine, self.columns, self.per)
+            return {number: self._stored(rows, engine) for number, rows in zip(numbers, runs, strict=True)}
         except Exception as error:
             if len(numbers) == 1:
                 return {numbers[0]: f"{type(error).__name__}: {error}"}
         middle = len(numbers) // 2
         return self.make(engine, numbers[:middle]) | self.make(engine, numbers[middle:])
 
-    def _stored(self, row: Values, engine: str) -> list[float]:
-        codes = {label: self.names[row[label]] for label in ("network", "group") if label in row}
-        return [*map((row | codes).get, self.columns, repeat(nan)), engine == "packet"]
+    def _stored(self, rows: list[Values] | None, engine: str) -> Floats | None:
+        if rows is None:
+            return None
+        stored = []
+        for row in rows:
+            codes = {label: self.names[row[label]] for label in ("network", "group") if label in row}
+            stored.append([*map((row | codes).get, self.columns, repeat(nan)), engine == "packet"])
+        return np.array(stored, float)
 
     def _at_once(self, engine: str) -> bool:
         """Whether the model solves a whole batch in one call."""

@@ -134,13 +134,13 @@ def _outcomes(metrics: Metrics, total: Measurement, active_share: Any, columns: 
     values |= {name: overall.get(name, nan) for name in ("on_time_share", *OF_TCP)}
     if len(metrics.network_names) > 1:
         values |= {name: overall[name] for name in AMONG_NEIGHBOURS}
-    parts = [(f"{{}}[{name}]", "network", number) for number, name in enumerate(metrics.network_names)]
-    parts += [(f"{category.key}_{{}}", "category", category) for category in Category]
-    for pattern, by, number in parts:
-        if pattern.replace("{}", "satisfied", 1) in columns:
+    parts = {("", f"[{name}]"): ("network", number) for number, name in enumerate(metrics.network_names)}
+    parts |= {(f"{category.key}_", ""): ("category", category) for category in Category}
+    for (prefix, suffix), (by, number) in parts.items():
+        if f"{prefix}satisfied{suffix}" in columns:
             flows = getattr(metrics.flows, by) == number
             own = pick(OF_PARTS, metrics.part(flows, total), flows)
-            values |= {pattern.replace("{}", name, 1): value for name, value in own.items()}
+            values |= {prefix + name + suffix: value for name, value in own.items()}
     return values
 
 

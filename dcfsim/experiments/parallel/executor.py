@@ -20,7 +20,7 @@ from dcfsim.experiments.parallel.pool import LocalPool, WorkerLostError
 from dcfsim.scenario.schema import Scenario
 
 Task = TypeVar("Task")
-Result = TypeVar("Result")
+Outcome = TypeVar("Outcome")
 Progress = Callable[[float], None]  # is told the share of the work that is done
 
 MAX_JOBS = 1024
@@ -40,15 +40,15 @@ class _Job(NamedTuple):
 
 
 def run_tasks(
-    function: Callable[[Task], Result],
+    function: Callable[[Task], Outcome],
     tasks: Iterable[Task],
     *,
     jobs: int | None = None,
     scheduler: str | None = None,
     cpu_s: float = float("inf"),
     split: Callable[[Task], Sequence[Task]] = lambda task: [task],
-    on_lost: Callable[[Task], Result] | None = None,
-) -> Generator[tuple[int, Result], None, None]:
+    on_lost: Callable[[Task], Outcome] | None = None,
+) -> Generator[tuple[int, Outcome], None, None]:
     """Yields (index, function(task)) as each finishes. `tasks` is read only as workers come free.
 
     `jobs` is by default every core, or this process alone if `cpu_s`, a rough guess at the whole
@@ -74,14 +74,14 @@ def run_tasks(
 
 
 def map_tasks(
-    function: Callable[[Task], Result],
+    function: Callable[[Task], Outcome],
     tasks: Iterable[Task],
     count: int,
     progress: Progress | None = None,
     **options: Any,
-) -> Generator[Result, None, None]:
+) -> Generator[Outcome, None, None]:
     """The `count` results of `run_tasks` in their tasks' order, so that the workers change no digit."""
-    early: dict[int, Result] = {}
+    early: dict[int, Outcome] = {}
     turn = 0
     with closing(run_tasks(function, tasks, **options)) as results:
         for done, (index, result) in enumerate(results, 1):
@@ -107,12 +107,12 @@ def check_workers(jobs: int | None, scheduler: str | None) -> None:
 
 
 def _distribute(
-    function: Callable[[Task], Result],
+    function: Callable[[Task], Outcome],
     remaining: Iterator[_Job],
     workers: LocalPool | Cluster,
     split: Callable[[Task], Sequence[Task]],
-    on_lost: Callable[[Task], Result] | None,
-) -> Iterator[tuple[int, Result]]:
+    on_lost: Callable[[Task], Outcome] | None,
+) -> Iterator[tuple[int, Outcome]]:
     pickled_function = _pickled(function)
     in_flight: dict[Future[bytes], _Job] = {}
     suspects: deque[_Job] = deque()

@@ -39,6 +39,7 @@ class RunLog(Steps):
     def __init__(self, scenario: Scenario, counted: bool) -> None:
         super().__init__(scenario)
         self._scenario, self._counted = scenario, counted
+        self._whole = {"unsatisfied_stations", *COUNTS} if counted else {"unsatisfied_stations"}
 
     def finish(self) -> Logs:
         metrics, steps = self.metrics, self._typed(self.columns())
@@ -62,7 +63,7 @@ class RunLog(Steps):
         )
 
     def _typed(self, columns: dict[str, Any]) -> dict[str, Any]:
-        whole = columns.keys() & (COUNTS if self._counted else ()) | columns.keys() & {"unsatisfied_stations"}
+        whole = self._whole.intersection(columns)
         return columns | {name: np.asarray(columns[name], np.int64)[()] for name in whole}
 
     def _stations(self) -> Columns:

@@ -19,7 +19,7 @@ MAX_LOG_ROWS = 5_000_000
 SETTINGS = (*RADIO_KEYS, "x_m", "y_m", "z_m")
 
 
-def check_seeds(scenario: Scenario, seeds: Any) -> None:
+def checked_seeds(scenario: Scenario, seeds: Any) -> int:
     if isinstance(seeds, bool) or not hasattr(seeds, "__index__") or not 1 <= seeds <= MAX_SEEDS:
         raise InputError(f"seeds must be a whole number from 1 to {MAX_SEEDS:,}, not {seeds!r}.")
     if (rows := seeds * max(scenario.step_count, stand_in(scenario).station_count)) > MAX_LOG_ROWS:
@@ -28,6 +28,7 @@ def check_seeds(scenario: Scenario, seeds: Any) -> None:
         raise InputError(
             f"seeds: this makes {entries:,} steps times networks; the limit is {MAX_STEP_ENTRIES:,}."
         )
+    return int(seeds)
 
 
 def combine(logs: Sequence[Logs], seeds: Sequence[int]) -> tuple[Logs, pd.DataFrame]:

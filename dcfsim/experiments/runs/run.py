@@ -14,7 +14,7 @@ from dcfsim.errors import InputError
 from dcfsim.experiments.agents import AgentLike, isolated, make_agent, reset_agent
 from dcfsim.experiments.runs.logs import AttemptBlocks, Logs, RunLog
 from dcfsim.experiments.runs.recipe import Recipe
-from dcfsim.experiments.runs.replications import check_seeds, combine
+from dcfsim.experiments.runs.replications import checked_seeds, combine
 from dcfsim.experiments.runs.result import Result, labelled
 from dcfsim.mac.rate_control.base import RateControl
 from dcfsim.packet.engine import PacketEngine
@@ -70,14 +70,14 @@ def run(
         who = "the packet engine" if engine != "packet" else "a run without seeds"
         raise InputError(f"Only {who} has single attempts to {'log' if attempts else 'script'}.")
     if seeds is not None:
-        check_seeds(scenario, seeds)
+        seeds = checked_seeds(scenario, seeds)
     elif jobs is not None:
         raise InputError("jobs has no effect without seeds: one run takes one process.")
     played = deployed(scenario)
     if engine != "packet":
         check_playable(played, engine)
     player = make_agent(played, agent, scenario.seed, engine)
-    recipe = Recipe(scenario, agent, engine, script, seeds and int(seeds), rate_control)
+    recipe = Recipe(scenario, agent, engine, script, seeds, rate_control)
     if seeds is None:
         kept: list[pd.DataFrame] = []
         sink = attempts if callable(attempts) else kept.append

@@ -27,6 +27,7 @@ MAX_STRETCH_MS = 1_000
 MAX_STATIONS = 100
 STRETCH_MS, AGGREGATED_STRETCH_MS = 3, 12  # about ten exchanges, and two of the longest A-MPDUs
 ROUNDING_MS = 1e-9
+MOST_AIFS_SLOTS = 20
 
 
 class _FarEnoughError(Exception):
@@ -67,7 +68,7 @@ class _StretchEngine:
         groups = set(topology.group[active].tolist())
         windows = [window for config in configs for window in config.windows]
         windows += [scenario.window_of(kind) for kind in self._kinds]
-        backoff_ns = scenario.phy.link.slot_ns * (max(window.cw_max for window in windows) + 20)
+        backoff_ns = scenario.phy.link.slot_ns * (max(window.cw_max for window in windows) + MOST_AIFS_SLOTS)
         return 2 * max(map(self._exchange_ns, groups), default=0) + backoff_ns
 
     def _longest_exchange_ns(self, group: int) -> int:
@@ -105,8 +106,9 @@ def timeline(
     tracer = Tracer(*_stretch_ns(scenario, from_ms, to_ms))
     names = scenario.network_names
     chosen = [networks] if isinstance(networks, str) else list(networks) or names
-    for name in set(chosen) - set(names):
-        raise InputError(f"There is no network {name!r}. {suggest(str(name), names)}")
+    for name in chosen:
+        if name not in names:
+            raise InputError(f"There is no network {name!r}. {suggest(str(name), names)}")
     # By node: the stations, and then the access points, which are numbered -1, -2 and so on.
     count = scenario.station_count
     station = np.append(np.arange(count), -1 - np.arange(len(names)))

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping
 from itertools import groupby
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from dcfsim.errors import InputError
 from dcfsim.experiments.sweeps.axes import axes_of
 from dcfsim.scenario.loading import load
@@ -42,6 +44,7 @@ class Sweep:
         self.keys = [axis.key for axis in self.axes]
         self._check_keys()
         self._grid = [axis.grid_values() for axis in self.axes] if rows is None else None
+        self._shape = [len(values) for values in self._grid or ()]
         self.size = self._size(rows)
         # Tables that no key touches are checked once, not for every row.
         touched = {key.partition(".")[0] for key in self.keys}
@@ -88,7 +91,7 @@ class Sweep:
             if size % self.replications:
                 raise InputError(f"rows ({size}) must be a multiple of replications ({self.replications})")
             return size
-        size = math.prod(map(len, self._grid)) * self.replications
+        size = math.prod(self._shape) * self.replications
         if size > MAX_ROWS:
             raise InputError(
                 f"sweep: the grid has {size:,} rows; the limit is {MAX_ROWS:,}. Sample with rows."
@@ -106,7 +109,8 @@ class Sweep:
             for number in members:
                 network, replication = divmod(number, self.replications)
                 if self._grid is not None:
-                    chosen = _combination(self._grid, network)
+                    places = np.unravel_index(network, self._shape)  # the last key moves fastest
+                    chosen = tuple(values[place] for values, place in zip(self._grid, places, strict=True))
                 else:
                     if network // BLOCK not in drawn:
                         drawn = {network // BLOCK: self._draw(network // BLOCK)}
@@ -137,15 +141,6 @@ def describe(values: Mapping[str, Any]) -> str:
 
 def refusal(values: Mapping[str, Any], reason: str) -> InputError:
     return InputError(f"sweep: with {describe(values)}: {reason}" if values else reason)
-
-
-def _combination(grid: list[tuple[Any, ...] | range], index: int) -> tuple[Any, ...]:
-    """As itertools.product would give it: the last key moves fastest."""
-    chosen = []
-    for values in reversed(grid):
-        index, position = divmod(index, len(values))
-        chosen.append(values[position])
-    return tuple(reversed(chosen))
 
 
 def _count(name: str, value: Any) -> int:

@@ -17,8 +17,11 @@ FORMAT = 1
 FILES = ["scenario.toml"]  # that only some validations have
 CONFIDENCE = 0.99  # a grid has many points, and at 95% one of them would often look wrong by chance
 SOURCES = ("packet", "model", "bianchi")
+PACKET, MODEL = 0, 1  # their places
 SOURCE_TITLES = {"packet": "packet", "model": "model", "bianchi": "Bianchi", "ns3": "ns-3"}
 MEASURES = ("throughput_mbps", "collision_probability", "mean_delay_ms")
+LEAST_MBPS = 0.001  # a network that delivers nothing is judged against this, not against zero
+ROUNDING = 1e-12
 
 
 def judge(runs: Floats, ns3: Floats, tolerance: float) -> pd.DataFrame:
@@ -28,21 +31,20 @@ def judge(runs: Floats, ns3: Floats, tolerance: float) -> pd.DataFrame:
     def half_width(samples: Floats) -> Floats:
         return np.asarray(stdtrit(count - 1, (1 + CONFIDENCE) / 2) * samples.std(axis=1, ddof=1) / count**0.5)
 
-    means, spreads = runs.mean(axis=1), half_width(runs[:, :, 0])
+    means, spreads = runs.mean(axis=1), half_width(runs[:, :, PACKET])
     # Paired by seed, so that a world which varies between replications adds no noise.
-    differences = runs[:, :, 1] - runs[:, :, 0]
+    differences = runs[:, :, MODEL] - runs[:, :, PACKET]
     errors, noises = differences.mean(axis=1), half_width(differences)
     columns: dict[str, Any] = {}
     for index, name in enumerate(MEASURES):
-        columns[f"packet_{name}"], columns[f"packet_{name}_ci99"] = means[:, 0, index], spreads[:, index]
-        columns[f"model_{name}"], columns[f"bianchi_{name}"] = means[:, 1:, index].T
+        columns[f"packet_{name}"], columns[f"packet_{name}_ci99"] = means[:, PACKET, index], spreads[:, index]
+        columns[f"model_{name}"], columns[f"bianchi_{name}"] = means[:, MODEL:, index].T
         columns[f"ns3_{name}"] = ns3[:, index]
-    # A network that delivers nothing is judged against a kilobit a second, not against zero.
-    scale = np.maximum(means[:, 0, 0], 1e-3)
+    scale = np.maximum(columns["packet_throughput_mbps"], LEAST_MBPS)
     errors[:, 0], noises[:, 0] = errors[:, 0] / scale, noises[:, 0] / scale
     for index, name in enumerate(("throughput_error", "collision_error")):
         columns[name], columns[f"{name}_ci99"] = errors[:, index], noises[:, index]
-    columns["outside"] = (abs(errors[:, :2]) - noises[:, :2] > tolerance + 1e-12).any(axis=1)
+    columns["outside"] = (abs(errors[:, :2]) - noises[:, :2] > tolerance + ROUNDING).any(axis=1)
     return pd.DataFrame(columns)
 
 

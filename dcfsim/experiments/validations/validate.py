@@ -21,7 +21,7 @@ from dcfsim.experiments.parallel.executor import Progress, check_workers, map_ta
 from dcfsim.experiments.sweeps import sweep
 from dcfsim.experiments.validations import examples
 from dcfsim.experiments.validations.points import built_in, is_seedless, ns3_beside, of_sweep, refusal
-from dcfsim.experiments.validations.result import MEASURES, SOURCES, Validation, judge
+from dcfsim.experiments.validations.result import MEASURES, MODEL, SOURCES, Validation, judge
 from dcfsim.metrics.measures import Measures
 from dcfsim.metrics.totals import Totals
 from dcfsim.refusals import as_input_error
@@ -91,19 +91,20 @@ def validate(
         for number, point in enumerate(points)
         for replication, run_seed in enumerate(_seeds(point.scenario.seed, number, replications))
     )
-    count, cpu_s = len(points) * replications, replications * sum(rough_cpu_s(each) for _, each in points)
-    results = map_tasks(
-        partial(_replicate, model), tasks, count, progress, jobs=jobs, scheduler=scheduler, cpu_s=cpu_s
-    )
+    cpu_s = replications * sum(rough_cpu_s(point.scenario) for point in points)
+    replicate, count = partial(_replicate, model), len(points) * replications
+    results = map_tasks(replicate, tasks, count, progress, jobs=jobs, scheduler=scheduler, cpu_s=cpu_s)
     for index, (result, is_marked) in enumerate(results):
         runs[divmod(index, replications)] = result
         unreliable[index // replications] |= is_marked
-    for number, point in enumerate(points):
-        if is_seedless(point.scenario):
-            runs[number, :, 1:] = runs[number, 0, 1:]
+    for of_point, point in zip(runs, points, strict=True):
+        if is_seedless(point.scenario):  # only its first replication asked the models
+            of_point[:, MODEL:] = of_point[0, MODEL:]
 
-    words = ["dcfsim", "validate", *_source_words(scenario), "--seed", str(loaded.seed)]
-    words += ["--replications", str(replications), "--tolerance", f"{tolerance:g}"]
+    words = ["dcfsim", "validate"]
+    if scenario is not None:
+        words.append(str(scenario) if isinstance(scenario, str | os.PathLike) else "scenario.toml")
+    words += f"--seed {loaded.seed} --replications {replications} --tolerance {tolerance:g}".split()
     about = {
         "model": model,
         "tolerance": tolerance,
@@ -121,12 +122,6 @@ def validate(
     return table
 
 
-def _source_words(scenario: Source | None) -> list[str]:
-    if scenario is None:
-        return []
-    return [str(scenario) if isinstance(scenario, str | os.PathLike) else "scenario.toml"]
-
-
 def _seeds(seed: int, point: int, count: int) -> list[int]:
     return list(generator(seed, Stream.SWEEP, point).integers(sweep.SEED_LIMIT, size=count).tolist())
 
@@ -134,18 +129,19 @@ def _seeds(seed: int, point: int, count: int) -> list[int]:
 class _SideBySide:
     """An engine whose every step the others play too, so that all meet the same stations and settings."""
 
-    def __init__(self, engines: dict[int, Engine]) -> None:
+    def __init__(self, engines: dict[str, Engine]) -> None:
         self._engines = engines
-        self._last: dict[int, Measurement] = {}
+        self._last: dict[str, Measurement] = {}
         self.totals = {source: Totals() for source in engines}
 
     def step(self, topology: Topology, configs: Configs, duration_ns: int) -> Measurement:
         self._last = {at: each.step(topology, configs, duration_ns) for at, each in self._engines.items()}
-        return self._last[0]
+        return self._last["packet"]
 
     def count(self, _: Measurement, warming_up: bool) -> None:
-        for source, measurement in () if warming_up else self._last.items():
-            self.totals[source].add(measurement._replace(delays=None))
+        if not warming_up:
+            for source, measurement in self._last.items():
+                self.totals[source].add(measurement._replace(delays=None))
 
 
 def _replicate(model: Model, task: tuple[Scenario, int, int]) -> tuple[Floats, bool]:
@@ -153,9 +149,10 @@ def _replicate(model: Model, task: tuple[Scenario, int, int]) -> tuple[Floats, b
     scenario, seed, replication = task
     if is_static(scenario := deployed(scenario, seed)):
         scenario = scenario.model_copy(update={"step_s": scenario.duration_s})
-    engines = {0: make_engine(scenario, "packet", seed)}
+    engines = {"packet": make_engine(scenario, "packet", seed)}
+    on_trial: dict[str, Model] = {"model": model, "bianchi": "bianchi"}
     if replication == 0 or not is_seedless(scenario):
-        for source, name in enumerate((model, "bianchi"), 1):
+        for source, name in on_trial.items():
             if not refusal(scenario, name):
                 engines[source] = AnalyticEngine(scenario, seed, model=name)
     all_three = _SideBySide(engines)
@@ -165,5 +162,5 @@ def _replicate(model: Model, task: tuple[Scenario, int, int]) -> tuple[Floats, b
     result = np.full((len(SOURCES), len(MEASURES)), np.nan)
     for source, totals in all_three.totals.items():
         measures = Measures(episode.metrics.overall, totals.measurement())
-        result[source] = [measures[name] for name in MEASURES]
-    return result, 1 in engines and all_three.totals[1].measurement().unreliable
+        result[SOURCES.index(source)] = [measures[name] for name in MEASURES]
+    return result, "model" in engines and all_three.totals["model"].measurement().unreliable
