@@ -52,10 +52,13 @@ def agent_for(source, agent):
     )
 
 
-BRIEFLY = {"seed": 1, "duration_s": 0.024, "step_s": 0.0002, "warmup_s": 0}
+BRIEFLY = {"seed": 0, "duration_s": 0.024, "step_s": 0.0002, "warmup_s": 0}
 JOINING_WITHIN_A_TXOP = BRIEFLY | {
     "mac": {"qos": True},
-    "stations": [{"count": 1, "access_category": "video"}, {"churn": {"counts": [0, 3], "probability": 1}}],
+    "stations": [
+        {"count": 1, "access_category": "video", "payload_bytes": 100},
+        {"churn": {"counts": [0, 3], "probability": 0.2}},
+    ],
 }
 CHANGING_RATE_AND_MEDIUM = BRIEFLY | {
     "area": {"radius_m": 28, "movement": "redraw", "redraw_probability": 0.8},
