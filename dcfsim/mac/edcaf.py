@@ -21,7 +21,6 @@ from dcfsim.mac.attempts import (
 from dcfsim.mac.backlog import Backlog
 from dcfsim.mac.exchange import NEVER_NS, Frame
 from dcfsim.mac.link import TxVector
-from dcfsim.mac.packet_queue import PacketQueue
 from dcfsim.mac.queue import Queue, first_mpdus, lost_places
 from dcfsim.mac.rate_control.base import RateControl
 from dcfsim.mac.recorder import Recorder
@@ -56,9 +55,9 @@ class Edcaf(Backlog):
     """
 
     __slots__ = (
-        "_aifs_ns", "_answered", "_constant", "_first", "_has_constant_attempts", "_is_plain_dcf", "_log",
-        "_most_dbm", "_most_mhz", "_planned", "_qos", "_recorder", "_retry_limit", "_rts", "_slot_ns",
-        "_txop_end_ns", "_txop_ns", "attempt", "counters", "end_ns", "finds_busy", "node",
+        "_aifs_ns", "_answered", "_constant_data", "_constant_requests", "_first", "_has_constant_attempts",
+        "_is_plain_dcf", "_log", "_most_dbm", "_most_mhz", "_planned", "_qos", "_recorder", "_retry_limit",
+        "_rts", "_slot_ns", "_txop_end_ns", "_txop_ns", "attempt", "counters", "end_ns", "finds_busy", "node",
     )  # fmt: skip
     attempt: Attempt  # the one under way, or the last
 
@@ -76,22 +75,21 @@ class Edcaf(Backlog):
         self.counters: list[Iterator[int]] = []  # by number of failures
         self.end_ns = 0  # of its frame in a collision; for the view to use
         self.finds_busy = False  # the packet that has just woken it does, whatever the view says
-        has_lifetime, queue = access.lifetime_ns != NEVER_NS, self.queue
-        always_as_many = queue.saturated or not (recorder.aggregates or has_lifetime)
-        self._has_constant_attempts = always_as_many and not (
-            scheduler
-            or access.txop_ns
-            or queue.link.adapts
-            or queue.amsdus is not None
-            or isinstance(queue, PacketQueue)
+        has_lifetime = access.lifetime_ns != NEVER_NS
+        self._has_constant_attempts = not access.txop_ns and all(
+            queue.has_constant_attempts() for queue in queues
         )
         # A station of the lecture's kind has next to nothing to do in `finish`.
-        self._is_plain_dcf = self._has_constant_attempts and not (access.qos or has_lifetime or log)
+        self._is_plain_dcf = self._has_constant_attempts and not (
+            scheduler or access.qos or has_lifetime or log
+        )
         # Copies, because a slot is read faster than a tuple's field.
         self._retry_limit, self._qos, self._txop_ns = access.retry_limit, access.qos, access.txop_ns
         self._slot_ns, self._aifs_ns, self._rts = access.timing.slot_ns, access.aifs_ns, access.rts
         self._planned: dict[tuple[Queue, int], Attempt] = {}  # by size, the last; it mostly serves again
-        self._constant: dict[bool, Attempt] = {}  # its DATA and its BlockAckReq, if they never change
+        # Each queue's DATA and its BlockAckReq, if they never change.
+        self._constant_data: dict[Queue, Attempt] = {}
+        self._constant_requests: dict[Queue, Attempt] = {}
         self._most_mhz, self._most_dbm = UNRESTRICTED
         self._txop_end_ns = 0
         self._first = True  # the attempt opens its TXOP
@@ -124,11 +122,14 @@ class Edcaf(Backlog):
         if self.start_ns >= self._expiry_ns:
             self._expire(self.start_ns)
         self.is_planned = True
-        if self._has_constant_attempts and not self.queue.overtaken:
-            is_request = self.queue.owes_request
-            if is_request not in self._constant:
-                self._constant[is_request] = self._plan(NEVER_NS)
-            self.attempt = attempt = self._constant[is_request]
+        if self._scheduler:  # otherwise there is only one queue
+            self._choose()
+        queue = self.queue
+        if self._has_constant_attempts and not queue.overtaken:
+            known = self._constant_requests if queue.owes_request else self._constant_data
+            if queue not in known:
+                known[queue] = self._plan(NEVER_NS)
+            self.attempt = attempt = known[queue]
             return attempt
         if self._txop_ns:
             self._txop_end_ns, self._first = self.start_ns + self._txop_ns, True
@@ -139,8 +140,10 @@ class Edcaf(Backlog):
         """The TXOP goes on at `start_ns`. If nothing more is to be sent in it, the view calls `release`."""
         self._first = False
         room_ns = self._txop_end_ns - self.start_ns
-        if not self.has_run_empty() and self._plan(room_ns).exchange.success_ns <= room_ns:
-            return self.attempt
+        if not self.has_run_empty():
+            self._choose()
+            if self._plan(room_ns).exchange.success_ns <= room_ns:
+                return self.attempt
         framer, self._on_air = self.queue.link.framer, None
         cf_end = framer.variant(min(framer.width_mhz, self._most_mhz), self.access.category, False).cf_end
         if self.node.announced_ns - self.start_ns <= cf_end.success_ns:
@@ -191,8 +194,8 @@ class Edcaf(Backlog):
         if self._log:
             self._log.add(attempt, result.outcome, self.node.index, self.start_ns, end_ns)
         if unusual_ns := now_ns - self.start_ns - (queue.answered_ns if is_answered else queue.unanswered_ns):
-            recorder.add(queue.airtime_cell, unusual_ns)
-        if not self._has_constant_attempts:
+            recorder.sums[queue.airtime_cell] += unusual_ns
+        if self._scheduler or not self._has_constant_attempts:
             self.is_planned, self._on_air = False, None
             if self._scheduler and self._scheduler.by_airtime:
                 self._scheduler.charge(queue, now_ns - self.start_ns)
@@ -240,8 +243,8 @@ class Edcaf(Backlog):
     def restrict(self, most_mhz: int, most_dbm: float) -> None:
         """Its next attempts may be no wider and no stronger than this."""
         if most_mhz != self._most_mhz or most_dbm != self._most_dbm:
-            self._most_mhz, self._most_dbm, self.is_planned = most_mhz, most_dbm, False
-            self._constant.clear()
+            self._most_mhz, self._most_dbm = most_mhz, most_dbm
+            self._forget_plans()
 
     def next_width_mhz(self) -> int:
         """Of the link that it serves next."""
@@ -251,12 +254,14 @@ class Edcaf(Backlog):
     def follow_link(self, queue: Queue) -> None:
         """The rate, the width or the power of this queue's link has changed."""
         queue.expect_usual_attempts(self._rts, self._has_constant_attempts)
+        self._forget_plans()
+
+    def _forget_plans(self) -> None:
         self.is_planned = False
-        self._constant.clear()
+        self._constant_data.clear()
+        self._constant_requests.clear()
 
     def _plan(self, room_ns: int) -> Attempt:
-        if self._scheduler:  # otherwise there is only one queue
-            self._choose()
         queue = self._on_air = self.queue
         link, rts = queue.link, self._rts and queue.receiver not in self._answered
         framer = link.framer
@@ -300,7 +305,7 @@ class Edcaf(Backlog):
     def _finish_data(self, attempt: Attempt, result: AttemptResult, now_ns: int) -> None:
         queue, mpdus = attempt.queue, attempt.mpdus
         if attempt.packets > 1:  # the first is counted with the attempt
-            self._recorder.add(queue.sent_cell, attempt.packets - 1)
+            self._recorder.sums[queue.sent_cell] += attempt.packets - 1
         if attempt.exchange.data_mode is not queue.link.usual_mode:
             queue.book_mode(attempt.exchange.data_mode)
         if self._expiry_ns != NEVER_NS:  # `begin` must look for expired packets

@@ -62,6 +62,9 @@ class PacketQueue(Queue):
         self._packets.extend(zip(self._places, packets, strict=False))
         return not queued
 
+    def has_constant_attempts(self) -> bool:
+        return False
+
     def exchange(self, framer: Framer, start_ns: int, rts: bool, room_ns: int) -> Exchange:
         if self.amsdus is not None:
             return super().exchange(framer, start_ns, rts, room_ns)

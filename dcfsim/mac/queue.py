@@ -135,6 +135,11 @@ class Queue:
             survivors &= ~(1 << place)
         return survivors
 
+    def has_constant_attempts(self) -> bool:
+        """Whether they always have the same rate, and as many packets of one size."""
+        always_as_many = self.saturated or not (self._recorder.aggregates or self._lifetime_ns != NEVER_NS)
+        return always_as_many and not self.link.adapts and self.amsdus is None
+
     def expect_usual_attempts(self, rts: bool, are_constant: bool) -> None:
         """Tell the recorder what its attempts are like, now that its link has been tuned."""
         mode = self.link.usual_mode
@@ -260,7 +265,7 @@ class Queue:
         """Those of the first `mpdus` that have arrived count as delivered."""
         self.deliver(now_ns, access_ns, mpdus, lost_places(self.received, mpdus))
         for cell in self.answered_cells:  # which a delivery otherwise implies
-            self._recorder.add(cell, -1)
+            self._recorder.sums[cell] -= 1
 
     def _discard(self, now_ns: int, count: int) -> None:
         """From the head."""
@@ -278,7 +283,7 @@ class Queue:
             del self.amsdus[:mpdus]
 
     def _book(self, tally: Tally, amount: float) -> None:
-        self._recorder.add(self._recorder.cell(tally, self.flow), amount)
+        self._recorder.sums[self._recorder.cell(tally, self.flow)] += amount
 
     def _sendable(self, start_ns: int) -> int:
         """How many MPDUs. The Block Ack window begins at the oldest that is not acknowledged."""
@@ -321,6 +326,8 @@ def lost_places(arrived: int, packets: int) -> list[int]:
 def take(items: deque[T], count: int, lost: Sequence[int]) -> list[T]:
     """Remove and return the first `count`, but for those at the places `lost`."""
     pop = items.popleft
+    if count == 1 and not lost:
+        return [pop()]
     taken = [pop() for _ in range(count)]
     for place in reversed(lost):
         items.appendleft(taken.pop(place))

@@ -1,5 +1,6 @@
 """What happened during a step, noted as cheaply as possible and counted at its end."""
 
+from collections import defaultdict
 from struct import pack
 
 import numpy as np
@@ -26,7 +27,7 @@ def _drain(values: list[int]) -> Ints:
 
 
 class Recorder:
-    """Each event appends to a list, so a step costs next to nothing for a silent station."""
+    """Only events are noted, so a step costs next to nothing for a silent station."""
 
     def __init__(self, flows: Flows, aggregates: bool, deadline_ns: Ints | None) -> None:
         self.aggregates = aggregates
@@ -39,8 +40,7 @@ class Recorder:
         # attempt that differs from that is noted.
         self.usual = np.zeros((2, 3, len(flows)))
         self.events: list[int] = []  # cells that grow by one
-        self._cells: list[int] = []  # cells that grow by `_amounts`
-        self._amounts: list[float] = []
+        self.sums: defaultdict[int, float] = defaultdict(int)  # by cell, what grows by other amounts
         # For each attempt that delivers:
         self.delivered: list[int] = []  # its flow
         self.access_ns: list[int] = []
@@ -51,28 +51,18 @@ class Recorder:
     def cell(self, tally: Tally, flow: int) -> int:
         return tally * self._flow_count + flow
 
-    def add(self, cell: int, amount: float) -> None:
-        self._cells.append(cell)
-        self._amounts.append(amount)
-
     def count_early(self) -> None:
         """Attempts have been finished ahead of a step in which `usual` may change."""
         self._early = self.count()
 
     def count(self) -> tuple[Floats, Delays]:
         """All since the last call, but for the levels."""
-        shape = self._shape
-        tallies: Floats
-        if self._cells:
-            amounts = np.array(self._amounts, float)
-            tallies = (
-                np.bincount(_drain(self._cells), amounts, shape[0] * shape[1]).reshape(shape).view(float)
-            )
-            self._amounts.clear()
-        else:
-            tallies = np.zeros(shape)
+        tallies = np.zeros(self._shape)
+        if self.sums:
+            tallies.put(list(self.sums), list(self.sums.values()))
+            self.sums.clear()
         if has_events := bool(self.events):
-            tallies += np.bincount(_drain(self.events), minlength=tallies.size).reshape(shape)
+            tallies += np.bincount(_drain(self.events), minlength=tallies.size).reshape(self._shape)
             tallies[_OFFERED_BITS] += tallies[_OFFERED] * self.packet_bits
             tallies[_SENT] += tallies[_FAILED] - tallies[_REQUESTS]
         delays = self._count_deliveries(tallies) if self.delivered else NO_DELAYS

@@ -25,7 +25,7 @@ class Connection:
         self, kind: Flow, data: PacketQueue, acks: PacketQueue, arrivals: TcpArrivals, recorder: Recorder
     ) -> None:
         self._kind, self._data, self._acks, self._arrivals = kind, data, acks, arrivals
-        self._recorder = recorder
+        self._sums = recorder.sums
         self._rtt_cell, self._samples_cell, self._timeouts_cell = (
             recorder.cell(tally, data.flow) for tally in (Tally.RTT_NS, Tally.RTT_SAMPLES, Tally.TCP_TIMEOUTS)
         )
@@ -113,8 +113,8 @@ class Connection:
             self._acknowledged = highest
             segments += self._new_segments(now_ns)
         if samples:
-            self._recorder.add(self._samples_cell, samples)
-            self._recorder.add(self._rtt_cell, round_trips_ns)
+            self._sums[self._samples_cell] += samples
+            self._sums[self._rtt_cell] += round_trips_ns
             self._timeout_ns = int(self._smoothed_ns) + LEAST_TIMEOUT_NS
             self._retransmission.set(now_ns + self._timeout_ns)
         if segments:
@@ -122,7 +122,7 @@ class Connection:
             self._arrivals.send(self._data, segments, now_ns + self._data_wire_ns, is_busy)
 
     def _time_out(self, now_ns: int) -> None:
-        self._recorder.add(self._timeouts_cell, 1)
+        self._sums[self._timeouts_cell] += 1
         if self._written_off <= self._acknowledged:
             self._cubic.reduce()
         self._cubic.restart()
