@@ -4,15 +4,19 @@ Without this a result would depend on which runs had shared a process, and so on
 """
 
 import copy
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from dcfsim_agents import Agent, Team
 
-_Holder = type | dict[str, Any]  # a class, or a module's globals
-_ABSENT = object()
+
+class _Globals:
+    """A module's globals as attributes, so that they are read and set as those of a class are."""
+
+    def __init__(self, names: dict[str, Any]) -> None:
+        self.__dict__ = names
 
 
 @contextmanager
@@ -20,28 +24,31 @@ def isolated(agent: Agent) -> Iterator[Agent]:
     """A copy of `agent` for one run. Its class attributes and the globals that it uses are copies too."""
     shared = _shared_state(agent)
     memo: dict[int, Any] = {}
-    before = [dict(_contents(holder)) for holder, _ in shared]
+    before = [_contents(holder, names) for holder, names in shared]
     try:
-        for holder, names in shared:
-            for name, value in list(_contents(holder).items()):
-                if (names is None or name in names) and _is_data(name, value):
+        for (holder, _), old in zip(shared, before, strict=True):
+            for name, value in old.items():
+                if _is_data(name, value):
                     with suppress(Exception):  # an open file, say, has no copy
-                        _put(holder, name, copy.deepcopy(value, memo))
+                        setattr(holder, name, copy.deepcopy(value, memo))
         yield copy.deepcopy(agent, memo)
     finally:
         for (holder, names), old in zip(shared, before, strict=True):
-            for name in {*old, *_contents(holder)} if names is None else names:
-                if _contents(holder).get(name, _ABSENT) is not old.get(name, _ABSENT):
-                    _put(holder, name, old.get(name, _ABSENT))
+            now = _contents(holder, names)
+            for name in now.keys() - old.keys():
+                delattr(holder, name)
+            for name, value in old.items():
+                if name not in now or now[name] is not value:
+                    setattr(holder, name, value)
 
 
-def _shared_state(agent: Agent) -> list[tuple[_Holder, set[str] | None]]:
+def _shared_state(agent: Agent) -> list[tuple[object, set[str] | None]]:
     """The user's classes, with all their names; and their modules, with the names that the code uses."""
     members = agent.agents.values() if isinstance(agent, Team) else [agent]
     kinds = {kind for member in members for kind in type(member).__mro__}
     modules = {kind.__module__ for kind in kinds if issubclass(kind, Agent)}
     modules = {name for name in modules if name.partition(".")[0] not in ("dcfsim", "dcfsim_agents")}
-    found: dict[int, tuple[_Holder, Any]] = {}
+    found: dict[int, tuple[object, Any]] = {}
     seen: set[int] = set()
     waiting: list[Any] = list(kinds)
     while waiting:
@@ -54,7 +61,7 @@ def _shared_state(agent: Agent) -> list[tuple[_Holder, set[str] | None]]:
             waiting += [getattr(value, "__func__", value) for value in vars(item).values()]
         else:
             names = set(_names(item.__code__))
-            found.setdefault(id(item.__globals__), (item.__globals__, set()))[1].update(names)
+            found.setdefault(id(item.__globals__), (_Globals(item.__globals__), set()))[1].update(names)
             waiting += map(item.__globals__.get, names)
     return list(found.values())
 
@@ -71,16 +78,5 @@ def _is_data(name: str, value: Any) -> bool:
     return not is_code and not name.startswith("__")
 
 
-def _contents(holder: _Holder) -> Mapping[str, Any]:
-    return vars(holder) if isinstance(holder, type) else holder
-
-
-def _put(holder: _Holder, name: str, value: Any) -> None:
-    if isinstance(holder, dict):
-        holder[name] = value
-        if value is _ABSENT:
-            del holder[name]
-    elif value is _ABSENT:
-        delattr(holder, name)
-    else:
-        setattr(holder, name, value)
+def _contents(holder: object, names: set[str] | None) -> dict[str, Any]:
+    return {name: value for name, value in vars(holder).items() if names is None or name in names}
