@@ -45,7 +45,7 @@ def load(source: Source, overrides: Mapping[str, Any] | None = None) -> Scenario
 
 def load_seeded(source: Source, seed: int | None) -> Scenario:
     """Loaded first, so that a bad `seed` is not blamed on the file."""
-    return load(load(source), None if seed is None else {"seed": seed})
+    return load(source) if seed is None else load(load(source), {"seed": seed})
 
 
 def _unsaved(data: Mapping[str, Any]) -> Mapping[str, Any]:
