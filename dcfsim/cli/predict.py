@@ -29,7 +29,9 @@ def _values(text: str) -> Any:
 
 def predict(
     context: Context,
-    scenario: Annotated[str | None, Argument(help="A still network to start from.")] = None,
+    scenario: Annotated[
+        str | None, Argument(metavar="[SCENARIO]", help="A still network to start from.")
+    ] = None,
     stations: Annotated[str | None, _values("How many stations.")] = None,
     cw: Annotated[str | None, _values("A fixed window.")] = None,
     cw_min: Annotated[str | None, _values("Exponential backoff from here,")] = None,

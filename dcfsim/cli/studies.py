@@ -93,7 +93,7 @@ def capacity(
 def validate(
     scenario: Annotated[
         str | None,
-        Argument(help="A TOML file, a built-in name or ns3-examples. By default, ns-3's points."),
+        Argument(metavar="[SCENARIO]", help="A file, a name or ns3-examples. By default, ns-3's points."),
     ] = None,
     replications: Annotated[
         int | None, Option(help="Independent runs per point. By default 8; for ns3-examples, 3.")

@@ -187,9 +187,12 @@ class _Plot:
 
 
 def with_interval(value: float, error: float, form: str) -> str:
+    """The interval is left out where there is none, or where it is too small to show."""
     if math.isnan(value):
         return cell(value)
-    return f"{value:{form}}" if math.isnan(error) else f"{value:{form}} ± {error:{form.lstrip('+')}}"
+    spread = format(error, form.lstrip("+"))
+    is_visible = any(digit in spread for digit in "123456789")
+    return f"{value:{form}} ± {spread}" if is_visible else f"{value:{form}}"
 
 
 def cell(value: Any) -> str:

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
 from dcfsim.core import Category
+from dcfsim.report.page import with_interval
 from dcfsim_trees.text import counted, rounded
 
 MOST_NAMED = 3  # in the verdict
@@ -65,28 +66,19 @@ _ONLY_WHERE_ROWS_DIFFER = ("width_mhz", "mean_width_mhz", "mean_rate_mbps")
 _NOT_BRIEF = ("channel", "delay ms", "p99 ms", "access ms", "attempts failed", "mean rate", "packets a frame")
 
 
-class _Estimate(NamedTuple):
-    """Formats as its value, followed by its interval if that is large enough to show."""
+class _Estimate:
+    """A row's value of `name`, which formats with its interval if the row has one."""
 
-    value: float
-    error: float
-
-    @classmethod
-    def of(cls, row: Mapping[Any, Any], name: str) -> "_Estimate":
-        return cls(row[name], row.get(f"{name}_ci95", math.nan))
+    def __init__(self, row: Mapping[Any, Any], name: str) -> None:
+        self.value, self.error = row[name], row.get(f"{name}_ci95", math.nan)
 
     def __format__(self, form: str) -> str:
-        if math.isnan(self.value):
-            return "–"
-        form = ".1f" if form == "g" and self.error > 0 else form
-        error = format(self.error, form)
-        is_visible = any(digit in error for digit in "123456789")
-        return f"{self.value:{form}} ± {error}" if is_visible else f"{self.value:{form}}"
+        return with_interval(self.value, self.error, ".1f" if form == "g" and self.error > 0 else form)
 
 
 def summary_table(summary: Mapping[str, Any]) -> pd.DataFrame:
     """Lines that do not apply to the run are left out."""
-    known = {name: _Estimate.of(summary, name) for name, value in summary.items() if _tells(name, value)}
+    known = {name: _Estimate(summary, name) for name, value in summary.items() if _tells(name, value)}
     # Among neighbours, `idle_share` is all the time that the network itself did not use.
     unused = "{neighbour_share:.1%} other networks, {free_share:.1%} idle"
     if "free_share" not in known:
@@ -113,7 +105,7 @@ def who_table(table: pd.DataFrame, brief: bool = True) -> pd.DataFrame:
             continue
         is_alike = name in _ONLY_WHERE_ROWS_DIFFER and table[name].round().nunique() < 2
         if not is_alike and not (brief and loaded.any() and heading in _NOT_BRIEF):
-            columns[heading] = [format(_Estimate.of(row, name), form) for row in rows]
+            columns[heading] = [format(_Estimate(row, name), form) for row in rows]
     if "offered" in columns:
         columns["offered"] = [text.replace("–", "saturated") for text in columns["offered"]]
     return pd.DataFrame(columns)
