@@ -13,7 +13,9 @@ from dcfsim_agents.idle_sense import IdleSense
 from dcfsim_agents.registry import AGENTS, make
 from dcfsim_agents.team import Team
 from dcfsim_agents.tracker import Tracker
-from dcfsim_agents.tree import Tree
+from dcfsim_agents.tree import TreeAgent
+
+Tree = TreeAgent  # its name in release 0.2
 
 __all__ = [
     "AGENTS",
@@ -38,6 +40,7 @@ __all__ = [
     "Thompson",
     "Tracker",
     "Tree",
+    "TreeAgent",
     "Ucb",
     "as_config",
     "combinations",
