@@ -8,6 +8,7 @@ import dcfsim
 from dcfsim.errors import InputError
 
 pytest.importorskip("pettingzoo")
+import gymnasium
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 BRIEF = {"duration_s": 0.03, "step_s": 0.01, "warmup_s": 0}
@@ -157,3 +158,31 @@ def test_overrides_at_reset_hold_for_that_episode():
 def test_overrides_that_a_reset_cannot_honour_are_refused(overrides, message):
     with pytest.raises(InputError, match=message):
         dcfsim.parallel_env(GROUPS, per="station").reset(options={"overrides": overrides})
+
+
+@pytest.mark.parametrize(
+    ("scenario", "lists", "slow", "fast"),
+    [
+        # A lone link at 80 MHz has 980 subcarriers against 234.
+        ("bonding", {"channels": [36], "widths_mhz": [20, 80]}, {"width_mhz": 20}, {"width_mhz": 80}),
+        # They receive each other at -78 dBm, so they take turns at -82, and send at once at -76.
+        ("spatial-reuse", {"obss_pds_dbm": [-82, -76]}, {"obss_pd_dbm": -82}, {"obss_pd_dbm": -76}),
+    ],
+)
+def test_both_environments_act_on_widths_and_obss_pd_levels(scenario, lists, slow, fast):
+    saturated = {"agent": lists, "stations.downlink_mbps": "saturated", "warmup_s": 0}
+    overrides = saturated | {"step_s": 0.1, "duration_s": 0.2}
+    single = gymnasium.make("dcfsim/ContentionWindow-v0", scenario=scenario, overrides=overrides).unwrapped
+    several = dcfsim.parallel_env(scenario, overrides=overrides)
+    mbps = []
+    for action, settings in enumerate([slow, fast]):
+        single.reset(seed=1)
+        several.reset(seed=1)
+        seen, *_, info = single.step([action, action])
+        own_seen, *_, own_infos = several.step(dict.fromkeys(several.agents, action))
+        for name, own in own_infos.items():
+            assert all(info[f"{key}[{name}]"] == own[key] == value for key, value in settings.items())
+            assert own["throughput_mbps"] == pytest.approx(info[f"throughput_mbps[{name}]"])
+            assert own_seen[name][-2:].tolist() == seen[-2:].tolist() == np.eye(2)[action].tolist()
+        mbps.append(info["throughput_mbps"])
+    assert mbps[1] > 1.4 * mbps[0]
