@@ -7,9 +7,7 @@ from math import nan
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from dcfsim.core import NO_REUSE_DBM, BssConfig, Configs, Window
+from dcfsim.core import NO_REUSE_DBM, BssConfig, Configs, Ints, Window
 from dcfsim.errors import InputError, suggest
 from dcfsim.refusals import as_input_error
 from dcfsim.scenario.effects import AgentReach
@@ -59,7 +57,7 @@ def steered(scenario: Scenario, needed: bool = False) -> list[int]:
     for number, (name, table) in enumerate(zip(scenario.network_names, scenario.network_tables, strict=True)):
         if listed and name in listed and table.agent is not None:
             raise InputError(f"agent.networks: {name} has an agent of its own. Leave out one of the two.")
-        if name in listed if listed else table.agent is None:
+        if table.agent is None and (not listed or name in listed):
             numbers.append(number)
     if needed and not numbers:
         raise InputError(
@@ -96,8 +94,9 @@ class Settings(NamedTuple):
 class Settler:
     """Checks the actions of one scenario, and turns them into `Settings`."""
 
-    def __init__(self, scenario: Scenario) -> None:
+    def __init__(self, scenario: Scenario, station_network: Ints) -> None:
         self._scenario, self._own = scenario, scenario.configs()
+        self._homes: dict[Any, int] = dict(enumerate(station_network.tolist()))  # each station's network
         self._lists, self._names = radio_lists(scenario), scenario.network_names
         self._logged = logged_settings(scenario)
         self._observed = [key for key in RADIO_KEYS if key not in PLAIN or key in self._logged]
@@ -169,19 +168,12 @@ class Settler:
         for name, setting in settings.items():
             if name in names:
                 windows[names.index(name)] = _window(setting)
-            elif isinstance(name, Integral) and name in self._stations[network]:
+            elif isinstance(name, Integral) and self._homes.get(name) == network:
                 by_station[int(name)] = _window(setting)
             else:
                 hint = "Return a Config to set that." if name in Config._fields else suggest(str(name), names)
                 raise InputError(f"The agent set a window for the unknown group {name!r}. {hint}")
         return config._replace(windows=tuple(windows), station_windows=tuple(sorted(by_station.items())))
-
-    @cached_property
-    def _stations(self) -> list[set[int]]:
-        """By network."""
-        counts = [group.max_count for group in self._scenario.stations]
-        networks = np.repeat(self._scenario.group_networks, counts)
-        return [set(np.flatnonzero(networks == network).tolist()) for network in range(len(self._own))]
 
     def _window_columns(
         self, networks: Sequence[tuple[str, int]], configs: Configs, access_points: bool

@@ -1,30 +1,28 @@
 """One run, a step at a time: the loop under `run`, `compare` and the environments."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from operator import ne
-from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from dcfsim.actions import Settings, Settler, steered
-from dcfsim.core import Configs, Engine, Floats, Ints, Measurement, Tally, Topology
+from dcfsim.core import Configs, Engine, Ints, Measurement, Topology
 from dcfsim.engines import make_engine
 from dcfsim.metrics.columns import Metrics
-from dcfsim.metrics.rewards import Reward
+from dcfsim.metrics.rewards import NetworkRewards, Reward
 from dcfsim.metrics.rows import Row
 from dcfsim.metrics.totals import Totals
 from dcfsim.scenario.fields import to_ns
 from dcfsim.scenario.schema import Scenario
 from dcfsim.world.world import World
-from dcfsim_agents import Action, Agent, Controller, Observation
+from dcfsim_agents import Action, Agent, Config, Controller, Observation
 
 # A long step is simulated in slices, so that memory does not grow with its length.
 SLICE_S = 5.0
 SLICE_PACKETS = 200_000
-
-_BEFORE = Observation(0, 0)
+_NO_CONFIG = Config()
 
 
 class Episode:
@@ -51,14 +49,17 @@ class Episode:
         self._step_ns, self._left_ns = to_ns(scenario.step_s), to_ns(scenario.duration_s)
         self._slice_ns = to_ns(min(SLICE_S, SLICE_PACKETS / max(scenario.peak_packets_per_s, 1)))
         self._names = scenario.network_names
-        self._steered = [self._names[number] for number in steered(scenario)]
-        self._settle = Settler(scenario)
+        self._numbers = {name: number for number, name in enumerate(self._names)}
+        numbers = steered(scenario) or list(range(len(self._names)))
+        self._steered = [self._names[number] for number in numbers]
+        self._settle = Settler(scenario, self.metrics.station_network)
         self._settle_known = lru_cache(maxsize=256, typed=True)(self._settle)
         self._settings = self._settle_known(*[None] * len(self._names))
         self.step = self.switches = self.unreliable_steps = 0
         self._played = self._world.advance()
         self._meet(self._played)
-        self._networks = _Networks(scenario, self.metrics, self.topology) if len(self._names) > 1 else None
+        self._networks = NetworkRewards(scenario, self.metrics, numbers) if len(self._names) > 1 else None
+        self._metrics_of, self._counts = cache(self.metrics.of_network), lru_cache(maxsize=2)(self._count)
         self.measurement: Measurement | None = None
         self.rewards: dict[str, float] = {}
         self._last: Row | None = None
@@ -69,7 +70,7 @@ class Episode:
 
     def observe(self) -> Observation:
         """Of all networks together."""
-        last, config = self._last, _BEFORE.config if self._networks else self._settings.observed[0]
+        last, config = self._last, _NO_CONFIG if self._networks else self._settings.observed[0]
         if last is None:
             return Observation(0, self._stations, config=config)
         return Observation(self.step, self._stations, last, last.per_station, config)
@@ -79,8 +80,7 @@ class Episode:
         whole = self.observe()
         if self._networks is None:
             return Observation(*whole[:-1], dict.fromkeys(names, whole))
-        own = {name: self._observe_network(self._networks, self._networks.numbers[name]) for name in names}
-        return whole._replace(networks=own)
+        return whole._replace(networks={name: self._observe_network(name) for name in names})
 
     def play(self, action: Any = None) -> Row:
         """Play the coming step with one action for all steered networks, and return its row of the step log.
@@ -89,7 +89,7 @@ class Episode:
         """
         if self._networks is None and (action is None or type(action) is int):
             return self._play(self._settle_known(action))
-        return self.play_plan(dict.fromkeys(self._steered or self._names, action))
+        return self.play_plan(dict.fromkeys(self._steered, action))
 
     def play_plan(self, plan: Mapping[str, Any]) -> Row:
         """With an action by network. Those that are left out have the scenario's settings."""
@@ -110,24 +110,22 @@ class Episode:
         row = self.play_plan({**plan, **others})
         rewards = self.rewards
         if self.scenario.agent.shared_reward:
-            rewards = rewards | dict.fromkeys(self._steered or self._names, row["reward"])
+            rewards = rewards | dict.fromkeys(self._steered, row["reward"])
         agent.learn(observation, plan, rewards)
         return row
 
     def rows(self, agent: Agent | None) -> Iterator[Row]:
         """Play to the end. The agent's own columns are added to each row."""
-        if agent is None:
-            while self._left_ns:
+        while self._left_ns:
+            if agent is None:
                 yield self.play()
-        elif isinstance(agent, Controller):
-            while self._left_ns:
+            elif isinstance(agent, Controller):
                 yield self.play_with(agent, {}).logged(agent.log())
-        else:
-            while self._left_ns:
+            else:
                 observation = self.observe()
                 action = agent.act(observation)
                 row = self.play(action)
-                agent.learn(observation, action, row["reward"])
+                agent.learn(observation, action, row.given["reward"])
                 yield row.logged(agent.log())
 
     def account(self, stations: Ints) -> Callable[[], float]:
@@ -187,19 +185,25 @@ class Episode:
             duration_ns -= part.duration_ns
         return part if totals is None else totals.measurement()
 
-    def _observe_network(self, networks: "_Networks", number: int) -> Observation:
-        stations, config = networks.counts(self.topology)[number], self._settings.observed[number]
+    def _observe_network(self, name: str) -> Observation:
+        number = self._numbers[name]
+        stations, config = self._counts(self.topology)[number], self._settings.observed[number]
         if self._last is None or self.measurement is None:
             return Observation(0, stations, config=config)
         given = {
             "step": self.step - 1,
             "time_s": self._last["time_s"],
-            "stations": networks.counts(self._played)[number],
+            "stations": self._counts(self._played)[number],
             **self._settings.own_columns[number],
-            "reward": self.rewards[self._names[number]],
+            "reward": self.rewards[name],
         }
-        row = Row(networks.metrics(number), self._played, self.measurement, given)
+        row = Row(self._metrics_of(number), self._played, self.measurement, given)
         return Observation(self.step, stations, row, row.per_station, config)
+
+    def _count(self, topology: Topology) -> list[int]:
+        """The active stations of each network."""
+        homes = self.metrics.station_network[topology.active]
+        return list(map(int, np.bincount(homes, minlength=len(self._names))))
 
 
 def check_playable(scenario: Scenario, engine: str) -> None:
@@ -209,49 +213,3 @@ def check_playable(scenario: Scenario, engine: str) -> None:
         from dcfsim.analytic.engine import check_reliable
 
         check_reliable(scenario)
-
-
-class _Networks:
-    """The rewards of several networks, each and together."""
-
-    def __init__(self, scenario: Scenario, metrics: Metrics, topology: Topology) -> None:
-        self.numbers = {name: number for number, name in enumerate(scenario.network_names)}
-        self.metrics = lru_cache(maxsize=None)(metrics.of_network)
-        self.counts = lru_cache(maxsize=2)(self._counts)
-        self._flows = metrics.flows
-        self._of_station = np.array(scenario.group_networks, int)[topology.group]
-        self._rewards = [Reward(scenario, metrics, self._of_station == n) for n in self.numbers.values()]
-        self._steered = np.isin(range(len(self.numbers)), steered(scenario) or range(len(self.numbers)))
-        self._geometric = scenario.agent.reward == "throughput"
-        self._columns = [f"reward[{name}]" for name in self.numbers]
-        self._half_packet_bits = min(self._flows.packet_bits.tolist(), default=0) / 2
-
-    def pay(
-        self, topology: Topology, configs: Configs, measurement: Measurement
-    ) -> tuple[dict[str, float], dict[str, float]]:
-        """Each network's reward, and the step log's columns. Means leave out networks without traffic."""
-        payers = zip(self._rewards, configs, strict=True)
-        rewards = [pay(topology, (own,), measurement) for pay, own in payers]
-        flows, to_mbps = self._flows, 1e3 / measurement.duration_ns
-        sending = np.bincount(flows.network, topology.present[flows.station], len(rewards)) > 0
-        mbps = np.bincount(flows.network, measurement.flows[Tally.DELIVERED_BITS], len(rewards)) * to_mbps
-        least_mbps = self._half_packet_bits * to_mbps
-        counted = np.array(rewards)[sending & self._steered]
-        if self._geometric:
-            joint = _geometric_mean(counted, least_mbps)
-        else:
-            joint = fmean(counted if len(counted) else rewards)
-        mean_mbps = _geometric_mean(np.asarray(mbps[sending]), least_mbps)
-        columns = {"reward": joint, "geometric_mean_mbps": mean_mbps}
-        columns.update(zip(self._columns, rewards, strict=True))
-        return dict(zip(self.numbers, rewards, strict=True)), columns
-
-    def _counts(self, topology: Topology) -> list[int]:
-        return list(map(int, np.bincount(self._of_station[topology.active], minlength=len(self.numbers))))
-
-
-def _geometric_mean(mbps: Floats, least_mbps: float) -> float:
-    """A network counts half a packet at least, or one that is starved would hide all the others."""
-    if len(mbps) < 2 or not mbps.any():
-        return float(mbps.sum())
-    return float(np.exp(np.log(np.maximum(mbps, least_mbps)).mean()))

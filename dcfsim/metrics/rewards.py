@@ -5,7 +5,8 @@ has one. None pays an action for clearing a backlog that another left. docs/rewa
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from statistics import fmean
 
 import numpy as np
 
@@ -130,6 +131,46 @@ class Reward:
     def _by_station(self, by_flow: Floats | Bools) -> Floats:
         """Sums for the stations that are present and have traffic."""
         return self._metrics.by_station(np.asarray(by_flow, float))[self._stations]
+
+
+class NetworkRewards:
+    """The rewards of several networks: each one's own, and that of the `steered` ones together."""
+
+    def __init__(self, scenario: Scenario, metrics: Metrics, steered: Sequence[int]) -> None:
+        self._names, self._flows = scenario.network_names, metrics.flows
+        numbers = range(len(self._names))
+        self._rewards = [Reward(scenario, metrics, metrics.station_network == number) for number in numbers]
+        self._steered = np.isin(numbers, steered)
+        self._geometric = scenario.agent.reward == "throughput"
+        self._columns = [f"reward[{name}]" for name in self._names]
+        self._half_packet_bits = min(self._flows.packet_bits.tolist(), default=0) / 2
+
+    def pay(
+        self, topology: Topology, configs: Configs, measurement: Measurement
+    ) -> tuple[dict[str, float], dict[str, float]]:
+        """Each network's reward, and the step log's columns. Means leave out networks without traffic."""
+        payers = zip(self._rewards, configs, strict=True)
+        rewards = [pay(topology, (own,), measurement) for pay, own in payers]
+        flows, to_mbps = self._flows, 1e3 / measurement.duration_ns
+        sending = np.bincount(flows.network, topology.present[flows.station], len(rewards)) > 0
+        mbps = np.bincount(flows.network, measurement.flows[Tally.DELIVERED_BITS], len(rewards)) * to_mbps
+        least_mbps = self._half_packet_bits * to_mbps
+        counted = np.array(rewards)[sending & self._steered]
+        if self._geometric:
+            joint = _geometric_mean(counted, least_mbps)
+        else:
+            joint = fmean(counted if len(counted) else rewards)
+        mean_mbps = _geometric_mean(np.asarray(mbps[sending]), least_mbps)
+        columns = {"reward": joint, "geometric_mean_mbps": mean_mbps}
+        columns.update(zip(self._columns, rewards, strict=True))
+        return dict(zip(self._names, rewards, strict=True)), columns
+
+
+def _geometric_mean(mbps: Floats, least_mbps: float) -> float:
+    """A network counts half a packet at least, or one that is starved would hide all the others."""
+    if len(mbps) < 2 or not mbps.any():
+        return float(mbps.sum())
+    return float(np.exp(np.log(np.maximum(mbps, least_mbps)).mean()))
 
 
 _REWARDS: dict[str, Callable[[Reward, Measurement], float]] = {

@@ -1,5 +1,6 @@
 """Lets a tree act: from what is known before a step to a window."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 
@@ -52,7 +53,8 @@ class Chooser:
         while (split := self._split_of[node]) >= 0:
             _, feature, threshold, missing_left, _ = self._splits[split]
             value = features[self._names[feature]]
-            node = 2 * split + (1 if value <= threshold or (missing_left and value != value) else 2)
+            goes_left = value <= threshold or (missing_left and math.isnan(value))
+            node = 2 * split + (1 if goes_left else 2)
         return int(self._tree.nodes.value[node])
 
     def _argmax(self, features: dict[str, float]) -> int:
