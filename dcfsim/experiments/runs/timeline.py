@@ -158,5 +158,5 @@ def _page(spans: pd.DataFrame) -> Page:
     from dcfsim.report.timeline import draw
 
     lost = spans["lost"][~spans["kind"].isin(["backoff", "NAV"])]
-    answer = f"{len(lost)} frames were on the air in this stretch, and {lost.sum()} of them were lost."
+    answer = f"Frames on the air in this stretch: {len(lost)}, of which {lost.sum()} lost."
     return Page("Timeline", answer, [Chart("Backoff, frames and NAV", draw(spans), wide=True)], "")
