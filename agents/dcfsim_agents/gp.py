@@ -19,10 +19,9 @@ MEASURES = (
     *("attempts", "successes", "collisions", "frame_errors", "hidden_losses", "collision_probability"),
     *("idle_slots", "idle_share", "success_share", "collision_share"),
 )
-TRUST = 4.0  # the log prior odds that airtime shows the best window; with hidden stations, that it does not
+TRUST = 4.0  # the log prior odds that airtime shows the best window
 # Among a few hidden stations, exponential backoff lets one side hold the channel.
-DISTRUST = 2.0  # how much more doubt that adds, in prior standard deviations
-HOLDING_FRAMES = 3  # its successes then come in runs, so this many frames tell as much as one
+DISTRUST = 3.0  # how much more doubt that adds, in prior standard deviations
 CLOSE = 0.01  # a reward within this share of the throughput is taken to be the throughput
 LEAST_LUCK = 0.05  # throughput varies as if this share more of the attempts collided
 USUAL_WEIGHT = 1000  # of a step that comes without measurements
@@ -124,17 +123,15 @@ class GaussianProcess(Agent):
         if not balance.hidden and row["hidden_losses"]:
             balance.hidden = True
             self.posterior.doubt_backoff(DISTRUST)
-        self.posterior.trust = -TRUST if balance.hidden else TRUST
+        self.posterior.trust = TRUST
         balance.read(self._stations, action, row)
-        # Throughput while the channel succeeds follows the stations' rates. It is no merit of the window,
-        # unless some are hidden: then the window decides which of them get through.
+        # Throughput while the channel succeeds follows the stations' rates. Those move by more than a
+        # window can gain, as stations walk or their rate control settles, so they are not put down to it.
         speed = 1.0
-        if not balance.hidden and row["throughput_mbps"] > 0 and row["success_share"] > 0:
+        if row["throughput_mbps"] > 0 and row["success_share"] > 0:
             speed_mbps = row["throughput_mbps"] / row["success_share"]
             self._first_speed_mbps = self._first_speed_mbps or speed_mbps
             speed = speed_mbps / self._first_speed_mbps
         # Throughput varies with the luck of the collisions, and the less the more frames there are.
         weight = (1 + row["successes"]) / (row["collision_probability"] + LEAST_LUCK)
-        if balance.hidden and action == STANDARD:
-            weight /= HOLDING_FRAMES
         self._optimiser.learn(self._stations, self._playing, reward, speed, weight)

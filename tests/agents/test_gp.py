@@ -80,9 +80,18 @@ def test_for_delay_it_narrows_the_window_as_far_as_is_safe():
 def test_it_tries_standard_backoff_again_when_few_hidden_stations_are_left():
     # With few a side, one side holds the channel for long stretches, which no fixed window allows.
     east, west = (counts((0, 12), (0.5, 3)) | {"name": name} for name in ("east", "west"))
-    steps = play([east, west | {"hidden_from": ["east"]}], duration_s=1.5)
-    assert steps["action"][1:5].tolist().count(1023) >= 3
-    assert steps["action"][5:].tolist().count(STANDARD) >= 6
+    stations = [east, west | {"hidden_from": ["east"]}]
+    runs = [play(stations, duration_s=1.5, seed=seed)["action"].tolist() for seed in (1, 2, 3)]
+    assert all(actions[1:5].count(1023) >= 3 for actions in runs)
+    assert sum(actions[5:].count(STANDARD) for actions in runs) >= 6 * len(runs)
+
+
+def test_among_hidden_stations_it_does_not_credit_a_window_with_rates_that_are_settling():
+    # Fifty that all hear each other need 511 already. Hidden ones need more, whatever Minstrel does.
+    tables = {"phy": {"standard": "802.11ax", "width_mhz": 80}, "mac": {"rate_control": "minstrel"}}
+    stations = [counts((0, 5), (0.3, 50))]
+    steps = play(stations, duration_s=2.3, warmup_s=0.5, area={"radius_m": 12}, **tables)
+    assert steps["action"][3:].isin([511, 1023]).sum() >= 16
 
 
 def test_it_works_with_only_some_of_the_measurements():
