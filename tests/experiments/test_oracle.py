@@ -125,3 +125,18 @@ def test_a_rehearsed_plan_follows_the_peak_unless_that_is_worse_than_staying(mon
     monkeypatch.setattr(Aging, "carries_over", carries_over)
     scenario = dcfsim.load({"duration_s": 12, "stations": [{}]})
     assert list(rehearsal.rehearse(scenario, "packet", 1, (3, 7, 15, 31, 63, 127, 255), 1000)) == plan
+
+
+def test_a_rehearsal_repeats_only_the_actions_that_may_still_win(monkeypatch):
+    begun = []
+
+    class Tied(Aging):
+        def play(self, action):
+            if not self.played:
+                begun.append(action)
+            return super().play(action) | {"reward": 20 if action in (31, 63) else 10}
+
+    monkeypatch.setattr(rehearsal, "Episode", Tied)
+    scenario = dcfsim.load({"duration_s": 1, "stations": [{}]})
+    rehearsal.rehearse(scenario, "packet", 1, (15, 31, 63, 127), 40_000)  # four runs of 10,000 attempts
+    assert [begun.count(action) for action in (STANDARD, 15, 31, 63, 127)] == [1, 1, 4, 4, 1]
