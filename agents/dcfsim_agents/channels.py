@@ -73,7 +73,8 @@ class ChannelBandit(Agent):
     A sudden loss means that a neighbour has moved in, and may have left room elsewhere: doubt then jumps.
 
     Where there is more to choose, the filter still follows the channels. The rest starts as the scenario has
-    it, and changes by brief trials that the network's own reward judges.
+    it, and changes by brief trials. Both then go by the network's own reward even if a shared one is paid,
+    since there the neighbours' trials would drown the effect of its own.
 
     Args:
         optimism: Standard deviations added to each action's mean.
@@ -93,23 +94,29 @@ class ChannelBandit(Agent):
         self._variances = [UNTRIED] * len(self._arms)
         self._log = LogScale()
         self._noise = 2 * LEAST_NOISE
-        self._steps, self._last, self._trial_gain = 0, -1, 0.0
+        self._steps, self._last = 0, -1
+        self._unread: tuple[int, float] | None = None  # the arm just played, and what it was paid
 
     def act(self, observation: Observation) -> Any:
-        if self._trials is None:
+        if (trials := self._trials) is None:
             return self._choose()
-        if self._trials.review(observation):
-            self.means = [mean + self._trial_gain for mean in self.means]
-        channel = self._arms[self._last] if self._trials.running else self._choose()
-        return self._trials.tried._replace(channel=channel)
+        if self._unread is None:
+            trials.begin(observation.config)
+        else:
+            index, paid = self._unread
+            earned = self._log(observation.last.get("reward", paid))
+            if not trials.running:
+                self._follow(index, earned)
+            if trials.review(observation, earned):  # what the new setting gains, it gains on any channel
+                self.means = [mean + (earned - self.means[index]) for mean in self.means]
+        channel = self._arms[self._last] if trials.running else self._choose()
+        return trials.tried._replace(channel=channel)
 
     def learn(self, observation: Observation, action: Any, reward: float) -> None:
         if self._trials is None:
             self._follow(self._arms.index(action), self._log(reward))
-        elif self._trials.running:
-            self._trial_gain = self._log(reward) - self.means[self._last]
         else:
-            self._follow(self._arms.index(action.channel), self._log(reward))
+            self._unread = self._arms.index(action.channel), reward
 
     def _choose(self) -> Any:
         draws = self.rng.normal(self.optimism, DITHER, len(self.means)).tolist()

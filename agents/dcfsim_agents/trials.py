@@ -13,7 +13,7 @@ import numpy as np
 
 from dcfsim_agents.actions import Config
 from dcfsim_agents.agent import Observation
-from dcfsim_agents.scales import LogScale, octaves
+from dcfsim_agents.scales import octaves
 
 # In log reward: for a doubling of the width, a halving of the window, and a decibel of either threshold.
 WIDTH_PRICE, WINDOW_PRICE, THRESHOLD_PRICE = 0.35, 0.35, 0.03
@@ -24,14 +24,10 @@ TRIAL_STEPS, LEAST_GAIN = 4, 0.05  # a trial ends early once its mean gain, less
 
 
 class Trials:
-    """Tries another value of one setting for a few steps, and keeps it if it gains more than its price.
-
-    It goes by the network's own reward, since in a shared one the neighbours' trials would drown its own.
-    """
+    """Tries another value of one setting for a few steps, and keeps it if it gains more than its price."""
 
     def __init__(self, lists: dict[str, list[Any]], rng: np.random.Generator) -> None:
-        self._lists = lists
-        self._rng, self._log, self._has_neighbours = rng, LogScale(), False
+        self._lists, self._rng, self._has_neighbours = lists, rng, False
         self._kept = self.tried = Config()  # both without a channel
         self._channel: int | None = None
         self._before: deque[float] = deque(maxlen=BASE_STEPS)  # log rewards on that channel, like the next
@@ -41,14 +37,13 @@ class Trials:
     def running(self) -> bool:
         return self.tried != self._kept
 
-    def review(self, observation: Observation) -> bool:
-        """Sets `tried` for the coming step. Returns whether a trial has just ended in success."""
-        if self._kept == Config():
-            first = {key: _nearest(own, getattr(observation.config, key)) for key, own in self._lists.items()}
-            self._kept = self.tried = Config(**first)
-            return False
+    def begin(self, own: Config) -> None:
+        first = {key: _nearest(values, getattr(own, key)) for key, values in self._lists.items()}
+        self._kept = self.tried = Config(**first)
+
+    def review(self, observation: Observation, earned: float) -> bool:
+        """Sets `tried` from the last step's log reward. Returns whether a trial has just ended in success."""
         self._has_neighbours |= observation.last.get("neighbour_share", 0) > 0
-        earned = self._log(observation.last.get("reward", 0))
         if self.running:
             return self._judge(earned)
         if observation.config.channel != self._channel:

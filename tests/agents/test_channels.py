@@ -127,6 +127,16 @@ def test_a_channel_bandit_widens_if_it_gains_much_or_disturbs_nobody(gain, neigh
     assert played[-100:].count(Config(channel=52, width_mhz=width_mhz)) > 80
 
 
+def test_with_more_than_channels_to_choose_a_bandit_is_not_misled_by_a_shared_reward():
+    agent = make("channel-bandit").reset(0, configs=combinations(channel=[36, 52], tx_power_dbm=[10, 20]))
+    observation, played = Observation(0, 2, config=Config(channel=36, tx_power_dbm=20)), []
+    for step in range(1, 100):
+        played.append(action := agent.act(observation))
+        agent.learn(observation, action, 20 + step % 7)  # what the neighbours make of it
+        observation = Observation(step, 2, {"reward": {36: 10, 52: 30}[action.channel]}, config=action)
+    assert {action.channel for action in played[20:]} == {52}
+
+
 def test_a_channel_bandit_keeps_to_configs_that_are_no_combination_of_lists():
     configs = [Config(None, 36, 20), Config(None, 40, 10), Config({"near": 7}, 44)]
     agent, observation = make("channel-bandit").reset(0, configs=configs), Observation(0, 2)
