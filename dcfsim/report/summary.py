@@ -63,7 +63,7 @@ _HEADINGS = {
     "stations": ("stations", "g"),
 }
 _ONLY_WHERE_ROWS_DIFFER = ("width_mhz", "mean_width_mhz", "mean_rate_mbps")
-_NOT_BRIEF = ("channel", "delay ms", "p99 ms", "access ms", "attempts failed", "mean rate", "packets a frame")
+_BRIEF = ("MHz", "mean MHz", "not satisfied", "Mb/s", "offered", "p95 ms", "RTT ms", "on time", "lost")
 
 
 class _Estimate:
@@ -104,7 +104,8 @@ def who_table(table: pd.DataFrame, brief: bool = True) -> pd.DataFrame:
         if name not in table or not any(_tells(name, value) for value in table[name]):
             continue
         is_alike = name in _ONLY_WHERE_ROWS_DIFFER and table[name].round().nunique() < 2
-        if not is_alike and not (brief and loaded.any() and heading in _NOT_BRIEF):
+        has_room = heading in _BRIEF or not (brief and loaded.any())
+        if has_room and not is_alike:
             columns[heading] = [format(_Estimate(row, name), form) for row in rows]
     if "offered" in columns:
         columns["offered"] = [text.replace("–", "saturated") for text in columns["offered"]]

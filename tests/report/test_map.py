@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from matplotlib.colors import to_hex
 
+import dcfsim
 from dcfsim.report import map
 from dcfsim.report.style import svg
 
@@ -49,3 +50,11 @@ def test_several_networks_are_coloured_by_channel_and_joined_to_their_stations()
     assert points["channel 36"].get_xydata().tolist() == [[9, 0]]
     assert to_hex(dots.get_facecolors()[1]) == to_hex(points["channel 36"].get_color())
     assert [text.get_text() for text in axes.texts] == ["a: 8.0", "b: 4.0"]
+
+
+def test_a_comparison_maps_a_network_that_stands_at_the_origin_by_default():
+    scenario = dcfsim.load("bonding", {"duration_s": 0.04, "warmup_s": 0})
+    table = dcfsim.compare(scenario, ["standard"], seeds=1, oracle=False, jobs=1)
+    (chart,) = (chart for chart in table.page().charts if chart.name == "map")
+    marks = {line.get_label(): line.get_xydata().tolist() for line in chart.figure.axes[0].lines}
+    assert marks == {"channel 36": [[0, 0]], "channel 44": [[10, 0]]}

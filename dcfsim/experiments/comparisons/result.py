@@ -90,7 +90,8 @@ class Comparison(ShownFrame):
         first, places = self._first, {}
         if chooses_plan(first):
             tables = zip(first.network_names, first.network_tables, strict=True)
-            places = {name: network.position_m for name, network in tables}
+            default = (0, 0) if first.has_positions else None
+            places = {name: network.position_m or default for name, network in tables}
         if self.about["oracle"]:
             note += f" Regret is the oracle's reward less the agent's, in {self._unit} summed over the steps."
             note += _PLAN_NOTES.get(self.about["oracle"], "")

@@ -168,7 +168,7 @@ class Result(Shown):
         if self.runs is not None:
             for kind in ("steps", "stations"):
                 tables[kind] = tables[kind][tables[kind]["seed"] == seed].drop(columns="seed")
-            remark = f"± is a 95% interval. The steps and stations that are shown are those of seed {seed}."
+            remark = f"± is a 95% interval. The steps, stations and channels shown are those of seed {seed}."
             notes.append(remark)
         toml, explores = self.recipe.inputs.toml, self.recipe.agent_name == "random"
         shown = blocks(stand_in(self.scenario), self.summary, tables, toml, explores)
