@@ -32,7 +32,7 @@ def public_objects() -> Iterator[tuple[str, Any]]:
     for package in map(import_module, PACKAGES):
         for kind in (inspect.isfunction, inspect.isclass):
             for name in package.__all__:
-                if kind(item := getattr(package, name)) and item.__name__ == name:  # not an older name
+                if kind(item := getattr(package, name)):
                     yield f"{package.__name__}.{name}", item
 
 

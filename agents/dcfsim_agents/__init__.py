@@ -13,9 +13,7 @@ from dcfsim_agents.idle_sense import IdleSense
 from dcfsim_agents.registry import AGENTS, make
 from dcfsim_agents.team import Team
 from dcfsim_agents.tracker import Tracker
-from dcfsim_agents.tree import TreeAgent
-
-Tree = TreeAgent  # its name in release 0.2
+from dcfsim_agents.tree import Tree
 
 __all__ = [
     "AGENTS",
@@ -40,7 +38,6 @@ __all__ = [
     "Thompson",
     "Tracker",
     "Tree",
-    "TreeAgent",
     "Ucb",
     "as_config",
     "combinations",

@@ -15,7 +15,7 @@ from dcfsim_agents.epsilon import EpsilonGreedy
 from dcfsim_agents.gp import GaussianProcess
 from dcfsim_agents.idle_sense import IdleSense
 from dcfsim_agents.tracker import Tracker
-from dcfsim_agents.tree import TreeAgent
+from dcfsim_agents.tree import Tree
 
 AGENTS: dict[str, Callable[..., Agent]] = {
     "fixed": Fixed,
@@ -31,7 +31,7 @@ AGENTS: dict[str, Callable[..., Agent]] = {
     "idle-sense": IdleSense,
     "gp": GaussianProcess,
     "tracker": Tracker,
-    "tree": TreeAgent,
+    "tree": Tree,
     "least-busy": LeastBusy,
     "channel-bandit": ChannelBandit,
     "coordinator": Coordinator,

@@ -18,7 +18,7 @@ class Predictor(Protocol):
 
 
 @dataclass(eq=False)
-class TreeAgent(Agent):
+class Tree(Agent):
     """Plays the window that `tree` gives: a `dcfsim_trees.Chooser`, or any other `Predictor`."""
 
     tree: Predictor
