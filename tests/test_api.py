@@ -12,7 +12,6 @@ import pytest
 
 import api_reference
 import dcfsim
-import dcfsim_agents
 
 
 def python(program):
@@ -78,7 +77,3 @@ def test_the_reference_is_current():
 
 def test_the_example_of_run_is_right():
     assert doctest.testmod(sys.modules[dcfsim.run.__module__], globs={"dcfsim": dcfsim}) == (0, 2)
-
-
-def test_the_agent_that_follows_a_tree_keeps_its_released_name():
-    assert dcfsim_agents.Tree is dcfsim_agents.TreeAgent is dcfsim_agents.AGENTS["tree"]

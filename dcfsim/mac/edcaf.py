@@ -331,7 +331,7 @@ class Edcaf(Backlog):
             queue.deliver(now_ns, now_ns - self.head_ns, queue.tried, lost)
             self._pass_turn(queue, now_ns)
         else:
-            self._recorder.events += queue.answered_cells
+            self._recorder.events.append(queue.answered_cell)
 
     def _tell_rate_control(
         self, control: RateControl, attempt: Attempt, result: AttemptResult, now_ns: int

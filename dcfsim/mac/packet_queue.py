@@ -34,7 +34,7 @@ class PacketQueue(Queue):
         self._places = count()
         self._packets: deque[tuple[int, Packet]] = deque()  # each after its place in the order of arrival
         self._held: list[tuple[int, Packet]] = []  # delivered, behind one that is not
-        self._recorder.packet_bits[self.flow] = 0  # it books them itself
+        self._recorder.expect_packets(self.flow, 0)  # it books them itself
 
     def offer(self, now_ns: int) -> bool:
         payload_bytes, was_empty = next(self.coming_bytes), super().offer(now_ns)
@@ -96,7 +96,7 @@ class PacketQueue(Queue):
                 recorder.packets.append(own)
             self._book(Tally.DELIVERED_BITS, 8 * (own_bytes - own * self._header_bytes))
         else:
-            self._events += self.answered_cells
+            self._events.append(self.answered_cell)
         self._hand_up(delivered, now_ns, mpdus)
 
     def clear(self, now_ns: int) -> None:

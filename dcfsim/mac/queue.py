@@ -25,7 +25,7 @@ class Queue:
     __slots__ = (
         "_events", "_header_bytes", "_left_ns", "_lifetime_ns", "_most_packets", "_next_sequence",
         "_offered_cell", "_on_expired", "_packet_bytes", "_recorder", "_refused_cell", "_window",
-        "airtime_cell", "amsdus", "answered_cells", "answered_ns", "arrivals_ns", "capacity", "failed_cell",
+        "airtime_cell", "amsdus", "answered_cell", "answered_ns", "arrivals_ns", "capacity", "failed_cell",
         "failures", "flow", "has_block_ack", "has_own_framing", "link", "losses", "offered_ns", "open_ns",
         "overtaken", "owes_request", "present_ns", "ready_ns", "received", "receiver", "request_cell",
         "request_failures", "saturated", "sent_cell", "tried", "unanswered_ns",
@@ -76,7 +76,7 @@ class Queue:
         self.airtime_cell = recorder.cell(Tally.AIRTIME_NS, flow)
         self.answered_ns = self.unanswered_ns = 0  # the usual attempt's airtime
         self.request_cell = recorder.cell(Tally.REQUESTS, flow)
-        self.answered_cells = recorder.cell(Tally.SUCCEEDED, flow), self.sent_cell
+        self.answered_cell = recorder.cell(Tally.SUCCEEDED, flow)
         self._offered_cell = recorder.cell(Tally.OFFERED, flow)
         self._refused_cell = recorder.cell(Tally.QUEUE_DROPS, flow)
         self._packet_bytes, self._header_bytes = kind.packet_bytes, kind.header_bytes
@@ -84,6 +84,7 @@ class Queue:
         self._left_ns = 0  # when the last dropped packet left, or will
         self.overtaken: list[int] = []  # sequence numbers not yet acknowledged, though later ones are
         self._next_sequence = 0
+        recorder.expect_packets(flow, 8 * kind.payload_bytes)
 
     def limit_lifetime(self, lifetime_ns: int, on_expired: Callable[["Queue", int], None]) -> None:
         """`on_expired` is told when an arrival finds that the packet at the head is too old."""
@@ -142,17 +143,13 @@ class Queue:
 
     def expect_usual_attempts(self, rts: bool, are_constant: bool) -> None:
         """Tell the recorder what its attempts are like, now that its link has been tuned."""
-        mode = self.link.usual_mode
         if are_constant:
             exchange = self.link.framer.exchange(
                 self._packet_bytes, self._window if self.saturated else 1, rts
             )
             self.answered_ns = exchange.success_ns
             self.unanswered_ns = exchange.first_ns + exchange.timeout_ns
-        self._recorder.usual[:, :, self.flow] = (
-            (mode.rate_mbps, mode.width_mhz, self.answered_ns),
-            (mode.rate_mbps, mode.width_mhz, self.unanswered_ns),
-        )
+        self._recorder.expect_attempts(self.flow, self.link.usual_mode, self.answered_ns, self.unanswered_ns)
 
     def book_mode(self, mode: Mode) -> None:
         """An attempt had this mode, and not the one at which the recorder counts it."""
@@ -264,8 +261,7 @@ class Queue:
     def _deliver_unanswered(self, now_ns: int, access_ns: int, mpdus: int) -> None:
         """Those of the first `mpdus` that have arrived count as delivered."""
         self.deliver(now_ns, access_ns, mpdus, lost_places(self.received, mpdus))
-        for cell in self.answered_cells:  # which a delivery otherwise implies
-            self._recorder.sums[cell] -= 1
+        self._recorder.sums[self.answered_cell] -= 1  # which a delivery otherwise implies
 
     def _discard(self, now_ns: int, count: int) -> None:
         """From the head."""

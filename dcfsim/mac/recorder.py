@@ -6,16 +6,18 @@ from struct import pack
 import numpy as np
 
 from dcfsim.core import NO_DELAYS, Delays, Floats, Ints, Tally, join_delays
+from dcfsim.phy.modes import Mode
 from dcfsim.scenario.flows import Flows
 
 # As plain ints, which index an array several times as fast as an enum's members do.
-_OFFERED, _DELIVERED, _FAILED, _SUCCEEDED, _SENT = map(
-    int, (Tally.OFFERED, Tally.DELIVERED, Tally.FAILED, Tally.SUCCEEDED, Tally.SENT)
+_DELIVERED, _SUCCEEDED, _ACCESS_NS, _QUEUEING_NS = map(
+    int, (Tally.DELIVERED, Tally.SUCCEEDED, Tally.ACCESS_NS, Tally.QUEUEING_NS)
 )
-_ACCESS_NS, _QUEUEING_NS, _OFFERED_BITS, _DELIVERED_BITS = map(
-    int, (Tally.ACCESS_NS, Tally.QUEUEING_NS, Tally.OFFERED_BITS, Tally.DELIVERED_BITS)
+# Each event of these kinds implies its flow's usual amounts of the next. Those of packets come first.
+_EVENTS = np.array([Tally.OFFERED, Tally.DELIVERED, Tally.SUCCEEDED, Tally.FAILED, Tally.REQUESTS])
+_IMPLIED = np.array(
+    [Tally.OFFERED_BITS, Tally.DELIVERED_BITS, Tally.SENT, Tally.RATE_MBPS, Tally.WIDTH_MHZ, Tally.AIRTIME_NS]
 )
-_REQUESTS, _RATE_MBPS, _AIRTIME_NS = map(int, (Tally.REQUESTS, Tally.RATE_MBPS, Tally.AIRTIME_NS))
 _NO_ARRIVAL = np.array([-1])  # in place of a saturated flow's queueing delay
 
 
@@ -35,10 +37,7 @@ class Recorder:
         self._flow_count = len(flows)
         self._shape = len(Tally), len(flows)
         self._has_queue = ~flows.saturated
-        self.packet_bits = flows.packet_bits.copy()  # by flow; 0 where the queue books its own
-        # By flow, the rate, width and airtime of its usual attempt: if it is answered, and if not. Only an
-        # attempt that differs from that is noted.
-        self.usual = np.zeros((2, 3, len(flows)))
+        self._usual = np.zeros((len(_EVENTS), len(_IMPLIED), len(flows)))
         self.events: list[int] = []  # cells that grow by one
         self.sums: defaultdict[int, float] = defaultdict(int)  # by cell, what grows by other amounts
         # For each attempt that delivers:
@@ -51,8 +50,20 @@ class Recorder:
     def cell(self, tally: Tally, flow: int) -> int:
         return tally * self._flow_count + flow
 
+    def expect_packets(self, flow: int, bits: int) -> None:
+        """Of this size. Only what differs from the usual need be added to `sums`."""
+        self._usual[0, 0, flow] = self._usual[1, 1, flow] = bits
+
+    def expect_attempts(self, flow: int, mode: Mode, answered_ns: int, unanswered_ns: int) -> None:
+        """Of one MPDU, in this mode and with this airtime."""
+        self._usual[2:, 2:, flow] = (
+            (1, mode.rate_mbps, mode.width_mhz, answered_ns),
+            (1, mode.rate_mbps, mode.width_mhz, unanswered_ns),
+            (-1, -mode.rate_mbps, -mode.width_mhz, 0),  # a BlockAckReq is one of those two, without DATA
+        )
+
     def count_early(self) -> None:
-        """Attempts have been finished ahead of a step in which `usual` may change."""
+        """Attempts have been finished ahead of a step in which the usual one may change."""
         self._early = self.count()
 
     def count(self) -> tuple[Floats, Delays]:
@@ -61,16 +72,10 @@ class Recorder:
         if self.sums:
             tallies.put(list(self.sums), list(self.sums.values()))
             self.sums.clear()
-        if has_events := bool(self.events):
+        if self.events:
             tallies += np.bincount(_drain(self.events), minlength=tallies.size).reshape(self._shape)
-            tallies[_OFFERED_BITS] += tallies[_OFFERED] * self.packet_bits
-            tallies[_SENT] += tallies[_FAILED] - tallies[_REQUESTS]
         delays = self._count_deliveries(tallies) if self.delivered else NO_DELAYS
-        tallies[_RATE_MBPS : _AIRTIME_NS + 1] += (
-            self.usual[0] * tallies[_SUCCEEDED] + self.usual[1] * tallies[_FAILED]
-        )
-        if has_events:
-            tallies[_RATE_MBPS:_AIRTIME_NS] -= self.usual[0, :2] * tallies[_REQUESTS]
+        tallies[_IMPLIED] += np.einsum("ef,eif->if", tallies.take(_EVENTS, 0), self._usual)
         if self._early:
             (early_tallies, early_delays), self._early = self._early, None
             return early_tallies + tallies, join_delays([early_delays, delays])
@@ -80,12 +85,11 @@ class Recorder:
         count = self._flow_count
         flow, access_ns = _drain(self.delivered), _drain(self.access_ns)
         tallies[_DELIVERED] = np.bincount(flow, minlength=count)
-        tallies[_SUCCEEDED : _SENT + 1] += tallies[_DELIVERED]
+        tallies[_SUCCEEDED] += tallies[_DELIVERED]
         packets = None
         if self.aggregates:
             packets = _drain(self.packets)
             tallies[_DELIVERED] = np.bincount(flow, packets, count)
-        tallies[_DELIVERED_BITS] += tallies[_DELIVERED] * self.packet_bits
         if self.delay_ns:
             delays = self._with_queueing(flow, access_ns, packets, tallies)
         else:

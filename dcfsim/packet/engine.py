@@ -21,7 +21,7 @@ from dcfsim.mac.recorder import Recorder
 from dcfsim.packet.bss import Bss, Run
 from dcfsim.packet.draws import Draws
 from dcfsim.packet.media import Media
-from dcfsim.packet.queue_levels import QueueLevels
+from dcfsim.packet.queue_levels import QueueGauge
 from dcfsim.packet.rounds import Rounds
 from dcfsim.packet.script import read_script
 from dcfsim.packet.tracer import Tracer
@@ -74,7 +74,7 @@ class PacketEngine:
         self._networks = _networks(run)
         queues = [queue for bss in self._networks for queue in bss.loaded.values()]
         self._queue_levels = (
-            QueueLevels(queues, deadline_ns, scenario.agent.reward == "delay") if queues else None
+            QueueGauge(queues, deadline_ns, scenario.agent.reward == "delay") if queues else None
         )
         self._medium: Media | Rounds
         self._media = Media(run, self._networks, tracer) if scenario.uses_sinr else None

@@ -8,7 +8,7 @@ from dcfsim.core import Floats, Ints, Tally
 from dcfsim.mac.queue import Queue
 
 
-class QueueLevels:
+class QueueGauge:
     """Two of them take a walk through every queue, so they are kept only for what needs them."""
 
     def __init__(self, queues: list[Queue], deadline_ns: Ints | None, keeps_waiting_time: bool) -> None:

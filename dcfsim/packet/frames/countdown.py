@@ -143,7 +143,7 @@ class Countdown:
             if due := due & cohort.nodes & self.backlogged:
                 self._contenders -= due  # until they draw again
                 self._expire(self.category, due, now_ns)
-                if not cohort.nodes:
+                if not cohort.nodes & self.backlogged:
                     return
                 now_ns += self._slot_ns  # by when most of the others have sensed that
                 yield now_ns * PHASES + self._phase
