@@ -4,6 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
+from dcfsim.errors import InputError
 from dcfsim.scenario.fields import Coordinate, Length, Real, Table, Whole
 from dcfsim.scenario.limits import MAX_FLOORS, MAX_ROOMS_IN_A_ROW, MAX_WALLS
 
@@ -32,7 +33,7 @@ class Building(Table):
         sides_m = self.width_m, self.depth_m, self.floors * self.floor_height_m
         for axis, value_m, side_m in zip("xyz", place, sides_m, strict=False):
             if not 0 <= value_m <= side_m:
-                raise ValueError(
+                raise InputError(
                     f"{key}: {list(place)} is outside the building, where {axis} runs from 0 to {side_m:g} m"
                 )
 

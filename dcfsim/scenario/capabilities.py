@@ -25,28 +25,21 @@ class Aggregation(NamedTuple):
         return self.block_ack_window if self.max_ampdu_bytes else 1
 
 
-DEFAULT_AGGREGATION = Aggregation(65_535, 64)
-LARGEST_AGGREGATION = {
-    "802.11n": Aggregation(65_535, 64),
-    "802.11ac": Aggregation(1_048_575, 64),
-    "802.11ax": Aggregation(6_500_631, 256),
+DEFAULT_AGGREGATION = {"max_ampdu_bytes": 65_535, "block_ack_window": 64, "max_amsdu_bytes": 0}
+_LARGEST_AGGREGATION = {
+    "802.11n": {"max_ampdu_bytes": 65_535, "block_ack_window": 64, "max_amsdu_bytes": 7_935},
+    "802.11ac": {"max_ampdu_bytes": 1_048_575, "block_ack_window": 64, "max_amsdu_bytes": 11_398},
+    "802.11ax": {"max_ampdu_bytes": 6_500_631, "block_ack_window": 256, "max_amsdu_bytes": 11_398},
 }
 
 
-def largest_amsdu_bytes(standard: str, band_ghz: float) -> int:
-    if standard not in LARGEST_AGGREGATION:
+def largest_in(standard: str, key: str, band_ghz: float = 5) -> int:
+    """What a key of aggregation may be at most: 0 in a standard that has none."""
+    if standard not in _LARGEST_AGGREGATION:
         return 0
-    return 7_935 if standard == "802.11n" or band_ghz == 2.4 else 11_398
-
-
-def aggregation_of(
-    max_ampdu_bytes: int | None, block_ack_window: int | None, standard: str
-) -> Aggregation | None:
-    if standard not in LARGEST_AGGREGATION:
-        return None
-    limits = zip((max_ampdu_bytes, block_ack_window), DEFAULT_AGGREGATION, strict=True)
-    wanted = (default if given is None else given for given, default in limits)
-    return Aggregation(*map(min, wanted, LARGEST_AGGREGATION[standard]))
+    if key == "max_amsdu_bytes" and band_ghz == 2.4:
+        standard = "802.11n"
+    return _LARGEST_AGGREGATION[standard][key]
 
 
 def phy_of(table: PhyTable, group: Group, qos: bool, width_mhz: int | None) -> Phy:
@@ -58,7 +51,7 @@ def phy_of(table: PhyTable, group: Group, qos: bool, width_mhz: int | None) -> P
         own, theirs = STANDARDS[group.standard or table.standard], table.link
         _check_not_newer(own.name, theirs.standard.name)
         keys["standard"] = own.name
-        if own.name in ("802.11b", "802.11g") and theirs.standard.name in LARGEST_AGGREGATION:
+        if own.name in ("802.11b", "802.11g") and theirs.standard.name in _LARGEST_AGGREGATION:
             keys["beside_newer"] = True
         keys["guard_ns"] = theirs.guard_ns if theirs.guard_ns in own.guards_ns else None
         keys["streams"] = min(theirs.streams, own.max_streams) if group.streams is None else group.streams

@@ -54,6 +54,11 @@ class WindowTable(Table):
     def has_window(self) -> bool:
         return self.cw is not None or self.cw_min is not None or self.cw_max is not None
 
+    @property
+    def window_key(self) -> str:
+        """The first that is given, for a message to name."""
+        return self.given("cw", "cw_min", "cw_max")[0]
+
     @model_validator(mode="after")
     def _one_form(self) -> Self:
         self.allow_one_of("cw", "cw_min")
@@ -87,7 +92,7 @@ class EdcaParameters(NamedTuple):
 
 
 # The standard's default EDCA parameter set for OFDM stations. Best effort's window is [mac]'s.
-_EDCA_DEFAULTS = {
+EDCA_DEFAULTS = {
     Category.BACKGROUND: EdcaParameters(Window(15, 1023), 7, 0),
     Category.BEST_EFFORT: EdcaParameters(Window(15, 1023), 3, 0),
     Category.VIDEO: EdcaParameters(Window(7, 15), 2, 4096),
@@ -118,7 +123,7 @@ class Edca(Table):
 
     def parameters(self, category: Category) -> EdcaParameters:
         given: CategoryTable | None = getattr(self, category.key)
-        return given.parameters(_EDCA_DEFAULTS[category]) if given else _EDCA_DEFAULTS[category]
+        return given.parameters(EDCA_DEFAULTS[category]) if given else EDCA_DEFAULTS[category]
 
     @model_validator(mode="after")
     def _one_home_for_best_effort(self) -> Self:

@@ -1,28 +1,22 @@
 """The checks that span a scenario's tables. Each refusal names its key."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from itertools import product
 
-from dcfsim.core import NO_REUSE_DBM, Category, Window
+from dcfsim.core import NO_REUSE_DBM, Category
 from dcfsim.errors import InputError, suggest
-from dcfsim.phy.channels import band_ghz, check_channels
+from dcfsim.phy.channels import check_channels
 from dcfsim.phy.link import make_phy
-from dcfsim.phy.pathloss import LOG_DISTANCE
 from dcfsim.phy.standards import CUSTOM
 from dcfsim.scenario import limits
-from dcfsim.scenario.capabilities import LARGEST_AGGREGATION, STANDARDS_IN_BAND, largest_amsdu_bytes
+from dcfsim.scenario.capabilities import DEFAULT_AGGREGATION, STANDARDS_IN_BAND, largest_in
 from dcfsim.scenario.effects import check_effects
 from dcfsim.scenario.fields import to_ns
 from dcfsim.scenario.flows import Flow, check_traffic, flows_of
 from dcfsim.scenario.group import Group
 from dcfsim.scenario.migration import FORMAT
 from dcfsim.scenario.schema import ACCESS_POINT, Scenario
-from dcfsim.scenario.space import Radio
-
-_DEFAULT_RADIO = Radio(path_loss="tmb")
-_NEED_POSITIONS = ("path_loss", "exponent", "reference_loss_db", "shadowing_db", "tx_power_dbm")
-_NEED_A_RADIO = ("carrier_sense_dbm", "error_model", "noise_figure_db")
 
 
 def check(scenario: Scenario) -> None:
@@ -32,11 +26,13 @@ def check(scenario: Scenario) -> None:
     _check_spectrum(scenario)
     needs_places = scenario.has_positions and not scenario.given("building", "area")
     first_parts: dict[str, int] = {}  # the parts of a group were written as one table
+    kinds: list[Flow] = []
     for number, (name, group) in enumerate(zip(scenario.group_names, scenario.stations, strict=True)):
         with _blaming(f"stations.{number if first_parts.setdefault(name, number) == number else name}"):
-            _check_group(scenario, group, list(flows_of(group, number, 1, scenario.duration_s)), needs_places)
-    kinds = scenario.flow_kinds
-    _check_access(scenario, kinds)
+            flows = list(flows_of(group, number, 1, scenario.duration_s))
+            _check_group(scenario, group, flows, needs_places)
+        kinds += flows
+    _check_windows(scenario, kinds)
     check_effects(scenario, kinds)
     _check_radio(scenario)
 
@@ -65,34 +61,46 @@ def _check_names(scenario: Scenario) -> None:
             raise InputError(f"networks.{number}.name: {name!r} {taken}")
         names.add(name)
     for number, group in enumerate(scenario.stations):
-        _check_known(f"stations.{number}.hidden_from", group.hidden_from, "group", groups)
-        if group.network is not None:
-            _check_known(f"stations.{number}.network", [group.network], "network", networks)
-        elif len(networks) > 1:
-            raise InputError(f"stations.{number}.network: is missing. {suggest('', networks)}")
-    _check_known("agent.networks", scenario.agent.networks or (), "network", networks)
+        for name in group.hidden_from:
+            check_known(f"stations.{number}.hidden_from", name, "group", groups)
+        if group.network is not None or len(networks) > 1:
+            check_known(f"stations.{number}.network", group.network, "network", networks)
+    for name in scenario.agent.networks or ():
+        check_known("agent.networks", name, "network", networks)
 
 
-def _check_known(key: str, given: Sequence[str], what: str, names: list[str]) -> None:
-    for name in given:
-        if name not in names:
-            raise InputError(f"{key}: no {what} is named {name!r}. {suggest(name, names)}")
+def check_known(key: str, name: str | None, what: str, names: Collection[str]) -> None:
+    if name not in names:
+        fault = "is missing" if name is None else f"no {what} is named {name!r}"
+        raise InputError(f"{key}: {fault}. {suggest(name or '', names)}")
+
+
+def check_limit(key: str, size: float, limit: int, what: str) -> None:
+    if size > limit:
+        raise InputError(f"{key}: this makes {size:,.0f} {what}; the limit is {limit:,}")
 
 
 def _check_qos(scenario: Scenario) -> None:
     standard = scenario.phy.standard
     if scenario.qos and standard in ("802.11b", CUSTOM):
         raise InputError(f"mac.qos: {standard} has no EDCA; it needs 802.11a, g, n, ac or ax")
-    if standard in LARGEST_AGGREGATION:
-        largest = LARGEST_AGGREGATION[standard]._asdict()
-        band = band_ghz(scenario.channel_of(scenario.network_tables[0]))
-        largest["max_amsdu_bytes"] = largest_amsdu_bytes(standard, band)
-        tables = {"mac": scenario.mac, **{f"edca.{name}": table for name, table in scenario.edca or ()}}
-        for (name, table), (key, most) in product(tables.items(), largest.items()):
-            if (value := getattr(table, key, None) or 0) > most:
-                raise InputError(
-                    f"{name}.{key}: must be at most {most:,} in {standard} at {band:g} GHz, not {value:,}"
-                )
+    tables = {"mac": scenario.mac, **{f"edca.{name}": table for name, table in scenario.edca or ()}}
+    for (name, table), key in product(tables.items(), DEFAULT_AGGREGATION):
+        if value := getattr(table, key, None):
+            with _blaming(f"{name}.{key}"):
+                _check_aggregation(scenario, key, value)
+
+
+def _check_aggregation(scenario: Scenario, key: str, value: int) -> None:
+    standard, band = scenario.phy.standard, scenario.band_ghz
+    most = largest_in(standard, key, band)
+    if most and value > most:
+        raise ValueError(f"must be at most {most:,} in {standard} at {band:g} GHz, not {value:,}")
+    if value != DEFAULT_AGGREGATION[key] and scenario.format == FORMAT:
+        if not most:
+            raise ValueError(f"{standard} has no aggregation; it needs 802.11n, ac or ax")
+        if not scenario.qos:
+            raise ValueError("has no effect without mac.qos = true")
 
 
 def _check_group(scenario: Scenario, group: Group, flows: list[Flow], needs_places: bool) -> None:
@@ -142,42 +150,35 @@ def check_sizes(scenario: Scenario) -> None:
         or (kind.downlink and scenario.access_point.scheduler == "oldest-first")
     )
     stations, networks = scenario.station_count, len(scenario.network_tables)
+    offered = scenario.peak_packets_per_s
     logged = networks + sum(group.has_window for group in scenario.stations)
     crossings = len(scenario.building.walls) * (stations + networks) ** 2 if scenario.building else 0
     by_step = "entries in the step log: its steps, times the networks and the groups with their own window"
+    at_once = "packets that may be queued at once"
     by_sinr = "stations under the SINR rules (radio.hidden_by_position = false is the textbook channel)"
-    for key, size, limit, what in (
-        ("duration_s", scenario.step_count, limits.MAX_STEPS, "steps of step_s"),
-        ("networks", networks, limits.MAX_NETWORKS, "networks"),
-        ("duration_s", scenario.step_count * logged, limits.MAX_STEP_ENTRIES, by_step),
-        ("stations.count", stations, limits.MAX_STATIONS, "stations in all"),
-        ("stations.count", stations if scenario.uses_sinr else 0, limits.MAX_RADIO_STATIONS, by_sinr),
-        ("building.walls", crossings, limits.MAX_WALL_CROSSINGS, "walls times pairs of nodes"),
-        ("stations.flows", sum(counts), limits.MAX_FLOWS, "flows in all"),
-        ("stations.load_mbps", scenario.peak_packets_per_s, limits.MAX_PACKETS_PER_S, "packets a second"),
-        ("stations.queue_packets", queued, limits.MAX_QUEUED_PACKETS, "packets that may be queued at once"),
-    ):
-        if size > limit:
-            raise InputError(f"{key}: this makes {size:,.0f} {what}; the limit is {limit:,}")
+    check_limit("duration_s", scenario.step_count, limits.MAX_STEPS, "steps of step_s")
+    check_limit("networks", networks, limits.MAX_NETWORKS, "networks")
+    check_limit("duration_s", scenario.step_count * logged, limits.MAX_STEP_ENTRIES, by_step)
+    check_limit("stations.count", stations, limits.MAX_STATIONS, "stations in all")
+    check_limit("stations.count", stations if scenario.uses_sinr else 0, limits.MAX_RADIO_STATIONS, by_sinr)
+    check_limit("building.walls", crossings, limits.MAX_WALL_CROSSINGS, "walls times pairs of nodes")
+    check_limit("stations.flows", sum(counts), limits.MAX_FLOWS, "flows in all")
+    check_limit("stations.load_mbps", offered, limits.MAX_PACKETS_PER_S, "packets a second")
+    check_limit("stations.queue_packets", queued, limits.MAX_QUEUED_PACKETS, at_once)
 
 
-def _check_access(scenario: Scenario, kinds: list[Flow]) -> None:
-    _check_rising("mac", scenario.window)
-    _check_rising(ACCESS_POINT, scenario.edca_of(Category.BEST_EFFORT, downlink=True).window)
+def _check_windows(scenario: Scenario, kinds: list[Flow]) -> None:
+    windows = {"mac": scenario.window, ACCESS_POINT: scenario.edca_of(Category.BEST_EFFORT, True).window}
     for category in Category:
+        if scenario.edca:
+            windows[f"edca.{category.key}"] = scenario.edca_of(category).window
         if getattr(scenario.access_point, category.key):
-            _check_rising(f"{ACCESS_POINT}.{category.key}", scenario.edca_of(category, downlink=True).window)
-    if scenario.edca:
-        for category in Category:
-            _check_rising(f"edca.{category.key}", scenario.edca_of(category).window)
-    for kind in kinds:
-        if not kind.downlink and scenario.stations[kind.group].has_window:
-            _check_rising(f"stations.{kind.group}", scenario.window_of(kind))
-
-
-def _check_rising(table: str, window: Window) -> None:
-    if window.cw_min > window.cw_max:
-        raise InputError(f"{table}.cw_min: {window.cw_min} must not be above cw_max, {window.cw_max}")
+            windows[f"{ACCESS_POINT}.{category.key}"] = scenario.edca_of(category, True).window
+    uplinks = [kind for kind in kinds if not kind.downlink and scenario.stations[kind.group].has_window]
+    own = [(f"stations.{kind.group}", scenario.window_of(kind)) for kind in uplinks]
+    for table, (cw_min, cw_max) in (*windows.items(), *own):
+        if cw_min > cw_max:
+            raise InputError(f"{table}.cw_min: {cw_min} must not be above cw_max, {cw_max}")
 
 
 def _check_radio(scenario: Scenario) -> None:
@@ -187,39 +188,22 @@ def _check_radio(scenario: Scenario) -> None:
             raise InputError(f"radio.fading: has no effect with {textbook}")
         if any(scenario.adapts):
             raise InputError(f'rate_control: only "sensitivity" works with {textbook}')
-    if scenario.uses_sinr and scenario.mac.after_collision != "ack-timeout":
+    if scenario.mac.after_collision != "ack-timeout" and scenario.uses_sinr:
         raise InputError(
             'mac.after_collision: hidden stations cannot resume together; use "ack-timeout"'
             + (", or radio.hidden_by_position = false" if scenario.hears_by_position else "")
         )
-    if not scenario.has_positions:
-        for key in _NEED_POSITIONS if scenario.uses_sinr else _NEED_POSITIONS + _NEED_A_RADIO:
-            if getattr(scenario.radio, key) not in (None, getattr(_DEFAULT_RADIO, key)):
-                raise InputError(f"radio.{key}: has no effect without [area] or positions_m")
-        for number, network in enumerate(scenario.network_tables):
-            given = network.given("position_m", "tx_power_dbm", "station_tx_power_dbm")
-            if given and scenario.stations:
-                raise InputError(f"networks.{number}.{given[0]}: has no effect without [area] or positions_m")
-        if scenario.agent.tx_powers_dbm:
-            raise InputError("agent.tx_powers_dbm: has no effect without [area] or positions_m")
-    if scenario.path_loss != "log-distance" and scenario.radio.exponent not in (None, LOG_DISTANCE.exponent):
-        raise InputError('radio: exponent has no effect without path_loss = "log-distance"')
 
 
 def _check_spectrum(scenario: Scenario) -> None:
     standard, agent, networks = scenario.phy.standard, scenario.agent, scenario.network_tables
-    widths = {
-        f"networks.{number}.width_mhz": [each.width_mhz]
-        for number, each in enumerate(networks)
-        if each.given("width_mhz")
-    }
-    for key, widths_mhz in (widths | {"agent.widths_mhz": list(agent.widths_mhz or ())}).items():
-        for width_mhz in widths_mhz:
+    widths = [(f"networks.{number}.width_mhz", each.width_mhz) for number, each in enumerate(networks)]
+    for key, width_mhz in widths + [("agent.widths_mhz", each) for each in agent.widths_mhz or ()]:
+        if width_mhz is not None:
             with _blaming(key):
                 make_phy(standard, width_mhz=width_mhz)
-    levels = {f"networks.{number}.obss_pd_dbm": each.obss_pd_dbm for number, each in enumerate(networks)}
-    levels["agent.obss_pds_dbm"] = max(agent.obss_pds_dbm or [NO_REUSE_DBM])
-    for key, level_dbm in levels.items():
+    levels = [(f"networks.{number}.obss_pd_dbm", each.obss_pd_dbm) for number, each in enumerate(networks)]
+    for key, level_dbm in levels + [("agent.obss_pds_dbm", each) for each in agent.obss_pds_dbm or ()]:
         if level_dbm not in (None, NO_REUSE_DBM) and standard != "802.11ax":
             raise InputError(f"{key}: spatial reuse needs 802.11ax, not {standard}")
     if scenario.networks or agent.channels or agent.widths_mhz:

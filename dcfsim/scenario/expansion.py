@@ -4,9 +4,10 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import chain, cycle
 
-from dcfsim.errors import InputError, suggest
-from dcfsim.scenario import limits
+from dcfsim.errors import InputError
+from dcfsim.scenario.checks import check_known, check_limit
 from dcfsim.scenario.group import Change, Group
+from dcfsim.scenario.limits import MAX_NETWORKS, MAX_STATIONS
 from dcfsim.scenario.schema import Scenario
 from dcfsim.scenario.space import Network
 
@@ -16,7 +17,8 @@ class Expansion:
 
     def __init__(self, scenario: Scenario) -> None:
         self._scenario = scenario
-        _check_limit("networks.count", sum(table.count or 1 for table in scenario.network_tables), "networks")
+        count = sum(table.count or 1 for table in scenario.network_tables)
+        check_limit("networks.count", count, MAX_NETWORKS, "networks")
         self.networks: list[Network] = []
         self.copies: list[range] = []  # by table, the numbers of its networks
         self._named: dict[str, range] = {}
@@ -33,10 +35,10 @@ class Expansion:
                 self._named[table.name] = self.copies[-1]
         self.homes = [self._homes(number, group) for number, group in enumerate(scenario.stations)]
         parts = "groups, counting each once for every network that it may be in"
-        _check_limit("stations", sum(map(len, self.homes)), parts, limits.MAX_STATIONS)
+        check_limit("stations", sum(map(len, self.homes)), MAX_STATIONS, parts)
         sizes = zip(scenario.stations, self.homes, strict=True)
         stations = sum(group.max_count * (len(homes) if group.network else 1) for group, homes in sizes)
-        _check_limit("stations.count", stations, "stations in all", limits.MAX_STATIONS)
+        check_limit("stations.count", stations, MAX_STATIONS, "stations in all")
 
     def chooses(self, number: int) -> bool:
         """Whether the stations of this group choose among several networks."""
@@ -88,9 +90,7 @@ class Expansion:
         )
 
     def _homes(self, number: int, group: Group) -> range:
-        if group.network is None:
-            if self._scenario.building is None and len(self.networks) > 1:
-                raise InputError(f"stations.{number}.network: is missing. {suggest('', self._named)}")
+        if group.network is None and (self._scenario.building or len(self.networks) == 1):
             return range(len(self.networks))
         homes = self._find(f"stations.{number}.network", group.network)
         if len(homes) > 1 and group.positions_m:
@@ -100,17 +100,11 @@ class Expansion:
             )
         return homes
 
-    def _find(self, key: str, name: str) -> range:
-        if name not in self._named:
-            raise InputError(f"{key}: no network is named {name!r}. {suggest(name, self._named)}")
-        return self._named[name]
+    def _find(self, key: str, name: str | None) -> range:
+        check_known(key, name, "network", self._named)
+        return self._named[str(name)]
 
 
 def stand_in(scenario: Scenario) -> Scenario:
     """For what is the same in every deployment, such as the number of stations and the networks' names."""
     return Expansion(scenario).stand_in() if scenario.is_drawn else scenario
-
-
-def _check_limit(key: str, size: int, what: str, limit: int = limits.MAX_NETWORKS) -> None:
-    if size > limit:
-        raise InputError(f"{key}: this makes {size:,} {what}; the limit is {limit:,}")

@@ -74,7 +74,7 @@ class Flow(NamedTuple):
 
 def flows_of(group: Group, number: int, queue_packets: int, duration_s: float) -> Iterator[Flow]:
     """The flows of the group with this number. `queue_packets` is the default."""
-    for table in group.flows or (group,):
+    for table in group.flow_tables:
         shape = group if table.traffic is None else table
         for downlink in (False, True):
             source = table if table is group or table.sets(downlink) else group
@@ -92,7 +92,7 @@ def flows_of(group: Group, number: int, queue_packets: int, duration_s: float) -
             is_on_off = arrivals == "on-off"
             yield Flow(
                 number,
-                Category[(table.access_category or group.access_category).upper()],
+                group.category_of(table),
                 downlink,
                 payload_bytes,
                 group.frame_error_rate if table.frame_error_rate is None else table.frame_error_rate,
@@ -117,8 +117,7 @@ def check_traffic(group: Group, flows: Sequence[Flow]) -> None:
             table.refuse("on_s", "off_s", without='traffic = "on-off"')
         if table.traffic not in (None, "poisson", "saturated") and _is_unshaped(table, flows):
             table.refuse("traffic", without="load_mbps")
-        category = table.access_category or group.access_category
-        own = [flow for flow in flows if table is group or flow.category.key == category]
+        own = [flow for flow in flows if table is group or flow.category is group.category_of(table)]
         if own and all(flow.saturated for flow in own):
             table.refuse("deadline_ms", without="a load in Mb/s")
         if not (group.has_tcp if table is group else (table.transport or group.transport) == "tcp"):

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from dcfsim.core import Category
 from dcfsim.scenario.channel import RateControlName, StandardName, WindowTable
 from dcfsim.scenario.fields import (
     Count,
@@ -97,8 +98,15 @@ class Group(Traffic, WindowTable):
         return 1 if self.positions_m is None else len(self.positions_m)
 
     @property
+    def flow_tables(self) -> tuple[Traffic, ...]:
+        return self.flows or (self,)
+
+    @property
     def has_tcp(self) -> bool:
-        return any((table.transport or self.transport) == "tcp" for table in self.flows or (self,))
+        return any((table.transport or self.transport) == "tcp" for table in self.flow_tables)
+
+    def category_of(self, table: Traffic) -> Category:
+        return Category[(table.access_category or self.access_category).upper()]
 
     @model_validator(mode="before")
     @classmethod

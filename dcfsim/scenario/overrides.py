@@ -2,40 +2,28 @@
 
 import tomllib
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from os import PathLike
 from typing import Any
 
 from dcfsim.errors import InputError, suggest
 from dcfsim.scenario.traffic import TRACE_KEYS
 
-# Setting a key removes those that say the same thing another way.
-_RIVALS = {
-    "cw": ("cw_min", "cw_max"),
-    "count": ("schedule", "churn"),
-    "schedule": ("count", "churn"),
-    "churn": ("count", "schedule"),
-    "counts": ("min_count", "max_count"),
-    "min_count": ("counts",),
-    "max_count": ("counts",),
-    "load_mbps": ("trace", "load_schedule"),
-    "downlink_mbps": ("downlink_trace",),
-    "trace": ("load_mbps",),
-    "downlink_trace": ("downlink_mbps",),
-    "time_s": ("time_ms", "gap_s"),
-    "time_ms": ("time_s", "gap_s"),
-    "gap_s": ("time_s", "time_ms"),
-    "size_bytes": ("size_bits",),
-    "size_bits": ("size_bytes",),
-    "load_schedule": ("load_mbps",),
-    "rate_mbps": ("mcs",),
-    "mcs": ("rate_mbps",),
-    "position_m": ("placement",),
-    "placement": ("position_m",),
-    "radius_m": ("width_m", "height_m"),
-    "width_m": ("radius_m",),
-    "height_m": ("radius_m",),
-    "movement": ("redraw_probability", "speed_m_s", "pause_s"),
-}
+# Each line has the ways to say one thing. Setting a key removes those of the other ways.
+_WAYS = (
+    (["cw"], ["cw_min", "cw_max"]),
+    (["count"], ["schedule"], ["churn"]),
+    (["counts"], ["min_count", "max_count"]),
+    (["load_mbps"], ["trace", "load_schedule"]),
+    (["downlink_mbps"], ["downlink_trace"]),
+    (["time_s"], ["time_ms"], ["gap_s"]),
+    (["size_bytes"], ["size_bits"]),
+    (["rate_mbps"], ["mcs"]),
+    (["position_m"], ["placement"]),
+    (["radius_m"], ["width_m", "height_m"]),
+)
+_RIVALS = {key: set(chain(*ways)) - set(way) for ways in _WAYS for way in ways for key in way}
+_RIVALS["movement"] = {"redraw_probability", "speed_m_s", "pause_s"}
 
 
 def parse_settings(settings: Iterable[str]) -> dict[str, Any]:
@@ -80,9 +68,10 @@ def _set(node: Any, path: list[str], value: Any, key: str) -> Any:
     # In [sweep], keys that are rivals stand side by side, so that the clash is refused by name.
     unchanged = key.startswith("sweep.") or (not rest and old == value)
     rivals = () if unchanged else _RIVALS.get(head, ())
-    table = {name: item for name, item in node.items() if name not in rivals}
+    table = dict(node)
     if head in ("cw_min", "cw_max") and "cw" in table:
         table["cw_min"] = table["cw_max"] = table.pop("cw")
+    table = {name: item for name, item in table.items() if name not in rivals}
     table[head] = _set(old, rest, value, key)
     return table
 

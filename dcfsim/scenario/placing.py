@@ -8,13 +8,10 @@ from dcfsim.scenario.schema import Scenario
 
 def check_places(scenario: Scenario) -> None:
     """Of a scenario as it was written, before its networks are multiplied."""
-    if scenario.building is None:
-        _check_outdoors(scenario)
-        return
-    try:
+    if scenario.building:
         _check_indoors(scenario, scenario.building)
-    except ValueError as error:
-        raise InputError(str(error)) from None
+    else:
+        _check_outdoors(scenario)
 
 
 def _check_outdoors(scenario: Scenario) -> None:
@@ -38,7 +35,7 @@ def _check_indoors(scenario: Scenario, building: Building) -> None:
         if network.placement == "per-room":
             rooms_taken += network.count or 1
             if rooms_taken > building.room_count:
-                raise ValueError(
+                raise InputError(
                     f"networks.{number}.count: {rooms_taken:,} networks need a room each, "
                     f"but building.rooms and building.floors make {building.room_count:,}"
                 )
@@ -46,15 +43,15 @@ def _check_indoors(scenario: Scenario, building: Building) -> None:
         for place in group.positions_m or ():
             building.check_inside(f"stations.{number}.positions_m", place)
         if group.velocity_m_s:
-            raise ValueError(
+            raise InputError(
                 f"stations.{number}.velocity_m_s: would lead out of the building. "
                 'Use area.movement = "waypoint"'
             )
         if group.moves_in and not scenario.moves:
-            raise ValueError(f"stations.{number}.moves_in: has no effect without area.movement")
+            raise InputError(f"stations.{number}.moves_in: has no effect without area.movement")
     if area and scenario.stations and not scenario.moves:
         is_placing = any(group.network and group.positions_m is None for group in scenario.stations)
         if not (area.reach_m and is_placing):
-            raise ValueError("area: has no effect, as the building places these stations and nobody moves")
+            raise InputError("area: has no effect, as the building places these stations and nobody moves")
     if building.walls and building.wall_loss_db is None and not PATH_LOSSES[scenario.path_loss].wall_db:
-        raise ValueError(f'building.walls: need wall_loss_db, as path_loss = "{scenario.path_loss}" has none')
+        raise InputError(f'building.walls: need wall_loss_db, as path_loss = "{scenario.path_loss}" has none')

@@ -9,9 +9,9 @@ import tomli_w
 from dcfsim.core import Category
 from dcfsim.errors import InputError
 from dcfsim.phy.pathloss import LOG_DISTANCE
-from dcfsim.scenario.capabilities import aggregation_of
+from dcfsim.scenario.capabilities import DEFAULT_AGGREGATION
 from dcfsim.scenario.flows import RTT_MS, TCP_BUFFER_BYTES
-from dcfsim.scenario.schema import Scenario
+from dcfsim.scenario.schema import QOS_STANDARDS, Scenario
 
 SAVED = "saved"  # the table in which a file lists the keys that were filled in
 _HELD = (
@@ -69,7 +69,7 @@ def _following_defaults(scenario: Scenario) -> Iterator[tuple[str, Any]]:
     """
     for key in (*_HELD, *(f"networks.{number}.channel" for number in range(len(scenario.networks or ())))):
         yield key, None
-    link = scenario.phy.link
+    link, kinds = scenario.phy.link, scenario.flow_kinds
     if link.standard.max_streams > 1:
         for key in ("width_mhz", "guard_ns", "streams"):
             yield f"phy.{key}", getattr(link, key)
@@ -77,13 +77,11 @@ def _following_defaults(scenario: Scenario) -> Iterator[tuple[str, Any]]:
     yield "mac.rate_control", scenario.rate_control
     yield "mac.lifetime_ms", scenario.lifetime_ms
     if scenario.qos:
-        if aggregation := aggregation_of(
-            scenario.mac.max_ampdu_bytes, scenario.mac.block_ack_window, scenario.phy.standard
-        ):
-            for key, value in aggregation._asdict().items():
-                yield f"mac.{key}", value
+        if scenario.phy.standard in QOS_STANDARDS:
+            for key in ("max_ampdu_bytes", "block_ack_window"):
+                yield f"mac.{key}", DEFAULT_AGGREGATION[key]
         yield "edca", {}
-        downlinks = {kind.category for kind in scenario.flow_kinds if kind.downlink or kind.is_tcp}
+        downlinks = {kind.category for kind in kinds if kind.downlink or kind.is_tcp}
         for category in Category:
             window, aifsn, txop_us = scenario.edca_of(category)
             table = f"edca.{category.key}"
@@ -102,8 +100,8 @@ def _following_defaults(scenario: Scenario) -> Iterator[tuple[str, Any]]:
     yield "radio.path_loss", scenario.path_loss
     if scenario.path_loss == "log-distance":
         yield "radio.exponent", LOG_DISTANCE.exponent
-    poisson = {kind.group for kind in scenario.flow_kinds if kind.arrivals == "poisson"}
-    tcp = {kind.group for kind in scenario.flow_kinds if kind.is_tcp}
+    poisson = {kind.group for kind in kinds if kind.arrivals == "poisson"}
+    tcp = {kind.group for kind in kinds if kind.is_tcp}
     for number in range(len(scenario.stations)):
         if number in tcp:
             yield f"stations.{number}.rtt_ms", RTT_MS

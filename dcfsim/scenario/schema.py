@@ -10,7 +10,7 @@ from dcfsim.phy.link import SUBFRAME_HEADER_BYTES, Phy
 from dcfsim.phy.pathloss import LOG_DISTANCE, PATH_LOSSES, PathLoss, PathLossName
 from dcfsim.scenario.agent import AgentTable
 from dcfsim.scenario.building import Building
-from dcfsim.scenario.capabilities import Aggregation, aggregation_of, largest_amsdu_bytes, phy_of
+from dcfsim.scenario.capabilities import DEFAULT_AGGREGATION, Aggregation, largest_in, phy_of
 from dcfsim.scenario.channel import AccessPoint, Edca, EdcaParameters, Mac, PhyTable, WindowTable
 from dcfsim.scenario.fields import Keyword, Seconds, Span, Table, Whole, to_ns
 from dcfsim.scenario.flows import Flow, Flows, flows_of
@@ -197,8 +197,7 @@ class Scenario(Table):
         if not (self.qos and self.phy.standard in QOS_STANDARDS):
             return False
         keys = "max_ampdu_bytes", "max_amsdu_bytes"
-        limits = (self._limit(category, key) for category in Category for key in keys)
-        return any(limit != 0 for limit in limits)
+        return any(self._limit(category, key) for category in Category for key in keys)
 
     @property
     def lifetime_ms(self) -> float:
@@ -283,9 +282,11 @@ class Scenario(Table):
         standard, most_bytes = group.standard or self.phy.standard, self._limit(category, "max_ampdu_bytes")
         # In 802.11n an agreement serves only aggregation. Format 2 had one in any case.
         is_of_format_2 = self.format < FORMAT and self.mac.max_ampdu_bytes == 0
-        if not self.qos or (standard == "802.11n" and most_bytes == 0 and not is_of_format_2):
+        is_needless = standard == "802.11n" and most_bytes == 0 and not is_of_format_2
+        if standard not in QOS_STANDARDS or not self.qos or is_needless:
             return None
-        return aggregation_of(most_bytes, self.mac.block_ack_window, standard)
+        window = min(self._limit(category, "block_ack_window"), largest_in(standard, "block_ack_window"))
+        return Aggregation(min(most_bytes, largest_in(standard, "max_ampdu_bytes")), window)
 
     def max_amsdu_bytes_of(self, group: Group, category: Category) -> int:
         """0 if its flows in this category send no A-MSDUs."""
@@ -293,7 +294,7 @@ class Scenario(Table):
         if not wanted_bytes:
             return 0
         standard = group.standard or self.phy.standard
-        return min(wanted_bytes, largest_amsdu_bytes(standard, self.band_of(group)))
+        return min(wanted_bytes, largest_in(standard, "max_amsdu_bytes", self.band_of(group)))
 
     def most_frame_packets(self, kind: Flow) -> int:
         """The most packets of this kind that one frame may hold, whatever its airtime."""
@@ -303,11 +304,12 @@ class Scenario(Table):
         per_mpdu = self.max_amsdu_bytes_of(group, kind.category) // subframe_bytes
         return (agreement.most_packets if agreement else 1) * max(per_mpdu, 1)
 
-    def _limit(self, category: Category, key: str) -> int | None:
-        """The category's own, or else that of [mac]."""
-        own = getattr(getattr(self.edca, category.key, None), key, None)
-        limit: int | None = getattr(self.mac, key) if own is None else own
-        return limit
+    def _limit(self, category: Category, key: str) -> int:
+        """Of aggregation: the category's own, or else that of [mac], or else the default."""
+        for table in (getattr(self.edca, category.key, None), self.mac):
+            if table and (limit := vars(table).get(key)) is not None:
+                return int(limit)
+        return DEFAULT_AGGREGATION[key]
 
     def configs(self, shared: Window | None = None) -> Configs:
         """What an engine is given when all use the window `shared`, or that of [mac].
