@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from dcfsim.errors import InputError
+from dcfsim.phy.pathloss import LOG_DISTANCE, TMB
 from dcfsim.phy.standards import canonical_standard
 
 FORMAT = 3
@@ -14,7 +15,6 @@ FORMAT_2_DEFAULTS: dict[str, Any] = {
     "mac": {"rate_control": "sensitivity", "block_ack_request": False, "lifetime_ms": 0, "nav": "txop"},
     "access_point": {"edca": "stations"},
 }
-_LOSS_AT_1M_DB = {"tmb": 54.12, "log-distance": 46.6777}  # at 5 GHz
 
 
 def migrate(data: Mapping[str, Any]) -> dict[str, Any]:
@@ -61,13 +61,10 @@ def _primary(channel: Any) -> Any:
 
 def _from_format_1(data: Mapping[str, Any]) -> dict[str, Any]:
     """Format 1 had plain DCF, the textbook channel, and the path loss of 5 GHz in every band."""
-    mac, radio, phy = (data.get(key, {}) for key in ("mac", "radio", "phy"))
-    if not all(isinstance(table, Mapping) for table in (mac, radio, phy)):
-        return dict(data)  # the schema names the fault
-    old_radio: dict[str, Any] = {"hidden_by_position": False}
-    groups = data["stations"] if isinstance(data.get("stations"), list | tuple) else ()
-    placed = "area" in data or any(isinstance(group, Mapping) and "positions_m" in group for group in groups)
-    if placed and canonical_standard(phy.get("standard", "a")) in ("802.11b", "802.11g"):
-        model = "tmb" if str(radio.get("path_loss", "tmb")).strip().lower() == "tmb" else "log-distance"
-        old_radio["reference_loss_db"] = _LOSS_AT_1M_DB[model]
-    return {**data, "format": 2, "mac": {"qos": False, **mac}, "radio": {**old_radio, **radio}}
+    radio: dict[str, Any] = {"hidden_by_position": False}
+    with suppress(AttributeError, TypeError):  # the schema names the fault
+        placed = "area" in data or any("positions_m" in group for group in data.get("stations", ()))
+        if placed and canonical_standard(data.get("phy", {}).get("standard", "a")) in ("802.11b", "802.11g"):
+            is_tmb = data.get("radio", {}).get("path_loss", "tmb").strip().lower() == "tmb"
+            radio["reference_loss_db"] = (TMB if is_tmb else LOG_DISTANCE).at_1m_db
+    return with_defaults(data, {"mac": {"qos": False}, "radio": radio}) | {"format": 2}

@@ -2,13 +2,14 @@
 
 import multiprocessing
 import warnings
+from collections.abc import Hashable
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from dcfsim.core import Bools, Ints
+from dcfsim.core import Ints
 from dcfsim.errors import InputError
 from dcfsim.scenario.fields import to_ns
 from dcfsim.scenario.limits import MAX_TIME_S, MAX_TRACE_BYTES, MAX_TRACE_PACKETS
@@ -28,14 +29,6 @@ class Trace(NamedTuple):
     peak_per_s: int  # packets in its busiest second
 
 
-class FileVersion(NamedTuple):
-    """A file is read once, until it changes."""
-
-    path: Path
-    size_bytes: int
-    changed_ns: int
-
-
 def read_trace(keys: TraceTable, downlink: bool, duration_s: float) -> Trace:
     path = Path(keys.file).absolute()
     try:
@@ -45,31 +38,31 @@ def read_trace(keys: TraceTable, downlink: bool, duration_s: float) -> Trace:
     try:
         if status.st_size > MAX_TRACE_BYTES:
             raise InputError(f"is larger than the limit of {MAX_TRACE_BYTES:,} bytes")
-        version = FileVersion(path, status.st_size, status.st_mtime_ns)
-        return _trace(version, keys, downlink and keys.address is not None, to_ns(duration_s))
+        version = status.st_size, status.st_mtime_ns  # a file is read once, until it changes
+        return _trace(path, version, keys, downlink and keys.address is not None, to_ns(duration_s))
     except InputError as error:
         raise InputError(f"the trace {path} {error}") from None
 
 
 @lru_cache(maxsize=4)
-def _recording(version: FileVersion, keys: TraceTable) -> Recording:
+def _recording(path: Path, version: Hashable, keys: TraceTable) -> Recording:
     # Both readers are slow to load, and most scenarios have no trace.
-    if Path(version.path.name.lower().removesuffix(".gz")).suffix in CAPTURE_SUFFIXES:
+    if Path(path.name.lower().removesuffix(".gz")).suffix in CAPTURE_SUFFIXES:
         from dcfsim.scenario.recordings.pcap import read_capture
 
         if given := keys.given(*TIME_KEYS, *SIZE_KEYS):
             raise InputError(f"is a capture file, which has no columns for {given[0]} to name")
-        return read_capture(version.path)
+        return read_capture(path)
     from dcfsim.scenario.recordings.table import read_rows
 
-    return read_rows(version.path, keys)
+    return read_rows(path, keys)
 
 
 @lru_cache(maxsize=64)
-def _trace(version: FileVersion, keys: TraceTable, received: bool, duration_ns: int) -> Trace:
-    recording = _recording(version, keys)
+def _trace(path: Path, version: Hashable, keys: TraceTable, received: bool, duration_ns: int) -> Trace:
+    recording = _recording(path, version, keys)
     notes = list(recording.notes)
-    is_own, is_played = _stations_packets(recording, keys.address, received, notes)
+    is_own, is_played = recording.of_station(keys.address, received, notes)
 
     # Both directions count from one instant, so that an answer still follows its request.
     zero_ns = first_ns = int(recording.times_ns[is_own].min())
@@ -89,36 +82,10 @@ def _trace(version: FileVersion, keys: TraceTable, received: bool, duration_ns: 
 
     if multiprocessing.parent_process() is None:  # a worker would only repeat them
         for note in notes:
-            warnings.warn(f"{version.path}: {note}", stacklevel=1)
+            warnings.warn(f"{path}: {note}", stacklevel=1)
     mean_mbps = 8e-6 * float(sizes_bytes.sum()) / max(int(times_ns[-1]) / 1e9, 1)
     peak_per_s = int(np.bincount(times_ns // 10**9).max())
     return Trace(times_ns, sizes_bytes, int(sizes_bytes.max()), mean_mbps, peak_per_s)
-
-
-def _stations_packets(
-    recording: Recording, address: str | None, received: bool, notes: list[str]
-) -> tuple[Bools, Bools]:
-    """Which packets are the station's, and which of these go in the direction that is asked for."""
-    if address is None:
-        if recording.has_both_directions:
-            raise InputError(
-                f"has both directions. Set its address to the station's: {recording.busiest_addresses}. "
-                "Then trace takes the packets from it, and downlink_trace those to it"
-            )
-        everything = np.ones(len(recording.times_ns), bool)
-        return everything, everything
-    is_sent, is_received = recording.sent_and_received(address)
-    is_played = is_received if received else is_sent
-    if not is_played.any():
-        raise InputError(
-            f"has no packet {'to' if received else 'from'} the address {address}. "
-            f"Its busiest addresses are {recording.busiest_addresses}"
-        )
-    if others := np.count_nonzero(~is_sent & ~is_received):
-        notes.append(f"Packets neither from nor to {address} left out: {others:,}.")
-    if both := np.count_nonzero(is_sent & is_received):
-        notes.append(f"Packets from {address} to itself, which count in either direction: {both:,}.")
-    return is_sent | is_received, is_played
 
 
 def _cut(times_ns: Ints, sizes_bytes: Ints, duration_ns: int, notes: list[str]) -> tuple[Ints, Ints]:

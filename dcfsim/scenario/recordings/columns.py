@@ -22,13 +22,10 @@ _SCALES = NS_PER_UNIT | BITS_PER_UNIT
 class TraceColumn:
     table: TableFile
     place: int
+    name: str
     stem: str  # of its name: `Time [ms]` has the stem "time"
     unit: str  # from its name, a row of units or its key; or empty
     key: str = ""  # that named it
-
-    @property
-    def name(self) -> str:
-        return self.table.names[self.place]
 
     @property
     def scale(self) -> float | None:
@@ -69,7 +66,7 @@ def columns_of(table: TableFile) -> list[TraceColumn]:
         stem, _, unit = _spelling(name).rpartition("_")
         if not stem or unit not in _SCALES:
             stem, unit = _spelling(name), _spelling(table.units[place]) if table.units else ""
-        columns.append(TraceColumn(table, place, stem, unit))
+        columns.append(TraceColumn(table, place, name, stem, unit))
     return columns
 
 
@@ -85,12 +82,11 @@ def choose(
     if [column.name for column in columns] == [place_name(0), place_name(1)]:
         return columns[usual_place]
     advice = f"name its column with {' or '.join(keys)}"
-    candidates = (column for column in columns if column.stem in stems)
-    ranks = {column.place: (not column.unit, stems.index(column.stem)) for column in candidates}
-    if not ranks:
+    candidates = with_stems(columns, stems)
+    if not candidates:
         raise InputError(f"has no column {keys[0]}; {advice}. Its columns are: {_listed(columns)}")
-    column, *rivals = (columns[place] for place, rank in ranks.items() if rank == min(ranks.values()))
-    if rivals:
+    column, *rivals = [each for each in candidates if each.unit] or candidates
+    if rivals and rivals[0].stem == column.stem:
         raise InputError(f"has both {column.name} and {rivals[0].name}; {advice}, by its number")
     if column.unit and not column.scale:
         raise InputError(f"has {column.name} in {column.unit!r}, an unknown unit; convert it, or {advice}")

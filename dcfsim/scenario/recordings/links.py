@@ -35,7 +35,7 @@ _MAC_HEADER = struct.Struct("<BB2x12s6xH")  # frame control and flags, receiver 
 _SUBFRAME_HEADER = struct.Struct("!12xH")  # ends with the length
 _RETRY_WINDOW = 1024  # the widest Block Ack window: a retry is of one of the last so many frames
 
-_ENCRYPTED = "Encrypted frames"
+ENCRYPTED = "Encrypted frames"
 
 
 class CapturedFrame(NamedTuple):
@@ -56,10 +56,6 @@ class Unwrapper:
     def __init__(self) -> None:
         self.left_out: Counter[str] = Counter()
         self._recent: dict[tuple[bytes, int], deque[int]] = defaultdict(lambda: deque(maxlen=_RETRY_WINDOW))
-
-    @property
-    def encrypted(self) -> int:
-        return self.left_out[_ENCRYPTED]
 
     def packets(self, frame: CapturedFrame) -> list[IpPacket]:
         try:
@@ -112,7 +108,7 @@ class Unwrapper:
             return "Retries"
         recent.append(sequence)
         if flags & _PROTECTED:
-            return _ENCRYPTED
+            return ENCRYPTED
         return _amsdu(frame, body) if qos & _AMSDU else _msdu(frame, body)
 
 

@@ -19,12 +19,16 @@ from dpkt import pcap, pcapng
 
 from dcfsim.errors import InputError
 from dcfsim.scenario.limits import MAX_TRACE_BYTES, MAX_TRACE_PACKETS
-from dcfsim.scenario.recordings.links import CapturedFrame, Unwrapper
+from dcfsim.scenario.recordings.links import ENCRYPTED, CapturedFrame, Unwrapper
 from dcfsim.scenario.recordings.recording import Recording
 
 PCAPNG_MAGIC = pcapng.PCAPNG_BT_SHB.to_bytes(4)
 LINK_TYPE_BITS = 0xFFFF  # the rest of a pcap's field says whether frames end in a checksum
-_SUFFIX_OF_ORDER = {">": "", "<": "LE"}  # of dpkt's classes
+_BLOCKS = {  # by their kind and byte order
+    pcapng.PCAPNG_BT_IDB: {">": pcapng.InterfaceDescriptionBlock, "<": pcapng.InterfaceDescriptionBlockLE},
+    pcapng.PCAPNG_BT_EPB: {">": pcapng.EnhancedPacketBlock, "<": pcapng.EnhancedPacketBlockLE},
+    pcapng.PCAPNG_BT_PB: {">": pcapng.PacketBlock, "<": pcapng.PacketBlockLE},
+}
 _POWER_OF_TWO = 0x80  # in an interface's time resolution; else it is a power of ten
 
 
@@ -45,9 +49,9 @@ def read_capture(path: Path) -> Recording:
     except (dpkt.Error, OSError, zlib.error, struct.error, IndexError, UnicodeError) as error:
         raise InputError(f"is damaged ({error}); Wireshark's editcap may save what is left") from None
     # On an encrypted network the few readable packets would be the neighbours'.
-    if unwrapper.encrypted > len(times_ns):
+    if (encrypted := unwrapper.left_out[ENCRYPTED]) > len(times_ns):
         raise InputError(
-            f"has {unwrapper.encrypted:,} encrypted 802.11 frames, whose IP lengths cannot be read. Capture "
+            f"has {encrypted:,} encrypted 802.11 frames, whose IP lengths cannot be read. Capture "
             "on the station itself, or let Wireshark decrypt it and export the time, the addresses and ip.len"
         )
     notes += [f"{what} left out: {count:,}." for what, count in unwrapper.left_out.items()]
@@ -84,20 +88,15 @@ def _pcapng_frames(file: BufferedIOBase) -> Iterator[CapturedFrame]:
         kind, length = struct.unpack_from(f"{order}II", block)
         block += _read(file, length - len(block))
         if kind == pcapng.PCAPNG_BT_IDB:
-            interfaces.append(_interface(_unpacked("InterfaceDescriptionBlock", block, order), order))
-        elif kind in (pcapng.PCAPNG_BT_EPB, pcapng.PCAPNG_BT_PB):
-            name = "EnhancedPacketBlock" if kind == pcapng.PCAPNG_BT_EPB else "PacketBlock"
-            record = _unpacked(name, block, order)
+            interfaces.append(_interface(_BLOCKS[kind][order](block), order))
+        elif kind in _BLOCKS:
+            record = _BLOCKS[kind][order](block)
             link_type, ticks_per_s, offset_s = interfaces[record.iface_id]
             ticks = record.ts_high * 2**32 + record.ts_low
             time_ns = offset_s * 10**9 + ticks * 10**9 // ticks_per_s
             yield CapturedFrame(time_ns, link_type, record.pkt_data, record.pkt_len)
         elif kind == pcapng.PCAPNG_BT_SPB:
             raise InputError("has frames without times")
-
-
-def _unpacked(name: str, block: bytes, order: str) -> Any:
-    return getattr(pcapng, name + _SUFFIX_OF_ORDER[order])(block)
 
 
 def _interface(description: Any, order: str) -> tuple[int, int, int]:

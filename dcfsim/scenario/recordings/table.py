@@ -1,5 +1,6 @@
 """The packets in a table: their times, sizes and addresses."""
 
+from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 
@@ -43,10 +44,12 @@ def read_rows(path: Path, keys: TraceTable) -> Recording:
             raise InputError("is not UTF-8 text; save it as UTF-8") from None
         raise InputError(f"cannot be read: {error.__cause__}") from None
     columns = columns_of(table)
-    time, size = _time_and_size(columns, keys)
+    time, size = choose(columns, keys, TIME_KEYS, TIMES, 0), choose(columns, keys, SIZE_KEYS, SIZES, 1)
+    if time.place == size.place:
+        raise InputError(f"would have {time.name} as both the time and the size; name the column of each")
     if not (is_used := (time.values.notna() | size.values.notna()).to_numpy()).all():
-        columns = columns_of(table.filter(is_used))
-        time, size = _time_and_size(columns, keys)
+        table = table.filter(is_used)
+        time, size, *columns = (replace(column, table=table) for column in (time, size, *columns))
     if not 0 < is_used.sum() <= MAX_TRACE_PACKETS:
         raise InputError(f"has {is_used.sum():,} packets; it needs from 1 to {MAX_TRACE_PACKETS:,}")
 
@@ -58,13 +61,6 @@ def read_rows(path: Path, keys: TraceTable) -> Recording:
     times = np.rint(times_ns[is_packet].clip(max=LONGEST_NS)).astype(np.int64)
     ends = ends and list(compress(ends, is_packet))
     return Recording(times, sizes_bytes[is_packet], ends, notes, is_dated, _unit_doubt(time, size))
-
-
-def _time_and_size(columns: list[TraceColumn], keys: TraceTable) -> tuple[TraceColumn, TraceColumn]:
-    time, size = choose(columns, keys, TIME_KEYS, TIMES, 0), choose(columns, keys, SIZE_KEYS, SIZES, 1)
-    if time.place == size.place:
-        raise InputError(f"would have {time.name} as both the time and the size; name the column of each")
-    return time, size
 
 
 def _times(column: TraceColumn) -> tuple[Floats, bool]:
