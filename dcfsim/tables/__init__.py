@@ -6,7 +6,6 @@ from dcfsim.tables.layout import place_name as place_name
 from dcfsim.tables.reading import open_table as open_table
 from dcfsim.tables.reading import read_table as read_table
 from dcfsim.tables.table_file import TableFile as TableFile
-from dcfsim.tables.writing import FORMAT as FORMAT
 from dcfsim.tables.writing import TableWriter as TableWriter
 from dcfsim.tables.writing import is_parquet as is_parquet
 from dcfsim.tables.writing import sidecar as sidecar

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
-from typing import NamedTuple
 
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
@@ -25,21 +24,9 @@ SAMPLE_LINES = 200
 Sample = dict[int, list[str]]  # the cells of the first rows, by the line on which each row ends
 
 
-class Layout(NamedTuple):
-    names: list[str]  # one for each cell of a row; empty where the header has none
-    lines_above: int  # above the first row of data
-    notes: list[str]
-
-
 def place_name(place: int) -> str:
     """What a column is called in a table without a header."""
     return f"column {place + 1}"
-
-
-def separated(content: bytes, least_width: int) -> tuple[bytes, str]:
-    """The text, with one character between its cells, and that character."""
-    separator = _find_separator(content, least_width)
-    return (_single_spaced(content), " ") if separator == BLANKS else (content, separator)
 
 
 def _single_spaced(content: bytes) -> bytes:
@@ -47,8 +34,8 @@ def _single_spaced(content: bytes) -> bytes:
     return b"\n".join(map(b" ".join, map(split, content.splitlines())))
 
 
-def _find_separator(content: bytes, least_width: int) -> str:
-    """One of `SEPARATORS`, a single space, or `BLANKS`: that which gives most rows of one length."""
+def separated(content: bytes, least_width: int) -> tuple[bytes, str]:
+    """The text with one character between its cells, and that character: it gives most rows of one length."""
     samples = {separator: _sample(content, separator) for separator in SEPARATORS + " "}
     samples[BLANKS] = _sample(_single_spaced(content[:SAMPLE_BYTES]), " ")
 
@@ -58,18 +45,23 @@ def _find_separator(content: bytes, least_width: int) -> str:
 
     # Where two spaces stand for an empty cell, only single spaces give rows of one length.
     best, blank = max(SEPARATORS, key=agreement), max((BLANKS, " "), key=agreement)
-    if agreement(blank) <= max(agreement(best), (False, 0.5)) or agreement(blank)[1] <= 0.5:
-        return best
+    if agreement(blank)[1] <= 0.5 or agreement(blank) <= agreement(best):
+        return content, best
     rows = list(samples[blank].values())
     has_only_numbers = all(is_number(cell) and not cell.startswith(",") for cell in rows[-1] if cell)
     if agreement(best) > (True, 0.5):
-        return blank if best == "," and has_only_numbers else best  # then the commas are decimal marks
-    is_text_with_spaces = len(rows[0]) == 1 and least_width < 2 and not has_only_numbers
-    return best if is_text_with_spaces else blank
+        is_by_blanks = best == "," and has_only_numbers  # then the commas are decimal marks
+    else:  # one column of text has spaces too
+        is_by_blanks = len(rows[0]) > 1 or least_width > 1 or has_only_numbers
+    if not is_by_blanks:
+        return content, best
+    return _single_spaced(content) if blank == BLANKS else content, " "
 
 
-def find_layout(content: bytes, separator: str, given: Sequence[str] | None, by_place: bool) -> Layout:
-    """`given` names the columns, in place of a header. With `by_place` they need no names."""
+def _find_header(
+    content: bytes, separator: str, given: Sequence[str] | None, by_place: bool
+) -> tuple[list[str], int, list[str]]:
+    """A name for each cell of a row, which may be empty; the number of lines above the data; and notes."""
     if not (sample := _sample(content, separator)):
         raise InputError("it is empty.")
     rows, (width, _) = list(sample.values()), _usual_width(sample)
@@ -104,7 +96,7 @@ def find_layout(content: bytes, separator: str, given: Sequence[str] | None, by_
         notes.append(f"Lines left out above the table: {len(above)}, from {above[0][:60]!r}.")
     names = names + [""] * (width - len(names))
     lines_above = last_line if has_header else first_line - 1
-    return Layout(names if any(names[width:]) else names[:width], lines_above, notes)
+    return names if any(names[width:]) else names[:width], lines_above, notes
 
 
 def _sample(content: bytes, separator: str) -> Sample:
@@ -165,10 +157,16 @@ def _commented_names(line: str, separator: str, width: int) -> list[str]:
     return []
 
 
-def read_cells(content: bytes, separator: str, layout: Layout) -> tuple[pa.Table, list[str]]:
-    """Each cell's text as it stands in `content`, which is UTF-8; and notes on what was left out."""
-    places = [str(place) for place in range(len(layout.names))]
-    line_starts = islice(re.finditer(rb"\A|\r\n|\r|\n|\Z", content), layout.lines_above, None)
+def read_cells(
+    content: bytes, separator: str, given: Sequence[str] | None, by_place: bool
+) -> tuple[pa.Table, list[str]]:
+    """Each cell's text as it stands in `content`, which is UTF-8; and notes on what was left out.
+
+    `given` names the columns, in place of a header. With `by_place` they need no names.
+    """
+    names, lines_above, notes = _find_header(content, separator, given, by_place)
+    places = [str(place) for place in range(len(names))]
+    line_starts = islice(re.finditer(rb"\A|\r\n|\r|\n|\Z", content), lines_above, None)
     body = memoryview(content)[next((start.end() for start in line_starts), len(content)) :] or b"\n"
     quoted, misfits, comments = b'"' in content, [], []
 
@@ -193,10 +191,10 @@ def read_cells(content: bytes, separator: str, layout: Layout) -> tuple[pa.Table
                 f"but its row {row.number} has {row.actual_columns}: {row.text[:80]!r}."
             ) from error
         raise
-    notes = [f"Comments left out: {len(comments)}, from {text[:60]!r}." for text in comments[:1]]
-    if quoted and any(any_match(column, "[\r\n]") for column in [pa.array(layout.names), *table.columns]):
+    notes += [f"Comments left out: {len(comments)}, from {text[:60]!r}." for text in comments[:1]]
+    if quoted and any(any_match(column, "[\r\n]") for column in [pa.array(names), *table.columns]):
         notes += _check_quotes(content, separator)
-    return table.rename_columns(layout.names), layout.notes + notes
+    return table.rename_columns(names), notes
 
 
 def _check_quotes(content: bytes, separator: str) -> list[str]:

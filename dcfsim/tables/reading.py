@@ -9,6 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from io import FileIO
 from pathlib import Path
 from typing import IO, Any
 
@@ -17,7 +18,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dcfsim.errors import InputError
-from dcfsim.tables.layout import SHEET_SEPARATOR, find_layout, read_cells, separated
+from dcfsim.tables.layout import SHEET_SEPARATOR, read_cells, separated
 from dcfsim.tables.table_file import TableFile, tidied
 from dcfsim.tables.writing import ATTRS_KEY, FORMAT, sidecar
 
@@ -83,14 +84,17 @@ def _delimited(path: Path, columns: Sequence[str] | None, encoding: str, by_plac
     else:
         kinds, packed = ", ".join([".parquet", ".xlsx", *TEXT]), ", ".join(_UNPACKERS)
         raise InputError(f"a table is {kinds}, or text packed as {packed}. Save it as one of those.")
-    raw, notes = read_cells(content, separator, find_layout(content, separator, columns, by_place))
+    raw, notes = read_cells(content, separator, columns, by_place)
     table = tidied(raw, separator, pointed, by_place)
     return replace(table, notes=notes + table.notes + sheet_notes, attrs=attrs)
 
 
 def _utf8(path: Path, encoding: str) -> bytes:
-    unpack = _UNPACKERS.get(path.suffix.lower())
-    content = _unpacked(unpack(path)) if unpack else path.read_bytes()
+    content = bytearray()
+    with _UNPACKERS.get(path.suffix.lower(), FileIO)(path) as file:
+        while block := file.read(2**24):
+            content += block
+            _check_size(len(content))
     try:
         return content.decode(encoding).removeprefix("\ufeff").encode()
     except LookupError:
@@ -113,15 +117,6 @@ _UNPACKERS: dict[str, Callable[[Path], Any]] = {
     ".zst": pa.input_stream,
     ".zip": _only_member,
 }
-
-
-def _unpacked(file: IO[bytes]) -> bytearray:
-    content = bytearray()
-    with file:
-        while block := file.read(2**24):
-            content += block
-            _check_size(len(content))
-    return content
 
 
 def _check_size(size_bytes: int) -> None:
