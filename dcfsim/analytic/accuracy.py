@@ -16,6 +16,7 @@ LARGEST_BURST = 3  # senders in a slot, were all backlogged; a larger burst may 
 LONG_QUEUE = 10  # packets; a shorter one runs empty now and then even under overload
 SMALL_SURPLUS = 0.02  # of a flow's arrivals over what it sends
 MOST_ERROR_DROPS = 0.005  # of a downlink flow's packets
+MANY_EXPIRED = 0.15  # of a flow's packets; the lifetime then decides the delay of the others
 MOST_SLOWED = 0.3  # of the time
 SHORTEST_LIFETIME = 2  # exchanges
 MOST_TRANSIENT, LONGEST_FILLING = 0.07, 0.25  # shares of a run that its start from empty queues may decide
@@ -96,7 +97,8 @@ def is_critical(bss: BssTable, rates: Rates) -> Bools:
     lone = bss.aggregates & (rivals == 1) & ~bss.fixed_window
     cases = [lone, bss.requests, bss.aggregates, (rivals > 0) & (rivals < FEW_SENDERS)]
     least = np.select(cases, [0, HIGH_LOAD, 1, HALF_LOAD], HIGH_LOAD)
-    return np.asarray((rates.utilisation > least) & (rates.utilisation < SURE_OVERLOAD))
+    bounded = rates.expired > MANY_EXPIRED * bss.arrivals_per_ns
+    return np.asarray((rates.utilisation > least) & (rates.utilisation < SURE_OVERLOAD) & ~bounded)
 
 
 def colliding(bss: BssTable, rates: Rates) -> Floats:

@@ -12,6 +12,7 @@ TINY = 1e-100  # a floor under divisors that may vanish
 # Margins that keep a probability from 0 and 1, and a quotient from 0/0. Differences need the wider ones.
 ROUNDING, EPSILON, NEAR_ZERO = 1e-12, 1e-9, 1e-6
 MOST_EXPONENT = 50  # e to this power is as good as infinite
+MANY_CELLS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,16 @@ def total(values: Floats, axis: int = -2) -> Floats:
     """A sum over classes, always in order, so that a network's result does not depend on its neighbours."""
     sums: Floats = np.add.reduce(values, axis) if values.shape[-1] > 1 else values.cumsum(axis).take(-1, axis)
     return sums
+
+
+def running(operation: np.ufunc, values: Floats) -> Floats:
+    """Sums or products so far, along the first axis. With many networks a loop is several times as fast."""
+    if values[0].size < MANY_CELLS:
+        return np.asarray(operation.accumulate(values))
+    so_far = values.copy()
+    for at in range(1, len(values)):
+        operation(so_far[at - 1], values[at], out=so_far[at])
+    return so_far
 
 
 def ratio(top: Any, bottom: Any) -> Any:

@@ -18,7 +18,7 @@ LEAST_SENDERS = 0.25  # per slot, were all backlogged; below it more contenders 
 SAME_THROUGHPUT = 0.01  # two states that are closer than this count as one,
 SAME_COLLISIONS = 0.1  # unless their collision probabilities are further apart than this
 LIGHTER = 0.95  # of the load. Near capacity the model's errors amount to about so much.
-MOST_THROUGHPUT_DROP = 0.03  # from that lighter load
+MOST_THROUGHPUT_DROP = 0.05  # from that lighter load
 # The factor by which delay may grow from there. A-MPDUs under exponential backoff take up load predictably.
 DCF_GROWTH, EDCA_GROWTH, AMPDU_GROWTH = 1.7, 1.4, 2.5
 SURE_JAM, NO_JAM = 0.03, 50  # the mean time to a jam, in runs

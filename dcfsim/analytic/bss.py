@@ -93,6 +93,10 @@ class BssTable(ByNetwork):
             return values
         return np.where(self.downlink, total(self.downlink_flows * values), values)
 
+    def of_other_flows(self, values: Floats) -> Floats:
+        """The same without the flow's own: 0 but for a downlink."""
+        return np.maximum(self.of_contender(values) - values, 0)
+
     def chunks(self, cells: int = 4096) -> Iterator[tuple[Ints, Self]]:
         """Networks of like shape together: the arrays then fit the cache and hold little padding."""
         classes = np.where(self.count, np.arange(1, len(self.count) + 1)[:, None], 1).max(axis=0, initial=1)
@@ -155,10 +159,6 @@ class BssTable(ByNetwork):
         return self.lifetime_ns < NEVER_NS
 
     @cached_property
-    def arrivals_expire(self) -> Bools:
-        return self.expires & self.any_flow(self.loaded)
-
-    @cached_property
     def requests(self) -> Bools:
         return self.any_flow(self.ack_window > 0) & ((self.block_ack_request > 0) | self.expires)
 
@@ -168,7 +168,8 @@ class BssTable(ByNetwork):
 
     def variants(self, among: Bools) -> Iterator[Ints]:
         """Networks whose equations have the same terms. A term that one lacks would change its rounding."""
-        has = self.edca_model, self.positioned, self.expires, self.arrivals_expire, self.requests, self.slows
+        loaded = self.any_flow(self.loaded)
+        has = self.edca_model, self.positioned, self.expires, loaded, self.requests, self.slows
         terms = np.packbits(has, 0)[0]
         return (np.flatnonzero(among & (terms == each)) for each in np.unique(terms[among]))
 
@@ -213,6 +214,10 @@ class BssTable(ByNetwork):
     def stage_cw(self) -> Floats:
         doubling = np.exp2(np.minimum(np.arange(len(self.stage_used))[:, None, None], self.stages - 1))
         return np.asarray(np.minimum((self.cw_min + 1) * doubling - 1, self.cw_max).clip(LEAST_CW))
+
+    @cached_property
+    def stage_at_once(self) -> Floats:
+        return np.where(self.edca, 0, 1 / (self.stage_cw + 1))
 
     @cached_property
     def in_lockstep(self) -> Bools:

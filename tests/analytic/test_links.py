@@ -58,6 +58,25 @@ def test_loaded_flows_expire_as_in_the_packet_engine(groups):
         assert model["lifetime_drops"] == pytest.approx(packet["lifetime_drops"], rel=0.4)
 
 
+@pytest.mark.parametrize(
+    ("group", "tables"),
+    [
+        # Frames that fail at the lifetime bring request after request, just when the queue is longest.
+        ({"count": 30, "load_mbps": 2}, {"phy": {"standard": "ax"}, "mac": {"cw": 63}}),
+        # Each failure passes the turn on, so the time between a downlink flow's successes varies widely.
+        ({"count": 8, "load_mbps": 3.5, "downlink_mbps": 2.5}, {"phy": {"standard": "n"}}),
+        # Lost MPDUs expire while the other flows have their turns.
+        (
+            {"count": 10, "load_mbps": 0, "downlink_mbps": "saturated", "frame_error_rate": 0.1},
+            {"phy": {"standard": "n"}, "mac": {"cw": 255}},
+        ),
+    ],
+)
+def test_what_requests_for_expired_packets_cost(group, tables):
+    model, packet = both(group, **tables, duration_s=20)
+    assert model["throughput_mbps"] == pytest.approx(packet["throughput_mbps"], rel=0.025)
+
+
 def test_ideal_slows_down_after_a_captured_request():
     near, far = ({"positions_m": [[x, y / 10] for y in range(8)]} for x in (2, -8))
     model, packet = both(near, far, phy=AX, mac={"cw": 31})

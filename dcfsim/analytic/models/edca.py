@@ -10,9 +10,8 @@ import numpy as np
 from dcfsim.analytic.arrays import EPSILON, NEAR_ZERO, ratio, total
 from dcfsim.analytic.bss import BssTable
 from dcfsim.analytic.fixed_point import LOG_SCALE, Problem, fixed_point
-from dcfsim.analytic.queueing.bulk import Batches, batches
-from dcfsim.analytic.queueing.cycle import SeenSlot, service_of
-from dcfsim.analytic.queueing.expiry import Expiry, expiry_of
+from dcfsim.analytic.queueing.cycle import BatchService, SeenSlot
+from dcfsim.analytic.queueing.expiry import Expiry
 from dcfsim.analytic.queueing.mg1 import demand_per_ns
 from dcfsim.analytic.rates import Rates
 from dcfsim.analytic.saturation.ampdu import FrameSizes
@@ -23,7 +22,7 @@ LEAST_SENDS, MOST_SENDS = 1e-14, 1 - NEAR_ZERO
 MOST_GAIN = 10
 LONGEST_LEAP = 0.7  # in the logarithm of the time per slot
 STEPS = 60
-HIGHEST = np.array([4, 1, 4, 1, 1, 1, MOST_SENDS, 1, 4, 1, 1])  # of the variables that stand for `_Unknowns`
+HIGHEST = np.array([4, 1, 4, 1, 1, 1, MOST_SENDS, 1, 4, 1])  # of the variables that stand for `_Unknowns`
 
 
 class _Unknowns(NamedTuple):
@@ -37,8 +36,7 @@ class _Unknowns(NamedTuple):
     waiting: Floats  # the share of time in which it has one itself, if it is a downlink
     requests: Floats  # the share of its attempts that are BlockAckReqs,
     slow: Floats  # and of the others that are slow frames
-    expiry: Floats  # log(1 + the hazard of the packet at its head · the lifetime), on a scale of LOG_SCALE
-    steady_expiry: Floats
+    more_requests: Floats  # log(1 + those that expiry adds to a downlink flow's cycle) / LOG_SCALE
     unstalled: Floats  # the share of lost MPDUs that expire, and so do not stall the Block Ack window
 
     def variables(self, bss: BssTable) -> Floats:
@@ -62,7 +60,7 @@ def rates(bss: BssTable, jammed: bool) -> Rates:
     sends = np.where(busy, backlogged, demand_per_ns(bss) * bss.slot_ns)
     mpdus, waiting = np.where(busy, bss.backlog_mpdus, 1), np.where(busy, bss.downlink, 0)
     counting = np.where(busy, 1.0, 0)
-    variables = _Unknowns(sends, mpdus, zeros, zeros, counting, waiting, *[zeros] * 5).variables(bss)
+    variables = _Unknowns(sends, mpdus, zeros, zeros, counting, waiting, *[zeros] * 4).variables(bss)
     if jammed and bss.loaded.any():
         variables = fixed_point(problem, bss.saturated(), variables).state
     variables, settled = fixed_point(problem, bss, variables)
@@ -82,7 +80,7 @@ class _Iteration:
 
     def __init__(self, bss: BssTable, state: _Unknowns) -> None:
         self._bss, self._state = bss, state
-        self._data = frames = data = FrameSizes.of(bss, state.mpdus, state.variance, state.slow)
+        frames = data = FrameSizes.of(bss, state.mpdus, state.variance, state.slow)
         if bss.requests.any():
             request = np.zeros_like(bss.count), bss.request_first_ns, bss.request_ns, bss.request_capture_db
             frames = data.mixed(state.requests, *request)
@@ -121,28 +119,30 @@ class _Iteration:
             winner_ns=self._winner_ns(),
             counting=state.counting,
         )
-        expiry = Expiry(np.expm1(LOG_SCALE * state.expiry) / bss.lifetime_ns, state.steady_expiry)
-        self._service = service = service_of(bss, met, medium, data, state.waiting, expiry)
+        more_requests = np.expm1(LOG_SCALE * state.more_requests)
+        self._service = service = BatchService(bss, met, medium, data, state.waiting, more_requests)
         self._yield = (1 - data.resent) * data.mean(data.mpdus) / state.mpdus  # packets for each of `mpdus`
         self._backlog_mpdus = bss.backlog_mpdus + state.unstalled * (bss.mpdus - bss.backlog_mpdus)
-        self._most = most = np.maximum(self._backlog_mpdus * self._yield, 1)
-        room = np.where(bss.loaded, bss.queue_packets, 2 * most + 1)
-        lifetime_ns = bss.lifetime_ns if bss.arrivals_expire.any() else None
-        self._queue: Batches = batches(
-            service.cycle, service.arrivals_per_ns, np.minimum(most, room), room, bss.mpdu_ns, lifetime_ns
-        )
-        self._served = (1 + service.dropped) * self._queue.packets.clip(EPSILON) / self._queue.cycle_ns
-        self._expired, self._least_age_ns, self._expiry = np.zeros_like(most), np.zeros_like(most), expiry
+        most = np.maximum(self._backlog_mpdus * self._yield, 1)
+        self._queue, self._rests = service.queue(most)
+        self._more_requests = self._unstalled = np.zeros_like(most)
         if bss.expires.any():
-            cycle = self._queue.cycle_ns, service.variation, service.gap_ns, service.expiring.prolonged
-            self._expired, self._least_age_ns, self._expiry = expiry_of(bss, self._served, *cycle)
+            self._expiry = Expiry(bss, service, self._queue, most)
+            self._more_requests, self._unstalled = self._expiry.requests, self._expiry.unstalled
+
+        # Per success of a DATA frame.
+        self._cycle_ns = self._queue.cycle_ns + self._more_requests * service.request_ns
+        self._answers = service.answers + self._more_requests
+        self._attempts = service.runs.attempts * self._answers
+        self._data_attempts = np.minimum(service.runs.data_attempts * service.answers, self._attempts)
+        self._requests = np.where(bss.requests, 1 - self._data_attempts / self._attempts, 0)
 
     def _slow(self) -> Floats:
         """Ideal's rate falls after a request that was captured; without an agreement, after a drop."""
         service, collides = self._service, self._slot.collides_by_size[-1]
         captured = ratio(self._slot.overlaps - collides, 1 - collides)
         dropped = service.dropped / (1 + service.dropped)
-        slow = np.where(self._bss.ack_window, captured * (1 - 1 / service.answers), dropped)
+        slow = np.where(self._bss.ack_window, captured * (1 - 1 / self._answers), dropped)
         return np.where(self._bss.slow_ns > 0, slow, 0)
 
     def _bursts(self, square: Floats) -> tuple[Floats, Floats, Floats]:
@@ -172,21 +172,20 @@ class _Iteration:
         return np.asarray(ratio(total(heard * np.minimum(more, 1) * self._exchange_ns), total(heard)))
 
     def next_state(self) -> _Unknowns:
-        bss, state, service, queue = self._bss, self._state, self._service, self._queue
-        per_slot, idle = self._slot_ns / queue.cycle_ns, queue.cleared * service.cycle.no_arrival
-        sends = per_slot * service.attempts * (1 - service.at_once)
+        bss, state, runs, queue, rests = self._bss, self._state, self._service.runs, self._queue, self._rests
+        per_slot = self._slot_ns / self._cycle_ns
+        sends = per_slot * self._attempts * (1 - runs.at_once)
         mpdus = ratio(queue.packets, self._yield).clip(1, self._backlog_mpdus)
         # A window that stalls makes sizes vary about half as much as they can.
         most = self._backlog_mpdus
         stalls = (most - 1) * (bss.mpdus - most) / 2 * (mpdus / most) ** 2
         variance = np.minimum(queue.variance, (mpdus - 1) * (most - mpdus)) + stalls
-        counting = bss.of_contender(per_slot * (service.slots - idle * service.spared_slots)).clip(0, 1)
-        empty = queue.cleared * service.empty_ns / queue.cycle_ns
-        waiting = np.where(bss.downlink, (1 - empty).clip(0, 1), 0)
+        counting = bss.of_contender(per_slot * (runs.slots * self._answers - rests.spared_slots)).clip(0, 1)
+        waiting = np.where(bss.downlink, (1 - rests.empty_ns / self._cycle_ns).clip(0, 1), 0)
 
         # More time per slot brings more packets per slot, and those take time: leap to where that would end.
         keeps_up = queue.utilisation < 1
-        growing = np.where(keeps_up, (1 - idle) * (1 - mpdus / most) ** 0.25, 0)
+        growing = np.where(keeps_up, (1 - rests.chance) * (1 - mpdus / most) ** 0.25, 0)
         share = bss.count * state.sends * self._exchange_ns
         share = share * ratio(1 - bss.slot_ns / self._slot_ns, total(share))
         payload = (1 - state.requests) * state.mpdus * bss.mpdu_ns / self._exchange_ns
@@ -197,41 +196,34 @@ class _Iteration:
         leap = (step * gain / (1 - gain)).clip(-LONGEST_LEAP, LONGEST_LEAP)
         larger = np.exp(leap * growing)
         sends *= np.exp(leap * more_often)
-        shares = service.at_once, counting, waiting, service.requests, self._slow()
-        hazard = np.log1p(self._expiry.per_ns * bss.lifetime_ns) / LOG_SCALE
-        expiry = hazard, self._expiry.steady, service.expiring.lost
+        shares = runs.at_once, counting, waiting, self._requests, self._slow()
+        expiry = bss.downlink * np.log1p(self._more_requests) / LOG_SCALE, self._unstalled
         return _Unknowns(sends, mpdus * larger, variance * larger**2, *shares, *expiry)
 
     def rates(self, settled: Floats) -> Rates:
-        bss, frames, service, queue, met = self._bss, self._data, self._service, self._queue, self._slot
-        succeeded = 1 / queue.cycle_ns
-        delivered = np.minimum(queue.packets * succeeded, service.arrivals_per_ns)
-        success_ns, answered = frames.mean(frames.success_ns), succeeded * (service.answers - 1)
+        bss, service, queue, met = self._bss, self._service, self._queue, self._slot
+        frames, succeeded = service.frames, 1 / self._cycle_ns
+        delivered = np.minimum(queue.packets * succeeded, demand_per_ns(bss) * (1 - service.runs.drop))
+        success_ns, answered = frames.mean(frames.success_ns), succeeded * (self._answers - 1)
         airtime = succeeded * success_ns + answered * bss.request_ns
         # Most packets are in large frames, and one that an A-MPDU loses waits for the next.
         flight_ns = frames.mean(frames.mpdus * frames.success_ns) / frames.mean(frames.mpdus)
-        resent_ns = ratio(frames.resent, 1 - frames.resent) * service.backlogged_ns
-        waited_ns = ratio(queue.waited_ns, queue.packets)
-        # Packets that expire have done much of that waiting. The others' age shows in those behind them.
-        age_ns = self._most * (ratio(queue.left, queue.packets) + 1 / 2) / (self._served + self._expired)
-        age_ns = np.maximum(age_ns, self._least_age_ns)
-        least_ns = waited_ns - ratio(self._expired, self._served) * bss.lifetime_ns
-        waited_ns = np.clip(age_ns, least_ns, waited_ns)
+        resent_ns = ratio(frames.resent, 1 - frames.resent) * (1 - self._unstalled) * service.backlogged_ns
+        waited_ns, access_ns = ratio(queue.waited_ns, queue.packets), service.access_ns()
+        expired = np.zeros_like(delivered)
+        if bss.expires.any():
+            served, entering, _ = self._expiry.flow(self._cycle_ns)
+            waited_ns, expired = self._expiry.waited_ns(waited_ns), entering - served
+            access_ns *= self._expiry.head_share(self._cycle_ns, served / entering)
         delay_ns = np.minimum(waited_ns + resent_ns, bss.lifetime_ns) + flight_ns
         delay_ns = np.minimum(delay_ns, ratio(bss.queue_packets, delivered + service.dropped * succeeded))
-        idle = queue.cleared * service.cycle.no_arrival
-        access_ns = service.access_ns - idle * service.spared_ns
-        access_ns = np.where(bss.loaded, np.minimum(access_ns, delay_ns), access_ns)
+        access_ns = np.where(bss.loaded, np.minimum(access_ns - self._rests.spared_ns, delay_ns), access_ns)
 
-        of_data = service.attempts * (1 - service.requests)
+        of_data = self._data_attempts
         sent = ratio(delivered * of_data, 1 - frames.resent)
-        lost = delivered * ratio(frames.resent, 1 - frames.resent)
-        past_rts = np.where(bss.has_rts, ratio(frames.lost, 1 - 1 / of_data).clip(0, 1), 1)
-        failed = (sent - delivered - lost) * past_rts
-        tried = np.minimum(service.expiring.failed * failed + service.expiring.lost * lost, self._expired)
-        expired = np.where(bss.loaded, self._expired, tried)
-        errors = (self._lone + self._captured) * (1 - service.requests) * frames.lost / self._slot_ns
-        failures, first_ns = succeeded * (service.attempts - service.answers), frames.mean(frames.first_ns)
+        expired = np.where(bss.loaded, expired, np.clip(sent - delivered, 0, expired))
+        errors = (self._lone + self._captured) * (1 - self._requests) * frames.lost / self._slot_ns
+        failures, first_ns = succeeded * (self._attempts - self._answers), frames.mean(frames.first_ns)
         data_end_ns = success_ns - bss.success_ns + bss.data_end_ns
         failed_data_ns = succeeded * (of_data - 1) * first_ns + errors * (data_end_ns - first_ns)
         failed_requests_ns = (failures - succeeded * (of_data - 1)) * bss.request_first_ns
@@ -239,7 +231,7 @@ class _Iteration:
         spoilt = ratio(np.maximum(met.collisions - captures, 0), met.collisions) / self._slot_ns
         # Frames grow only by the time that they do not fill themselves.
         sending = bss.count * self._tries
-        loaded = np.where(bss.loaded, sending * (1 - service.requests), 0)
+        loaded = np.where(bss.loaded, sending * (1 - self._requests), 0)
         payload_ns = total(loaded * self._state.mpdus * bss.mpdu_ns)
         payloads = ratio(payload_ns, total(sending * self._exchange_ns))
         payloads *= 1 - self._idle * bss.slot_ns / self._slot_ns
@@ -249,7 +241,7 @@ class _Iteration:
             failed=failures,
             sent=sent,
             retry_drops=service.dropped * delivered,
-            requests=succeeded * service.attempts * service.requests,
+            requests=succeeded * self._attempts * self._requests,
             expired=expired,
             rate_mbps=bss.rate_mbps - self._state.slow * (bss.rate_mbps - bss.slow_rate_mbps),
             width_mhz=bss.width_mhz,

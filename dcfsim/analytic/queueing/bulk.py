@@ -90,7 +90,7 @@ def batches(
     tail /= np.maximum(1 - rate * packet_ns, LEAST_DRAIN)
 
     # What is left is exponential in number, up to the end of the queue. In overload that rises towards it.
-    decay = ratio(2 * spare * np.minimum(carrying, 1), tail) * np.maximum(room - most, LEAST_ROOM)
+    decay = ratio(2 * spare * carrying, tail) * np.maximum(room - most, LEAST_ROOM)
     decay = np.where(np.abs(decay) < LEAST_DECAY, np.copysign(LEAST_DECAY, spare), decay)
     bounded = decay.clip(-MOST_EXPONENT, MOST_EXPONENT)
     beyond = carrying * np.exp(-bounded)
@@ -115,7 +115,7 @@ def batches(
 class ShiftedExponential:
     """With this mean and variance. If it cannot be shifted so far, it is often at its `least`."""
 
-    def __init__(self, mean: Floats, variance: Floats, least: Floats) -> None:
+    def __init__(self, mean: Floats, variance: Floats, least: Floats | float) -> None:
         self._least = np.maximum(mean - np.sqrt(variance), least)
         rest = np.maximum(mean - self._least, TINY)
         self._scale = (rest**2 + variance) / (2 * rest)
