@@ -217,7 +217,8 @@ class _Iteration:
             access_ns *= self._expiry.head_share(self._cycle_ns, served / entering)
         delay_ns = np.minimum(waited_ns + resent_ns, bss.lifetime_ns) + flight_ns
         delay_ns = np.minimum(delay_ns, ratio(bss.queue_packets, delivered + service.dropped * succeeded))
-        access_ns = np.where(bss.loaded, np.minimum(access_ns - self._rests.spared_ns, delay_ns), access_ns)
+        rested_ns = np.clip(access_ns - self._rests.spared_ns, frames.success_ns[0], delay_ns)
+        access_ns = np.where(bss.loaded, rested_ns, access_ns)
 
         of_data = self._data_attempts
         sent = ratio(delivered * of_data, 1 - frames.resent)

@@ -99,7 +99,7 @@ def batches(
     left = (1 - cleared) * (room - most) * (1 / decay.clip(-1 / EPSILON, 1 / EPSILON) - 1 / np.expm1(bounded))
 
     idle = cleared * cycle.no_arrival
-    packets = np.minimum(admitted - refused + idle * (waking - too_long), most)
+    packets = np.clip(admitted - refused + idle * waking * (1 - too_long), 0, most)
     waited_ns *= ratio(admitted_square + 2 * room * np.maximum(rate * time_ns - admitted, 0), arrivals_square)
     return Batches(
         cycle_ns=whole_ns + idle * (1 / rate + cycle.entry_ns),
