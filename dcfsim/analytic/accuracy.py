@@ -24,7 +24,7 @@ HALF_LOAD, HIGH_LOAD, SURE_OVERLOAD = 0.5, 0.75, 1.12  # utilisations
 LEAST_IDLE, LEAST_IDLE_WITH_AMPDUS, MOST_IN_SINGLE_PACKETS = 0.25, 0.1, 0.25  # of the time
 
 
-def doubts(bss: BssTable, rates: Rates, run_ns: Floats, near_capacity: Bools) -> dict[str, Bools]:
+def doubts(bss: BssTable, rates: Rates, run_ns: Floats, may_jam: Bools) -> dict[str, Bools]:
     """Each reason not to trust the throughput, and the networks for which it holds."""
     same_frames = bss.all_flows(bss.first_ns == np.where(bss.count, bss.first_ns, 0).max(axis=0))
     stalled = bss.backlog_mpdus < bss.mpdus
@@ -64,7 +64,7 @@ def doubts(bss: BssTable, rates: Rates, run_ns: Floats, near_capacity: Bools) ->
         "so many attempts collide that queues fill and empty together, or capture decides": crowded,
         "short queues overflow, or errors stall the Block Ack window": bss.any_flow(overflowing | stalling),
         "the access point's flows differ in errors, or under oldest-first in overload": bss.any_flow(unlike),
-        "it is so near its capacity that it may jam, or that less load would deliver more": near_capacity,
+        "it is so near its capacity that it may jam": may_jam,
         "the run is too short for its queues to come near a steady state": transient,
         "Ideal falls back after so many collisions that its slow frames decide": slowed > MOST_SLOWED,
         "the lifetime is too short, or makes Ideal start over and over": bss.any_flow(fleeting | forgets),

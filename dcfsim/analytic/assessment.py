@@ -40,7 +40,6 @@ def assess(bss: BssTable, model: Model, run_ns: Floats, jammed: bool = False) ->
     """For runs of these lengths from empty queues. If `jammed`, from full ones, and of any length."""
     rates, networks = solve(bss, model, jammed), len(run_ns)
     jam, lifetimes_ns = rates, np.full(networks, np.inf)
-    near_capacity, delay_known = np.zeros(networks, bool), np.ones(networks, bool)
     loaded = bss.loaded.any(axis=0) & (not jammed)
 
     # Do full queues lead elsewhere?
@@ -56,23 +55,27 @@ def assess(bss: BssTable, model: Model, run_ns: Floats, jammed: bool = False) ->
             jam.put(at[both], full.take(both))
             lifetimes_ns[at[both]] = lifetime_ns(part.take(both), free.take(both), delivers_less[both])
 
-    # Would a little less load change much?
+    doubts, delay_known = {"its equations do not settle": rates.settled == 0}, np.ones(networks, bool)
+    if model == "bianchi":  # his is given as it is
+        return Assessment(rates, jam, lifetimes_ns, doubts, delay_known)
+    may_jam = ~((lifetimes_ns < SURE_JAM * run_ns) | (lifetimes_ns > NO_JAM * run_ns))  # or NaN
+    doubts |= accuracy.doubts(bss, rates, run_ns, may_jam)
+
+    # Would a little less load change much? A network that is in doubt already is not worth the time.
     easy = (rates.idle_slots * bss.slot_ns > IDLE) & bss.all_flows(~bss.loaded | (rates.utilisation < IDLE))
-    if len(at := np.flatnonzero(loaded & ~easy)):
+    delay_known[loaded & ~easy], falling = False, np.zeros(networks, bool)
+    if len(at := np.flatnonzero(loaded & ~easy & ~np.any(list(doubts.values()), axis=0))):
         part, own = bss.take(at), rates.take(at)
         lighter = replace(part, arrivals_per_ns=LIGHTER * part.arrivals_per_ns)
         bits, delay_ns, unsure_ns = _outcome(part, own, run_ns[at])
         lighter_bits, lighter_delay_ns, _ = _outcome(lighter, solve(lighter, model), run_ns[at])
-        near_capacity[at] = bits < (1 - MOST_THROUGHPUT_DROP) * lighter_bits
+        falling[at] = bits < (1 - MOST_THROUGHPUT_DROP) * lighter_bits
         cases = [~part.edca_model, part.aggregates & ~part.fixed_window]
         growth = np.select(cases, [DCF_GROWTH, AMPDU_GROWTH], EDCA_GROWTH)
         delay_known[at] = (delay_ns <= growth * lighter_delay_ns) & (unsure_ns <= MOST_UNSURE * delay_ns)
-    doubts = {"its equations do not settle": rates.settled == 0}
-    if model != "bianchi":  # his is given as it is
-        near_capacity |= ~((lifetimes_ns < SURE_JAM * run_ns) | (lifetimes_ns > NO_JAM * run_ns))  # or NaN
-        doubts |= accuracy.doubts(bss, rates, run_ns, near_capacity)
-        if bss.loaded.any():
-            delay_known &= ~(bss.any_flow(bss.loaded) & accuracy.delay_is_unsure(bss, rates, run_ns))
+    doubts["it is so near its capacity that less load would deliver more"] = falling
+    if bss.loaded.any():
+        delay_known &= ~(bss.any_flow(bss.loaded) & accuracy.delay_is_unsure(bss, rates, run_ns))
     return Assessment(rates, jam, lifetimes_ns, doubts, delay_known)
 
 

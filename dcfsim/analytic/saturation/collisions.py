@@ -59,7 +59,7 @@ def collisions(bss: BssTable, sends: Floats, again: Floats, last: Collisions) ->
     """
     sends = np.minimum(sends, ALMOST_ONE)
     pauses = _pauses(bss, sends)
-    thinned, weight = _thinned(bss, np.array([sends, sends * (1 - last.paused)]), again, pauses)
+    thinned, weight = _thinned(bss, np.array([sends, sends * (1 - last.paused)]), again)
     rounds = one_round(bss, thinned)
     collided = total(thinned * rounds.rivals * weight, 0)
     longest = total(rounds.longest * weight, 0)
@@ -107,7 +107,7 @@ def _pauses(bss: BssTable, sends: Floats) -> Floats:
     return np.where(bss.pause_ns > 0, np.maximum(1 - ratio(outlasted, rivals), 0), 0)
 
 
-def _thinned(bss: BssTable, sends: Floats, again: Floats, pauses: Floats) -> tuple[Floats, Floats]:
+def _thinned(bss: BssTable, sends: Floats, again: Floats) -> tuple[Floats, Floats]:
     """By round, the probability of sending in it, and how many rounds it stands for."""
     index, last = np.arange(bss.rounds.max())[:, None, None, None], bss.rounds - 1
     thinned = np.empty((len(index), *sends.shape))
@@ -116,12 +116,4 @@ def _thinned(bss: BssTable, sends: Floats, again: Floats, pauses: Floats) -> tup
         np.multiply(thinned[round_ - 1], again, out=thinned[round_])
     # Past the last round only pairs collide, and both must draw 0: the rest is a geometric series.
     thinning = ratio(total(bss.count * sends[0] * again), total(bss.count * sends[0]))
-    weight = np.where(index < last, 1, np.where(index == last, 1 / (1 - thinning**2), 0))
-    if len(index) <= 2 or len(bss.count) == 1:
-        return thinned, weight
-
-    # If a collider that did not pause sends at once, those who did come in a round of their own.
-    prompt = thinned[1] * (1 - pauses)
-    split = np.where((bss.rounds > 2) & (bss.pause_ns > 0), -np.expm1(-total(bss.count * prompt[0])), 0)
-    weight[1] -= split
-    return np.concatenate([thinned, [prompt, thinned[1] - prompt]]), np.concatenate([weight, [[[split]]] * 2])
+    return thinned, np.where(index < last, 1, np.where(index == last, 1 / (1 - thinning**2), 0))
