@@ -1,8 +1,8 @@
 """The [agent] table: who acts, on what, and for which reward."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field
 
 from dcfsim.scenario.fields import Decibels, Flag, Keyword, ObssPdLevel, Positive, Table, Whole
 
@@ -27,10 +27,8 @@ class AgentTable(Table):
     widths_mhz: Annotated[tuple[Whole, ...], _SOME] | None = None
     obss_pds_dbm: Annotated[tuple[ObssPdLevel, ...], _SOME] | None = None
 
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def check_keys(self) -> None:
         if self.reward != "on-time":
             self.refuse("deadline_ms", without='reward = "on-time"')
         elif self.deadline_ms is None:
             raise ValueError('reward = "on-time" needs deadline_ms')
-        return self

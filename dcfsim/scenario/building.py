@@ -1,8 +1,8 @@
 """The [building] table, and what a building cannot hold."""
 
-from typing import Annotated, Self
+from typing import Annotated
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from dcfsim.errors import InputError
 from dcfsim.scenario.fields import Coordinate, Length, Real, Table, Whole
@@ -37,8 +37,7 @@ class Building(Table):
                     f"{key}: {list(place)} is outside the building, where {axis} runs from 0 to {side_m:g} m"
                 )
 
-    @model_validator(mode="after")
-    def _walls_fit(self) -> Self:
+    def check_keys(self) -> None:
         if len(self.walls) > MAX_WALLS:
             raise ValueError(f"walls: there are {len(self.walls):,}; the limit is {MAX_WALLS:,}")
         for number, (start, end) in enumerate(self.walls):
@@ -46,4 +45,3 @@ class Building(Table):
                 raise ValueError(f"walls.{number}: begins and ends at {list(start)}")
             self.check_inside(f"walls.{number}", start)
             self.check_inside(f"walls.{number}", end)
-        return self

@@ -1,8 +1,8 @@
 """The tables that describe the channel and access to it: [phy], [mac], [edca] and [access_point]."""
 
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field
 
 from dcfsim.core import Category, Window
 from dcfsim.phy.link import Phy, make_phy
@@ -33,10 +33,8 @@ class PhyTable(Table):
     def link(self) -> Phy:
         return make_phy(**vars(self))
 
-    @model_validator(mode="after")
-    def _exists(self) -> Self:
-        _ = self.link
-        return self
+    def check_keys(self) -> None:
+        make_phy(**vars(self))  # refuses what the standard lacks
 
 
 class WindowTable(Table):
@@ -59,11 +57,9 @@ class WindowTable(Table):
         """The first that is given, for a message to name."""
         return self.given("cw", "cw_min", "cw_max")[0]
 
-    @model_validator(mode="after")
-    def _one_form(self) -> Self:
+    def check_keys(self) -> None:
         self.allow_one_of("cw", "cw_min")
         self.allow_one_of("cw", "cw_max")
-        return self
 
 
 class Mac(WindowTable):
@@ -125,11 +121,9 @@ class Edca(Table):
         given: CategoryTable | None = getattr(self, category.key)
         return given.parameters(EDCA_DEFAULTS[category]) if given else EDCA_DEFAULTS[category]
 
-    @model_validator(mode="after")
-    def _one_home_for_best_effort(self) -> Self:
+    def check_keys(self) -> None:
         if self.best_effort and self.best_effort.has_window:
             raise ValueError("the window of best_effort belongs under [mac]")
-        return self
 
 
 class AccessPoint(WindowTable):
@@ -158,11 +152,10 @@ class AccessPoint(WindowTable):
                 stations = stations._replace(window=Window(cw_min, min(cw_max, 4 * (cw_min + 1) - 1)))
         return table.parameters(stations)
 
-    @model_validator(mode="after")
-    def _one_window_for_best_effort(self) -> Self:
+    def check_keys(self) -> None:
+        super().check_keys()
         if self.has_window and self.best_effort and self.best_effort.has_window:
             raise ValueError("give the window of best_effort either here or under [access_point.best_effort]")
-        return self
 
 
 _NOTHING = AccessTable()

@@ -136,11 +136,10 @@ def _check_group(scenario: Scenario, group: Group, flows: list[Flow], needs_plac
             )
 
 
-def check_sizes(scenario: Scenario) -> None:
-    """Apart from `check`, since the default warm-up needs a checked scenario and counts here."""
+def check_sizes(scenario: Scenario, run_s: float) -> None:
+    """Apart from `check`, since the default warm-up needs a checked scenario and counts in `run_s`."""
     kinds = scenario.flow_kinds
     counts = [scenario.stations[kind.group].max_count for kind in kinds]
-    run_s = scenario.warmup_s + scenario.duration_s
     has_ages = scenario.lifetime_ms > 0  # a saturated flow then keeps its queue too
     queued = sum(
         count * min(kind.queue_packets, kind.packets_per_s * run_s)

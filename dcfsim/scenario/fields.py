@@ -1,15 +1,23 @@
 """The kinds of value that a scenario holds, and the base of its tables."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from dcfsim.scenario.limits import MAX_CW, MAX_DISTANCE_M, MAX_STATIONS, MAX_TIME_S
 
 
 class Table(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="after")
+    def _checked(self) -> Self:
+        self.check_keys()
+        return self
+
+    def check_keys(self) -> None:
+        """Raises ValueError for keys that do not go together. Each is right by itself."""
 
     def given(self, *keys: str) -> list[str]:
         return [key for key in keys if getattr(self, key) is not None]

@@ -1,7 +1,7 @@
 """A [[stations]] table: how many stations, where they are, their radios and their traffic."""
 
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -54,13 +54,11 @@ class Churn(Table):
                 count = choices[rng.integers(len(choices))]
             yield count
 
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def check_keys(self) -> None:
         if self.given("counts", "min_count", "max_count") not in (["counts"], ["min_count", "max_count"]):
             raise ValueError("give counts, or min_count and max_count")
         if not self.choices:
             raise ValueError(f"min_count ({self.min_count}) must not be above max_count ({self.max_count})")
-        return self
 
 
 class Group(Traffic, WindowTable):
@@ -119,8 +117,9 @@ class Group(Traffic, WindowTable):
         )
         return {"load_mbps": 0.0, **table} if scheduled or table.get("trace") is not None else table
 
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def check_keys(self) -> None:
+        Traffic.check_keys(self)
+        WindowTable.check_keys(self)
         self.allow_one_of("count", "schedule", "churn")
         self.allow_one_of("rate_mbps", "mcs")
         if self.schedule:
@@ -131,4 +130,3 @@ class Group(Traffic, WindowTable):
             raise ValueError(
                 f"positions_m lists {len(self.positions_m)} places for {self.max_count} stations"
             )
-        return self

@@ -38,7 +38,7 @@ def load(source: Source, overrides: Mapping[str, Any] | None = None) -> Scenario
         raise InputError(f"a scenario is a path, a built-in name or a dict, not {source!r:.60}")
     try:
         data = source if isinstance(source, Mapping) else _read(os.fspath(source))
-        return _check(migrate(override(migrate(_unsaved(data)), overrides or {})))
+        return _validated(migrate(override(migrate(_unsaved(data)), overrides or {})))
     except InputError as error:
         raise InputError(f"{'scenario' if isinstance(source, Mapping) else source}: {error}") from None
 
@@ -57,7 +57,7 @@ def _unsaved(data: Mapping[str, Any]) -> Mapping[str, Any]:
         return data
     written, bare = split_saved(data)
     with suppress(InputError):
-        as_written, by_default = (to_saved(_check(migrate(each))) for each in (written, bare))
+        as_written, by_default = (to_saved(_validated(migrate(each))) for each in (written, bare))
         if as_written | {SAVED: None} == by_default | {SAVED: None}:
             return bare
     return written
@@ -95,7 +95,7 @@ def _parse(text: str) -> dict[str, Any]:
     return data
 
 
-def _check(data: dict[str, Any]) -> Scenario:
+def _validated(data: dict[str, Any]) -> Scenario:
     try:
         return _checked(Scenario.model_validate(data))
     except ValidationError as error:
@@ -103,9 +103,11 @@ def _check(data: dict[str, Any]) -> Scenario:
 
 
 def _checked(scenario: Scenario) -> Scenario:
-    check_places(scenario := with_filled_defaults(scenario))
+    scenario = with_filled_defaults(scenario)
+    check_places(scenario)
     check(Expansion(scenario).stand_in(every_channel=True) if scenario.is_drawn else scenario)
+    plain = stand_in(scenario)
     if "warmup_s" not in scenario.model_fields_set and scenario.defaults == "dcfsim":
-        scenario = with_default(scenario, "warmup_s", default_warmup_s(stand_in(scenario)))
-    check_sizes(stand_in(scenario))
+        scenario = with_default(scenario, "warmup_s", default_warmup_s(plain))
+    check_sizes(plain, scenario.warmup_s + scenario.duration_s)
     return scenario

@@ -1,7 +1,7 @@
 """The tables that place nodes and turn distance into power: [[networks]], [area] and [radio]."""
 
 from math import hypot
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator, model_validator
 
@@ -58,12 +58,10 @@ class Network(Table):
         """Those that it may be on, if it names any."""
         return (self.channel,) if isinstance(self.channel, int) else self.channel or ()
 
-    @model_validator(mode="after")
-    def _one_place_each(self) -> Self:
+    def check_keys(self) -> None:
         self.allow_one_of("position_m", "placement")
         if self.position_m and (self.count or 1) > 1:
             raise ValueError(f"{self.count} networks cannot share position_m: give placement instead")
-        return self
 
 
 class Area(Table):
@@ -90,15 +88,13 @@ class Area(Table):
         defaults = {"redraw": {"redraw_probability": 0.1}, "waypoint": {"speed_m_s": 1.0, "pause_s": 0.0}}
         return defaults.get(str(table.get("movement")).strip().lower(), {}) | table
 
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def check_keys(self) -> None:
         if self.given("radius_m", "width_m", "height_m") not in ([], ["radius_m"], ["width_m", "height_m"]):
             raise ValueError("give radius_m for a disc, or width_m and height_m for a rectangle")
         if self.movement != "redraw":
             self.refuse("redraw_probability", without='movement = "redraw"')
         if self.movement != "waypoint":
             self.refuse("speed_m_s", "pause_s", without='movement = "waypoint"')
-        return self
 
 
 class Radio(Table):
@@ -119,10 +115,8 @@ class Radio(Table):
         """Of the Gamma distribution of a frame's power. None without fading."""
         return 1.0 if self.fading == "rayleigh" else self.nakagami_m
 
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def check_keys(self) -> None:
         if self.fading != "nakagami":
             self.refuse("nakagami_m", without='fading = "nakagami"')
         elif self.nakagami_m is None:
             raise ValueError('fading = "nakagami" needs nakagami_m: 1 is Rayleigh fading, and more is milder')
-        return self

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from os import PathLike, fspath
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     BeforeValidator,
@@ -96,11 +96,9 @@ class TraceTable(Table):
     def _to_name(self, as_table: SerializerFunctionWrapHandler) -> Any:
         return as_table(self) if self.given(*TIME_KEYS, *SIZE_KEYS, "address") else self.file
 
-    @model_validator(mode="after")
-    def _one_column_each(self) -> Self:
+    def check_keys(self) -> None:
         self.allow_one_of(*TIME_KEYS)
         self.allow_one_of(*SIZE_KEYS)
-        return self
 
 
 class Traffic(Table):
@@ -132,8 +130,7 @@ class Traffic(Table):
         """Whether it says what is offered in this direction."""
         return bool(self.given(LOAD_KEYS[downlink], TRACE_KEYS[downlink]) or self.schedule_of(downlink))
 
-    @model_validator(mode="after")
-    def _one_source_each_way(self) -> Self:
+    def check_keys(self) -> None:
         if self.load_schedule:
             check_rising("load_schedule", [change.at_s for change in self.load_schedule])
             if not all(change.given(*LOAD_KEYS) for change in self.load_schedule):
@@ -148,4 +145,3 @@ class Traffic(Table):
                     raise ValueError(f"load_schedule must give {load_key} in its first entry too")
             if len(sources) > 1:
                 raise ValueError(f"give only one of {' and '.join(sources)}")
-        return self
