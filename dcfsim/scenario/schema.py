@@ -279,11 +279,13 @@ class Scenario(Table):
 
     def aggregation_of(self, group: Group, category: Category = Category.BEST_EFFORT) -> Aggregation | None:
         """The limits of the Block Ack agreement of the group's flows in a category; None without one."""
-        standard, most_bytes = group.standard or self.phy.standard, self._limit(category, "max_ampdu_bytes")
+        standard = group.standard or self.phy.standard
+        if standard not in QOS_STANDARDS or not self.qos:
+            return None
+        most_bytes = self._limit(category, "max_ampdu_bytes")
         # In 802.11n an agreement serves only aggregation. Format 2 had one in any case.
         is_of_format_2 = self.format < FORMAT and self.mac.max_ampdu_bytes == 0
-        is_needless = standard == "802.11n" and most_bytes == 0 and not is_of_format_2
-        if standard not in QOS_STANDARDS or not self.qos or is_needless:
+        if standard == "802.11n" and most_bytes == 0 and not is_of_format_2:
             return None
         window = min(self._limit(category, "block_ack_window"), largest_in(standard, "block_ack_window"))
         return Aggregation(min(most_bytes, largest_in(standard, "max_ampdu_bytes")), window)
