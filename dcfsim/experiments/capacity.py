@@ -20,6 +20,7 @@ from dcfsim.files import Out, check_table_format, result_folder, table_files
 from dcfsim.refusals import as_input_error
 from dcfsim.report.page import Block, Chart, Listing, Page, Sheet, Shown
 from dcfsim.report.summary import MOST_NAMED, shortfalls
+from dcfsim.scenario.expansion import stand_in
 from dcfsim.scenario.loading import Source, load, load_seeded
 from dcfsim.scenario.overrides import override
 from dcfsim.scenario.saving import to_saved
@@ -141,13 +142,16 @@ def capacity(
     check_workers(jobs, None)
     data, is_count = loaded.model_dump(exclude_none=True), name == "count"
     value: float | None = max(_values_replaced(data, override(data, {vary: inf})), default=0) or 1
-    first_tried = load(loaded, {vary: value})
+    try:
+        first_tried = load(loaded, {vary: value})
+    except InputError as error:
+        raise InputError(f"vary: the search cannot begin at {vary} = {value:g}. {error}") from None
     if (
         not is_count
         and first_tried.peak_packets_per_s == load(loaded, {vary: LEAST_MBPS / 2}).peak_packets_per_s
     ):
         raise InputError(f"vary: {vary} has no effect, as no station's flow takes its load from there.")
-    if all(kind.saturated for kind in first_tried.flow_kinds):
+    if stand_in(first_tried).flows.saturated.all():
         raise InputError("No flow has a load, so none can be satisfied. Give some group a load_mbps in Mb/s.")
 
     inputs, order = Inputs(to_saved(loaded)), list(range(loaded.seed, loaded.seed + seeds))
@@ -160,6 +164,8 @@ def capacity(
             if first.seed is not None:  # it is the likeliest to fail again
                 order.remove(first.seed)
                 order.insert(0, first.seed)
+        elif tried and not (carried or is_count) and _offers_nothing(load(loaded, {vary: value}), first):
+            break
         else:
             carried = value
             tried.append((value, True, None, None))
@@ -217,6 +223,14 @@ def _try(
     play, cpu_s = partial(_shortfall, scenario), len(seeds) * rough_cpu_s(scenario)
     with closing(map_tasks(play, seeds, len(seeds), jobs=jobs, cpu_s=cpu_s)) as results:
         return next(filter(None, results), None)
+
+
+def _offers_nothing(scenario: Scenario, shortfall: Shortfall) -> bool:
+    """Whether the stations that fell short now have no packet, which would satisfy even a dead link."""
+    if (before := shortfall.stations) is None:
+        return False
+    failed = ~before["satisfied"] & (before["offered_packets"] > 0)
+    return not run(scenario, seed=shortfall.seed).stations["offered_packets"][failed].any()
 
 
 def _shortfall(scenario: Scenario, seed: int) -> Shortfall | None:

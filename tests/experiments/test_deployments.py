@@ -80,6 +80,22 @@ def test_a_neighbour_is_sensed_by_its_power_in_the_primary_channel():
     ]
 
 
+def test_a_wide_network_with_only_a_narrow_station_is_a_narrow_neighbour():
+    narrow = {"networks.d.width_mhz": 40, "stations.3.width_mhz": 20}
+    assert row_of(narrow)[["sensed_neighbours", "hidden_neighbours"]].tolist() == [1, 1]
+    narrow = {"networks.a.width_mhz": 40, "stations.0.width_mhz": 20}
+    assert row_of(narrow)[["width_mhz", "hidden_neighbours"]].tolist() == [40, 1]
+
+
+@pytest.mark.parametrize(("per", "loads_mbps"), [("station", [2, 2]), ("network", [2])])
+def test_who_comes_late_has_the_inputs_of_that_step_and_who_never_comes_has_no_row(per, loads_mbps):
+    schedule = [{"at_s": at_s, "count": count} for count, at_s in enumerate([0, 0.1, 0.2])]
+    late = {"schedule": schedule, "load_mbps": 2}
+    absent = {"churn": {"counts": [0] * 99 + [1], "hold_steps": 9}}
+    data = dcfsim.dataset({"duration_s": 0.3, "stations": [late, absent]}, 1, per=per)
+    assert data["load_mbps"].tolist() == loads_mbps
+
+
 @pytest.mark.parametrize(("per", "each"), [("network", 1), ("station", 2)])
 def test_a_dataset_has_a_row_for_each_part_of_each_deployment(per, each, tmp_path):
     scenario = FLATS | {"sweep": {"networks.flat.count": [1, 3], "replications": 2}}
@@ -186,12 +202,26 @@ def test_a_capacity_may_be_nothing_or_all_that_the_building_holds():
 
 
 @pytest.mark.parametrize(
+    "hopeless", [{"stations.positions_m": [[3, 0], [400, 0]]}, {"stations.deadline_ms": 0.1}]
+)
+def test_a_load_too_small_to_offer_a_packet_is_no_capacity(hopeless):
+    found = dcfsim.capacity(dcfsim.load(DOWNLINK, hopeless), "stations.downlink_mbps", 2, jobs=1)
+    assert found.capacity == 0 and not found.trials["satisfied"].any()
+
+
+@pytest.mark.parametrize(
     ("scenario", "key", "message"),
     [
         (DOWNLINK, "mac.cw", "vary: give a key that ends in count"),
         (DOWNLINK, "stations.calls.count", "there is no entry 'calls'"),
         ({"stations": [{"flows": [{"load_mbps": 1}]}]}, "stations.load_mbps", "has no effect"),
         ({"stations": [{}]}, "stations.count", "No flow has a load"),
+        ({"stations": [{}, {"count": 0, "load_mbps": 1}]}, "stations.0.count", "No flow has a load"),
+        (
+            {"stations": [{"transport": "tcp"}]},
+            "stations.load_mbps",
+            "cannot begin at stations.load_mbps = 1",
+        ),
     ],
 )
 def test_a_search_that_makes_no_sense_is_refused(scenario, key, message):

@@ -45,6 +45,12 @@ def test_the_headline_says_that_young_uplinks_have_not_settled():
         ({"throughput_mbps": np.linspace(20, 20.4, 100)}, None),
         ({"throughput_mbps": np.repeat([20, 10, 25, 15, 25], 20)}, None),
         ({"throughput_mbps": np.linspace(20, 22, 100), "cw": np.repeat([15, 63], 50)}, None),
+        ({"throughput_mbps": np.linspace(20, 22, 100), "width_mhz[a]": np.repeat([20, 40], 50)}, None),
+        (
+            {"throughput_mbps": np.linspace(20, 22, 100)}
+            | {name: [36, 40] * 50 for name in ("seed", "channel[a]", "stations")},
+            "goodput rose",
+        ),
         ({"mean_rtt_ms": np.linspace(100, 199, 100)}, "round trip rose from 104 to 194 ms"),
         ({"mean_rtt_ms": np.linspace(70, 100, 100)}, None),  # one tooth of CUBIC's saw
         ({"mean_rtt_ms": np.linspace(100, 199, 100), "stations": np.repeat([1, 2], 50)}, None),

@@ -240,6 +240,7 @@ def test_your_own_control_plays_on_every_link_that_fixes_no_rate(tmp_path):
     [
         ({}, "minstrel", "subclass of dcfsim.RateControl"),
         ({}, type("Wild", (dcfsim.RateControl,), {"rate": 54}), "Wild set rate = 54.*from 0 to 7"),
+        ({"agent.name": "oracle"}, Third, "only the built-in rate controls"),
         ({"radio.fading": "nakagami"}, None, "needs nakagami_m"),
         ({"radio.nakagami_m": 2}, None, "nakagami_m"),
         ({"radio.hidden_by_position": False, "mac.rate_control": "arf"}, None, 'only "sensitivity"'),

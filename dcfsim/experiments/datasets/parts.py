@@ -14,6 +14,7 @@ from dcfsim.phy.error_curves import FLOOR_DBM
 from dcfsim.scenario.schema import Scenario
 from dcfsim.world.movement import access_point_places
 from dcfsim.world.rooms import walls_between
+from dcfsim.world.world import World
 
 Per = Literal["run", "network", "station"]
 
@@ -42,14 +43,40 @@ def part_outcomes(scenario: Scenario) -> list[str]:
     return [*names, *OF_TCP] if scenario.has_tcp else names
 
 
+def part_rows(
+    scenario: Scenario, metrics: Metrics, per: Per, total: Measurement, active_share: Floats
+) -> Iterator[dict[str, object]]:
+    """Of each that has traffic. Its inputs are those of its first step, had no agent acted."""
+    flows, world = metrics.flows, World(scenario, scenario.seed)
+    owner = getattr(flows, per)
+    inputs: dict[int, dict[str, object]] = {}
+    for _ in range(scenario.step_count):
+        topology = world.advance()
+        if new := set(owner[topology.present[flows.station]].tolist()) - inputs.keys():
+            parts = Parts(scenario, metrics, topology)
+            inputs |= {number: parts.labels_and_inputs(per, number) for number in new}
+    measured = metrics.tables(total, active_share)[per]
+    for number in sorted(inputs):
+        yield {name: column[number] for name, column in measured.items()} | inputs[number]
+
+
 class Parts:
-    """The rows of one deployment. Their inputs are those of the first step, before any agent has acted."""
+    """What is known about the networks and stations of one step."""
 
     def __init__(self, scenario: Scenario, metrics: Metrics, topology: Topology) -> None:
-        self._scenario, self._metrics, self._topology = scenario, metrics, topology
+        self._scenario, self._topology = scenario, topology
         self._home = home = metrics.station_network
         stations, networks = len(home), len(scenario.network_tables)
-        self._configs = configs = scenario.configs()
+        # A network fills no more of its band than its widest link does.
+        self._widths_mhz, used_mhz = (
+            [config.width_mhz for config in scenario.configs()],
+            np.full(networks, 20),
+        )
+        np.maximum.at(used_mhz, home[topology.active], topology.width_mhz[topology.active])
+        self._configs = configs = tuple(
+            config._replace(channel=primary(config.channel, config.width_mhz), width_mhz=width_mhz)
+            for config, width_mhz in zip(scenario.configs(), used_mhz.tolist(), strict=True)
+        )
         self._load_mbps, self._demand = Features(scenario, metrics.flows.kinds).demands(topology)
         self._network_mbps = np.bincount(home, self._load_mbps, networks)
         self._network_demand = np.bincount(home, self._demand, networks).clip(max=1)
@@ -70,21 +97,15 @@ class Parts:
             places = topology.position_m @ np.array([1, 1j])
             self._walls += walls_between(scenario.building, places, access_point_places(scenario)[home])
 
-    def rows(self, per: Per, total: Measurement, active_share: Floats) -> Iterator[dict[str, object]]:
-        """A network or a station without traffic has no row."""
-        scenario, home, flows = self._scenario, self._home, self._metrics.flows
-        measured = self._metrics.tables(total, active_share)[per]
-        network_names, group_names = scenario.network_names, scenario.group_names
-        for number in np.unique(getattr(flows, per)).tolist():
-            row: dict[str, object] = {name: column[number] for name, column in measured.items()}
-            if per == "network":
-                stations = np.flatnonzero((home == number) & self._topology.present)
-                row |= {"network": network_names[number]} | self._inputs(number, stations, len(home) + number)
-            else:
-                row |= {"network": network_names[home[number]], "station": number}
-                row |= {"group": group_names[self._topology.group[number]]}
-                row |= self._inputs(home[number], np.array([number]), number)
-            yield row
+    def labels_and_inputs(self, per: Per, number: int) -> dict[str, object]:
+        """Of the network or the station with this number."""
+        home, names = self._home, self._scenario.network_names
+        if per == "network":
+            stations = np.flatnonzero((home == number) & self._topology.present)
+            return {"network": names[number], **self._inputs(number, stations, len(home) + number)}
+        group = self._scenario.group_names[self._topology.group[number]]
+        labels = {"network": names[home[number]], "station": number, "group": group}
+        return {**labels, **self._inputs(home[number], np.array([number]), number)}
 
     def _inputs(self, network: int, stations: np.ndarray, listener: int) -> dict[str, float]:
         """A neighbour is sensed if `listener` defers to it, and hidden if it only disturbs these links."""
@@ -95,7 +116,7 @@ class Parts:
         columns = {
             "stations": np.count_nonzero(self._topology.present & (self._home == network)),
             "networks": len(self._configs),
-            "width_mhz": config.width_mhz,
+            "width_mhz": self._widths_mhz[network],
             "load_mbps": self._load_mbps[stations].sum(),
             "airtime_demand": min(self._demand[stations].sum(), 1),
             "shared_airtime_demand": self._network_demand[network] + self._network_demand[sensed].sum(),
@@ -104,13 +125,12 @@ class Parts:
             **self._neighbours("sensed", sensed, heard_dbm),
             **self._neighbours("hidden", hidden, heard_dbm),
         }
-        if len(stations):
-            rx_power_dbm = self._topology.rx_power_dbm[stations]
-            *at_stations_dbm, at_access_point_dbm = heard_dbm[hidden].max(axis=0, initial=FLOOR_DBM)
-            columns["rx_power_dbm"] = rx_power_dbm.min()
-            hidden_dbm = np.maximum(at_stations_dbm, at_access_point_dbm)
-            columns["signal_to_hidden_db"] = (rx_power_dbm - hidden_dbm).min()
-            columns["walls"] = self._walls[stations].max()
+        rx_power_dbm = self._topology.rx_power_dbm[stations]
+        *at_stations_dbm, at_access_point_dbm = heard_dbm[hidden].max(axis=0, initial=FLOOR_DBM)
+        hidden_dbm = np.maximum(at_stations_dbm, at_access_point_dbm)
+        columns["rx_power_dbm"] = rx_power_dbm.min()
+        columns["signal_to_hidden_db"] = (rx_power_dbm - hidden_dbm).min()
+        columns["walls"] = self._walls[stations].max()
         return columns
 
     def _least_sensed_dbm(self, own: BssConfig) -> Floats:
@@ -118,10 +138,7 @@ class Parts:
         least_dbm = own.carrier_sense_dbm
         if own.obss_pd_dbm != NO_REUSE_DBM:
             least_dbm = max(least_dbm, own.obss_pd_dbm)
-        covers = [
-            primary(own.channel, own.width_mhz) in bonded(other.channel, other.width_mhz)
-            for other in self._configs
-        ]
+        covers = [own.channel in bonded(other.channel, other.width_mhz) for other in self._configs]
         spread_db = 10 * np.log10([other.width_mhz / 20 for other in self._configs])
         return np.where(covers, least_dbm + spread_db, np.inf)
 

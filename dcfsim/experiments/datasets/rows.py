@@ -11,7 +11,7 @@ from dcfsim.core import Category, Measurement
 from dcfsim.episode import Episode
 from dcfsim.experiments.agents import make_agent
 from dcfsim.experiments.datasets.features import WINDOW, Features
-from dcfsim.experiments.datasets.parts import Parts, Per
+from dcfsim.experiments.datasets.parts import Per, part_rows
 from dcfsim.metrics.columns import Metrics
 from dcfsim.metrics.measures import OF_TCP, Measures
 from dcfsim.metrics.totals import Totals
@@ -97,7 +97,7 @@ def _play(scenario: Scenario, engine: str, columns: Sequence[str], per: Per) -> 
     features = Features(scenario, episode.metrics.flows.kinds)
     totals, means = Totals(), _TimeMeans()
     active_ns = np.zeros(scenario.station_count)
-    first, topology, inputs = episode.topology, None, {}
+    topology, inputs = None, {}
     for row in episode.rows(make_agent(scenario, None, scenario.seed, engine)):
         if row.measurement.unreliable:
             return None
@@ -111,7 +111,7 @@ def _play(scenario: Scenario, engine: str, columns: Sequence[str], per: Per) -> 
     if per == "run":
         return [means.values() | _outcomes(episode.metrics, total, active_share, columns)]
     window = {name: value for name, value in means.values().items() if name in WINDOW}
-    return [window | row for row in Parts(scenario, episode.metrics, first).rows(per, total, active_share)]
+    return [window | row for row in part_rows(scenario, episode.metrics, per, total, active_share)]
 
 
 def _window(scenario: Scenario) -> Values:

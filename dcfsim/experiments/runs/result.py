@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dcfsim.actions import RADIO_KEYS
 from dcfsim.core import Category, Floats
 from dcfsim.experiments.runs.recipe import Recipe
 from dcfsim.files import Out, atomic, check_table_format, result_folder, table_files, write_text
@@ -214,14 +215,16 @@ class Result(Shown):
 
 def unsettled(scenario: Scenario, steps: pd.DataFrame) -> str:
     """A sentence for the headline, if there is a trend that nothing but TCP explains. It pools all seeds."""
-    changes = (
-        scenario.moves or scenario.load_changes_s or scenario.has_trace or steps["stations"].nunique() > 1
-    )
+    changes = scenario.moves or scenario.load_changes_s or scenario.has_trace
     if not scenario.has_tcp or changes or scenario.step_count < BATCHES:
         return ""
+    # Deployments differ from seed to seed, but only a change within a run explains a trend.
+    given = steps.filter(regex=rf"^(stations|cw|cw_max|{'|'.join(RADIO_KEYS)})($|\[)")
+    varies = (given.groupby(steps.get("seed", 0 * steps["step"])).nunique() > 1).any()
+    if varies["stations"]:
+        return ""
     trends = [("mean_rtt_ms", ROUND_TRIP_FACTOR, "round trip", "ms")]
-    # An agent that learns makes a trend in the goodput too.
-    if (steps.filter(regex=r"^(cw|channel|tx_power_dbm|carrier_sense_dbm)").nunique() <= 1).all():
+    if not varies.any():  # an agent that learns makes a trend in the goodput too
         trends.insert(0, ("throughput_mbps", GOODPUT_FACTOR, "goodput", "Mb/s"))
     batches = steps.groupby(steps["step"] * BATCHES // scenario.step_count)
     for column, factor, name, unit in trends:

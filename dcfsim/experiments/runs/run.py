@@ -78,6 +78,8 @@ def run(
         check_playable(played, engine)
     player = make_agent(played, agent, scenario.seed, engine)
     recipe = Recipe(scenario, agent, engine, script, seeds, rate_control)
+    if rate_control and recipe.agent_name == "oracle":
+        raise InputError("The oracle can rehearse only the built-in rate controls. Play another agent.")
     if seeds is None:
         kept: list[pd.DataFrame] = []
         sink = attempts if callable(attempts) else kept.append
