@@ -92,6 +92,10 @@ class Bss:
         self._scripted: dict[Edcaf, Iterator[int]] = {}
         queues = self._build_queues(kinds)
         self._build_edcafs(queues)
+        # Whether packets can expire so that a sender has none left when its counter does.
+        self.may_run_empty = run.scenario.lifetime_ms > 0 and not all(
+            queue.saturated for queue in self.edcafs
+        )
         sources = [
             self._source(kind, first) for kind, first in kinds if groups[kind.group] and not kind.saturated
         ]

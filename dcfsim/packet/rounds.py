@@ -46,8 +46,6 @@ class Rounds:
         self._is_plain = len(run.clocks) == 1 and not any(
             a.txop_ns or (a.qos and a.rts) for a in run.clocks.values()
         )
-        has_loads = not all(queue.saturated for queue in bss.edcafs)
-        self._may_run_empty = has_loads and run.scenario.lifetime_ms > 0
         self._has_weak_links = False
         self._senders: list[Edcaf] = []
         self._tallies = [0] * len(ChannelTally)  # airtime is booked in full as it begins
@@ -61,7 +59,7 @@ class Rounds:
         sense_ns, aifs_ns = self._timing.sense_ns, clock.aifs_ns
         is_plain = self._is_plain and not self._tracer
         lossy = {edcaf for queue, edcaf in self._bss.edcafs.items() if queue.losses}
-        may_run_empty, has_weak_links = self._may_run_empty, self._has_weak_links
+        may_run_empty, has_weak_links = self._bss.may_run_empty, self._has_weak_links
         now_ns, quiet_until_ns = int(env.now), 0  # no arrival and no new step comes before the latter
         while True:
             if now_ns < quiet_until_ns and (senders := jump(quiet_until_ns, sense_ns)):

@@ -5,7 +5,7 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 
 import dcfsim
 from dcfsim.core import Category
@@ -41,7 +41,18 @@ def first_stagger_ns(attempts, least_ns):
     return starts_ns[latest_ns - starts_ns >= least_ns].min(initial=2**60)
 
 
+EXPIRING_BETWEEN_TWO_REQUESTS = {
+    "seed": 0,
+    "duration_s": 0.024,
+    "warmup_s": 0,
+    "phy": {"standard": "802.11ac"},
+    "mac": {"lifetime_ms": 0.7, "block_ack_request": False},
+    "stations": [{"count": 3, "payload_bytes": 1}],
+}
+
+
 @settings(max_examples=50)
+@example(EXPIRING_BETWEEN_TWO_REQUESTS)
 @given(scenarios(still=True, hidden=False))
 def test_at_equal_powers_the_attempts_are_the_same(source):
     if source["phy"]["standard"] == "802.11g":  # its EIFS can outlast the next collision

@@ -44,7 +44,7 @@ class Contention:
         self.idle_slots = self._countdowns[observed].idle_slots
         self.neighbours = NeighbourTime(networks)
         self._has_neighbours = networks > 1
-        self._has_lifetime = run.scenario.lifetime_ms > 0
+        self._may_run_empty = any(bss.may_run_empty for bss in members.networks)
         self._all = list(self._countdowns.values())
         self.txop_holders = 0  # none of a node's categories counts while one has an attempt or TXOP under way
         self._busy_within_sifs = 0  # these could not count a slot before that, so they are left stopped
@@ -150,7 +150,7 @@ class Contention:
             bit, edcafs = 1 << node, self._members.edcafs[node]
             winner = edcafs[category]
             winner.start_ns = now_ns
-            if self._has_lifetime and winner.has_run_empty():
+            if self._may_run_empty and winner.has_run_empty():
                 self.add(winner, winner.release(), now_ns + winner.access.timing.slot_ns)
                 continue
             losers = self._losers(edcafs, category, bit, now_ns) if len(edcafs) > 1 else ()
