@@ -10,6 +10,7 @@ from functools import partial
 import simpy
 
 import dcfsim
+import spectrum_accuracy
 import tcp_accuracy
 from edca_accuracy import CASES
 from harness import cpu_s, finish, medians, ns3, verdict
@@ -139,12 +140,14 @@ def tcp():
         beside_ns3(
             f"TCP, {name}", theirs, dcfsim.load(case["scenario"] | {"warmup_s": 0, "duration_s": 4}), 30
         )
-    peak_memory("TCP's i-02", tcp_accuracy.CASES["i-02"]["scenario"], 20)
 
 
 def memory():
+    """The shorter run is long enough to fill what has a fixed size: the first 50,000 delays, and caches."""
     (case,) = (case for case in CASES if case["name"] == "h-02")
     peak_memory("h-02", case["scenario"], 50)
+    peak_memory("TCP's i-01", tcp_accuracy.CASES["i-01"]["scenario"], 50)
+    peak_memory("c-nine-mixed", spectrum_accuracy.CASES["c-nine-mixed"]["scenario"], 4)
 
 
 def peak_memory(name, source, short_s):

@@ -1,5 +1,6 @@
 """The bit planes and the draws, against plain arithmetic."""
 
+from itertools import combinations, islice
 from math import exp
 from types import SimpleNamespace
 
@@ -35,6 +36,18 @@ def test_counters_count_down_as_plain_numbers_do(kind, values, steps):
         counters.count_down(nodes, slots)
         values = [max(value - slots * (node in members), 0) for node, value in enumerate(values)]
     assert [counters.least(1 << node)[0] for node in range(6)] == values
+
+
+def test_the_cache_of_airs_stays_within_its_bound():
+    """There are 102,090 sets of one to four among 40 nodes, and 16 MB hold 13,114 of them."""
+    tuning = SimpleNamespace(
+        carrier_sense_dbm=np.full(40, -82.0), widest_mhz=20, primaries=[36] * 40, is_mixed=False
+    )
+    powers = Powers(np.full((40, 40), 1e-6), tuning, 1e-9)
+    for nodes in islice(combinations(range(40), 4), 14_000):
+        air = powers.air(sum(1 << node for node in nodes))
+    assert len(powers.airs) <= 13_115
+    assert air.total_mw == pytest.approx(4e-6)
 
 
 def overlapped(interferers):
