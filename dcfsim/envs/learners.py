@@ -8,6 +8,7 @@ import numpy as np
 from dcfsim.actions import radio_lists
 from dcfsim.core import Ints
 from dcfsim.errors import InputError, suggest
+from dcfsim.scenario.migration import FORMAT
 from dcfsim.scenario.schema import Scenario
 from dcfsim.world.deployment import deployed
 from dcfsim_agents import Action, Config, Observation, as_config
@@ -17,10 +18,11 @@ Per = Literal["network", "group", "station"]
 _SUMMED = (
     *("throughput_mbps", "uplink_mbps", "downlink_mbps", "offered_mbps", "attempts", "successes"),
     *("offered_packets", "retry_drops", "queue_drops", "lifetime_drops", "departure_drops", "queued_packets"),
+    *("delivered_packets", "no_link_drops", "tcp_timeouts"),
 )
 _SHARED = (
     *("step", "time_s", "stations", "idle_slots"),
-    *("success_share", "collision_share", "error_share", "idle_share", "neighbour_share"),
+    *("success_share", "collision_share", "error_share", "idle_share", "neighbour_share", "free_share"),
 )
 
 
@@ -63,7 +65,12 @@ class Learners:
             raise InputError(f"per: a {per} picks only its window; leave out [agent]'s other lists.")
         first = np.cumsum([0, *(group.max_count for group in scenario.stations)]).tolist()
         names = scenario.group_names
-        for group in scenario.network_groups[scenario.network_names.index(networks[0])]:
+        groups = scenario.network_groups[scenario.network_names.index(networks[0])]
+        kinds = [kind for kind in scenario.flow_kinds if kind.group in groups]
+        only_receive = kinds and all(kind.downlink and not kind.is_tcp for kind in kinds)
+        if only_receive and scenario.format == FORMAT:  # older formats let this pass
+            raise InputError(f'per: no {per} sends, so its window has no effect. Use per="network".')
+        for group in groups:
             numbers = range(first[group], first[group + 1])
             if per == "group":
                 self._keys[names[group]], self.stations[names[group]] = names[group], np.array(numbers, int)

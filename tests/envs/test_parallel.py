@@ -90,6 +90,15 @@ def test_refusals(arguments, message):
         dcfsim.parallel_env("apartments", **arguments)
 
 
+def test_groups_that_only_receive_have_no_window_to_learn_unless_they_send_tcps_acks():
+    receivers = {"name": "phones", "count": 2, "load_mbps": 0, "downlink_mbps": "saturated"}
+    with pytest.raises(InputError, match="no group sends"):
+        dcfsim.parallel_env({"stations": [receivers]})
+    env = dcfsim.parallel_env(BRIEF | {"stations": [receivers | {"transport": "tcp"}]})
+    *_, infos = first_step(env)
+    assert infos["phones"]["tcp_timeouts"] == 0  # a timeout takes at least 200 ms
+
+
 def first_step(env, seed=1, **options):
     env.reset(seed=seed, options=options)
     return env.step(dict.fromkeys(env.agents, 2))
