@@ -34,6 +34,12 @@ def test_packets_that_expire_after_they_were_sent_cost_requests():
     assert model["attempts"] == pytest.approx(packet["attempts"], rel=0.04)
 
 
+def test_packets_that_expire_during_a_long_run_of_failed_requests_cost_no_further_request():
+    # A request is answered after seconds, and the next DATA follows within a millisecond of that.
+    table = dcfsim.predict(stations=50, standard="ax", cw=15, lifetime_ms=[0, 500])
+    assert table.throughput_mbps[1] == pytest.approx(table.throughput_mbps[0], rel=0.01)
+
+
 def test_an_overloaded_link_keeps_only_what_came_within_the_lifetime():
     row = dcfsim.predict(
         stations=1, standard="ax", load_mbps=240, queue_packets=10_000, lifetime_ms=100

@@ -57,7 +57,7 @@ class Runs:
         slot_ns = medium.idle_ns + medium.busy_ns
         backoff_ns = slots * slot_ns
         collides, lost = frames.mean(slot.collides_by_size[: len(frames.share)]), frames.lost
-        is_data = np.ones_like(backoff_ns)
+        data_share = np.ones_like(backoff_ns)  # of a stage's attempts; the others are requests
         self.resends = np.zeros_like(lost)  # the chance that a failure which owes no request had sent packets
         if bss.requests.any():
             # A request is owed once an A-MPDU has failed.
@@ -66,9 +66,10 @@ class Runs:
             singles = frames.single * ratio(garbled + (1 - collides) * bss.error_rate, failing)
             owes = np.where(bss.ack_window, bss.block_ack_request * np.maximum(sent - singles, 0), 0)
             self.resends = ratio(sent - owes, 1 - owes).clip(0, 1)
-            is_data[1:] = np.where(used[1:], 1 - owes, 1)
-            is_data = running(np.multiply, is_data)
-            collides, lost = is_data * collides + (1 - is_data) * slot.collides_by_size[-1], is_data * lost
+            data_share[1:] = np.where(used[1:], 1 - owes, 1)
+            data_share = running(np.multiply, data_share)
+            collides = data_share * collides + (1 - data_share) * slot.collides_by_size[-1]
+            lost = data_share * lost
             if not bss.positioned.any():  # there nobody waits EIFS after a success, which works the other way
                 collides[0] = 1 - (1 - collides[0]) ** _rivals_after_success(bss, slot, medium)
         fails = np.minimum(1 - (1 - collides * (1 - at_once)) * (1 - lost), MOST_FAILING)
@@ -98,11 +99,14 @@ class Runs:
         laps_variance = (lap_ns**2 * all_fail / ending + variances[-1]) / ending
         self.chance = np.concatenate([chance, [all_fail]])
         self.retry_ns = np.concatenate([retry_ns, [lap_ns / ending + last_ns]])
+        after_laps_ns = self.retry_ns[-1] - total(chance / ending * steps[0], 0)
+        self.failed_ns = np.concatenate([retry_ns[:1], retry_ns[:-1], [after_laps_ns]])  # to the last failure
         self.retry_variance = np.concatenate([retry_variance, [laps_variance + last_variance]])
-        data_laps = 1 / (1 - all_fail * is_data[-1])
+        data_laps = 1 / (1 - all_fail * data_share[-1])
         # The probability that the one which is answered is DATA.
-        self.delivers = np.concatenate([is_data, [is_data[-1] * total(chance * is_data, 0) * data_laps]])
-        self.data_attempts = total(reached * is_data, 0) * data_laps
+        after_laps = data_share[-1] * total(chance * data_share, 0) * data_laps
+        self.delivers = np.concatenate([data_share, [after_laps]])
+        self.data_attempts = total(reached * data_share, 0) * data_laps
         # Under a Block Ack agreement nothing is dropped. Without, EDCA has a stage more than tries.
         drop = np.where(bss.edca, np.where(used, reached, 1).min(axis=0), all_fail)
         self.drop = np.where(bss.ack_window, 0, drop)

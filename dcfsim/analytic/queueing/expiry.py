@@ -33,7 +33,7 @@ class Expiry:
         # Expired packets go with the next arrival; those of a saturated flow at its next attempt.
         self._gap_ns = np.where(bss.loaded, 0, np.minimum(runs.gap_ns, bss.lifetime_ns / 2))
         self._ending = demand / np.maximum(np.minimum(most, self._entering * bss.lifetime_ns) - 1, EPSILON)
-        self._failed_ns = np.concatenate([runs.retry_ns[:1], runs.retry_ns[:-1]])  # until the last failure
+        self._failed_ns = runs.failed_ns
         self._run_ns = runs.first_ns + bss.request_ns + bss.difs_ns + runs.retry_ns  # and the next attempt
         next_ns = self._run_ns + service.turn_ns
 
