@@ -102,6 +102,17 @@ def test_under_tcp_it_climbs_to_the_narrow_window_that_suits_one_sender(monkeypa
     assert set(actions([downloads], warmup_s=0.5)) <= {3, 7}
 
 
+def test_it_judges_walking_stations_at_the_rates_that_ideal_has_found():
+    # A station that jumped from place to place would begin each step at a wrong rate, and need quick retries.
+    area = {"radius_m": 20, "movement": "waypoint", "speed_m_s": 3}
+    keys = {"settings": {"windows": [1023]}, "phy": {"standard": "ax"}, "area": area, "duration_s": 5}
+    oracle, wide, standard = (
+        play([{"count": 30}], agent=agent, seed=2, **keys)["reward"].mean()
+        for agent in ("oracle", "fixed:cw=1023", "standard")
+    )
+    assert oracle > (wide + standard) / 2 > 1.02 * standard
+
+
 class Aging:
     """Stands in for a run in which 15 earns most at first, and 127 after 8 s, but only if it was held."""
 

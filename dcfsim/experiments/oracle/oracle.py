@@ -29,7 +29,7 @@ class Oracle(Agent):
 
     A situation is who is present and what load they offer. Unlike any agent the oracle knows the coming ones,
     and tries the actions there beforehand, on the run's engine but with other random draws. Under
-    TCP or a rate control that learns, it rehearses the whole run.
+    TCP, or where rates depend on the past, it rehearses the whole run.
     """
 
     def watch(self, scenario: Scenario, seed: int, engine: str) -> None:
@@ -39,7 +39,10 @@ class Oracle(Agent):
         self._courses = _courses(scenario, seed, self._has_queues)
         self._shared: dict[Hashable, Winner] = shared_results(scenario, engine)
         self._unshared: dict[Hashable, Winner] = {}
-        self._has_memory = scenario.has_tcp or not LEARNING_CONTROLS.isdisjoint(scenario.rate_controls)
+        learns = not LEARNING_CONTROLS.isdisjoint(scenario.rate_controls)
+        # A race jumps between places, where the packet engine's Ideal would keep the rate of the last.
+        lags = scenario.moves and any(scenario.adapts) and engine == "packet"
+        self._has_memory = scenario.has_tcp or learns or lags
         self._plan: Plan = ()
 
     def act(self, observation: Observation) -> Setting:

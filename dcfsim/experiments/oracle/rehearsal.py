@@ -1,4 +1,4 @@
-"""The oracle where a window's effect outlasts its step: under TCP, or a rate control that learns.
+"""The oracle where a window's effect outlasts its step: under TCP, or where rates depend on the past.
 
 There the best window moves as connections and links age, which no short trial can show. So each action is
 held through the whole run, with its stations and other random draws, and the plan is made of the best parts.
