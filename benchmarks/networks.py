@@ -42,11 +42,13 @@ def layout(seed: int, side: int = 3) -> dcfsim.Scenario:
 
 
 def late_mbps(
-    scenario: dcfsim.Scenario, agent: str, overrides: dict, step_s: float, steps: int = 500
+    scenario: dcfsim.Scenario, agent: str, overrides: dict, arguments: argparse.Namespace, steps: int = 500
 ) -> float:
-    """The geometric mean over the last 100 steps."""
+    """The geometric mean of the networks, averaged over the last 100 steps and the seeds."""
+    step_s = arguments.step_s
     timed = dcfsim.load(scenario, overrides | {"duration_s": steps * step_s, "step_s": step_s})
-    return dcfsim.run(timed, agent).steps["geometric_mean_mbps"].tail(100).mean()
+    runs = (dcfsim.run(timed, agent, seed=1 + number) for number in range(arguments.seeds))
+    return np.mean([run.steps["geometric_mean_mbps"].tail(100).mean() for run in runs])
 
 
 def channels(arguments: argparse.Namespace) -> None:
@@ -92,7 +94,7 @@ def radio(arguments: argparse.Namespace) -> None:
     for number in range(min(arguments.layouts, 3)):
         rows[number] = {}
         for case, (agent, overrides) in cases.items():
-            rows[number][case] = late_mbps(layout(number), agent, overrides, arguments.step_s)
+            rows[number][case] = late_mbps(layout(number), agent, overrides, arguments)
         print(number, {case: round(float(mbps), 1) for case, mbps in rows[number].items()}, flush=True)
     table = pd.DataFrame(rows)
     print(f"\nGeometric mean (Mb/s) in the last 100 of 500 steps, by layout\n{table.round(1)}\n")
@@ -102,19 +104,19 @@ def radio(arguments: argparse.Namespace) -> None:
 
 def spectrum(arguments: argparse.Namespace) -> None:
     """Nine 802.11ax networks in 160 MHz, which all start at 20 MHz on channel 36."""
-    rows, step_s = {}, arguments.step_s
+    rows = {}
     for number in range(101, 101 + arguments.layouts):
         ax = dcfsim.load(layout(number), {"phy.standard": "802.11ax", "agent.channels": [*range(36, 65, 4)]})
         # Its scans are over by step 28, and nothing changes after them.
         rows[number] = {
-            f"least-busy, {mhz} MHz": late_mbps(ax, "least-busy", {"phy.width_mhz": mhz}, step_s, steps=130)
+            f"least-busy, {mhz} MHz": late_mbps(ax, "least-busy", {"phy.width_mhz": mhz}, arguments, 130)
             for mhz in SPECTRUM["agent.widths_mhz"]
         }
         rows[number] |= {
             "best least-busy": max(rows[number].values()),
-            "coordinator": late_mbps(ax, "coordinator", SPECTRUM, step_s),
-            "channel-bandit, channels alone": late_mbps(ax, "channel-bandit", {}, step_s),
-            "channel-bandit": late_mbps(ax, "channel-bandit", SPECTRUM, step_s),
+            "coordinator": late_mbps(ax, "coordinator", SPECTRUM, arguments),
+            "channel-bandit, channels alone": late_mbps(ax, "channel-bandit", {}, arguments),
+            "channel-bandit": late_mbps(ax, "channel-bandit", SPECTRUM, arguments),
         }
         print(number, {case: round(float(mbps), 1) for case, mbps in rows[number].items()}, flush=True)
     table = pd.DataFrame(rows)
