@@ -54,7 +54,7 @@ def test_the_command_loads_gymnasium_only_for_a_users_file(words, loaded):
 import atexit, runpy, sys
 sys.argv[1:] = {words}
 atexit.register(lambda: print("gymnasium.core" in sys.modules))
-runpy.run_path({str(Path(dcfsim.__file__).parent / "cli/launcher.py")!r})["launch"]()
+runpy.run_path({str(Path(__file__).parents[1] / "dcfsim/cli/launcher.py")!r})["launch"]()
 """
     assert python(program) == f"dcfsim {version('dcfsim')}\n{loaded}\n"
 

@@ -84,7 +84,8 @@ def _panels(frame: pd.DataFrame, swept: list[str]) -> Figure:
     for key, axes in zip(swept, panels, strict=True):
         values = networks[key].first()
         if _is_numeric(values) and values.nunique() > MAX_BANDS:
-            values = values.groupby(pd.qcut(values, MAX_BANDS, duplicates="drop")).transform("median")
+            bands = pd.qcut(values, MAX_BANDS, duplicates="drop")
+            values = values.groupby(bands, observed=True).transform("median")
         _plot_means(axes, throughputs.groupby(values), marker="o")
         _label_axis(axes, values)
     panels[0].set_ylim(0, None)
