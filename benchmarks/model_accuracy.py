@@ -217,6 +217,7 @@ def links():
         ("1 to 100 alike", alike),
         ("RTS/CTS, a downlink or mixed rates", unlike),
         ("positions and Ideal", placed),
+        ("CW 7", [cell(n, *phy, cw=7) for n, phy in zip((4, 8, 12), phys, strict=True)]),
     ):
         report(f"packet engine, 802.11n, ac and ax, {what}", relative_errors(scenarios), 0.03)
 

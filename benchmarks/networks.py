@@ -87,6 +87,7 @@ def radio(arguments: argparse.Namespace) -> None:
         "channel-bandit, channels alone": ("channel-bandit", {}),
         "channel-bandit, selfish": ("channel-bandit", RADIO),
         "channel-bandit, shared": ("channel-bandit", shared),
+        "epsilon-greedy, channels alone": ("epsilon-greedy", {}),
         "epsilon-greedy, selfish": ("epsilon-greedy", RADIO),
         "epsilon-greedy, shared": ("epsilon-greedy", shared),
     }
