@@ -3,7 +3,7 @@
 from bisect import bisect
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from itertools import count, islice, repeat
+from itertools import islice, repeat
 from typing import Any
 
 from dcfsim.core import Tally
@@ -23,7 +23,7 @@ Listener = Callable[[list[Packet], int, int], None]
 class PacketQueue(Queue):
     """Only its own flow's datagrams or segments count as traffic. The receiver gets packets in order."""
 
-    __slots__ = ("_held", "_packets", "_places", "coming_bytes", "is_mixed", "listeners")
+    __slots__ = ("_bits_cell", "_held", "_next_place", "_packets", "coming_bytes", "is_mixed", "listeners")
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
@@ -31,7 +31,8 @@ class PacketQueue(Queue):
         self.coming_bytes: Iterator[int] = repeat(self._packet_bytes - self._header_bytes)  # of datagrams
         self.is_mixed = True  # its packets may differ in size
         self.listeners: list[Listener] = []
-        self._places = count()
+        self._next_place = 0
+        self._bits_cell = self._recorder.cell(Tally.DELIVERED_BITS, self.flow)
         self._packets: deque[tuple[int, Packet]] = deque()  # each after its place in the order of arrival
         self._held: list[tuple[int, Packet]] = []  # delivered, behind one that is not
         self._recorder.expect_packets(self.flow, 0)  # it books them itself
@@ -41,9 +42,9 @@ class PacketQueue(Queue):
         if now_ns >= self.present_ns:
             self._book(Tally.OFFERED_BITS, 8 * payload_bytes)
         if len(self.arrivals_ns) > len(self._packets):
-            self._packets.append(
-                (next(self._places), (DATAGRAM, payload_bytes + self._header_bytes, now_ns, 0, 0))
-            )
+            packet = DATAGRAM, payload_bytes + self._header_bytes, now_ns, 0, 0
+            self._packets.append((self._next_place, packet))
+            self._next_place += 1
             self.offered_ns.append(now_ns)
         return was_empty
 
@@ -58,8 +59,10 @@ class PacketQueue(Queue):
         if len(packets) > (room := self.capacity - queued):
             self._book(Tally.QUEUE_DROPS, [packet[0] for packet in packets[room:]].count(SEGMENT))
             packets = packets[:room]
-        arrivals_ns.extend(repeat(now_ns, len(packets)))
-        self._packets.extend(zip(self._places, packets, strict=False))
+        for packet in packets:
+            arrivals_ns.append(now_ns)
+            self._packets.append((self._next_place, packet))
+            self._next_place += 1
         return not queued
 
     def has_constant_attempts(self) -> bool:
@@ -80,8 +83,13 @@ class PacketQueue(Queue):
     def _remove_delivered(
         self, now_ns: int, access_ns: int, packets: int, lost: Sequence[int], mpdus: int
     ) -> None:
-        recorder, delivered = self._recorder, take(self._packets, packets, lost)
-        take(self.arrivals_ns, packets, lost)
+        recorder = self._recorder
+        if packets == 1:  # and so it is not lost
+            delivered = [self._packets.popleft()]
+            self.arrivals_ns.popleft()
+        else:
+            delivered = take(self._packets, packets, lost)
+            take(self.arrivals_ns, packets, lost)
         own = own_bytes = 0
         for _, (kind, size_bytes, made_ns, _, _) in delivered:
             if kind <= SEGMENT:
@@ -94,7 +102,7 @@ class PacketQueue(Queue):
             recorder.access_ns.append(access_ns)
             if recorder.aggregates:
                 recorder.packets.append(own)
-            self._book(Tally.DELIVERED_BITS, 8 * (own_bytes - own * self._header_bytes))
+            recorder.sums[self._bits_cell] += 8 * (own_bytes - own * self._header_bytes)
         else:
             self._events.append(self.answered_cell)
         self._hand_up(delivered, now_ns, mpdus)
@@ -124,6 +132,8 @@ class PacketQueue(Queue):
             ready = bisect(waiting, self._packets[0]) if self._packets else len(waiting)
             delivered, self._held = waiting[:ready], waiting[ready:]
         if delivered:
-            packets = [packet for _, packet in delivered]
+            packets = []
+            for _, packet in delivered:  # for one packet, twice as fast as a comprehension
+                packets.append(packet)
             for listener in self.listeners:
                 listener(packets, now_ns, mpdus)

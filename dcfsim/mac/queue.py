@@ -322,8 +322,6 @@ def lost_places(arrived: int, packets: int) -> list[int]:
 def take(items: deque[T], count: int, lost: Sequence[int]) -> list[T]:
     """Remove and return the first `count`, but for those at the places `lost`."""
     pop = items.popleft
-    if count == 1 and not lost:
-        return [pop()]
     taken = [pop() for _ in range(count)]
     for place in reversed(lost):
         items.appendleft(taken.pop(place))

@@ -65,9 +65,12 @@ class Connection:
 
     def _new_segments(self, now_ns: int) -> list[Packet]:
         """As many as the window has room for."""
-        first = self._sent + 1
-        self._sent = max(self._sent, max(self._acknowledged, self._written_off) + int(self._cubic.window))
-        return [(SEGMENT, self._segment_bytes, now_ns, number, 0) for number in range(first, self._sent + 1)]
+        settled = self._acknowledged if self._acknowledged > self._written_off else self._written_off
+        last, segments = settled + int(self._cubic.window), []
+        while self._sent < last:
+            self._sent += 1
+            segments.append((SEGMENT, self._segment_bytes, now_ns, self._sent, 0))
+        return segments
 
     def _receive_segments(self, packets: list[Packet], now_ns: int, mpdus: int) -> None:
         acks: list[Packet] = []

@@ -41,6 +41,5 @@ class Cubic:
         self._reno_window += RENO_GROWTH * acknowledged / window
         target = max(self._reno_window, self._last_max + C * (now_s - self._epoch_s - self._k_s) ** 3)
         if target > window:  # as in ns-3, one ACK adds at most one segment
-            self.window = min(
-                window + min(acknowledged * (target - window) / window, acknowledged / 2, 1), self._most
-            )
+            growth = min(acknowledged * (target - window) / window, acknowledged / 2, 1)
+            self.window = min(window + growth, self._most)
