@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from dcfsim.packet.frames.air import Powers
 from dcfsim.packet.frames.counters import Counters, FewCounters
+from dcfsim.packet.frames.masks import mask_of
 from dcfsim.packet.frames.reception import Reception
 from dcfsim.phy.error_curves import ErrorCurve
 
@@ -36,6 +37,12 @@ def test_counters_count_down_as_plain_numbers_do(kind, values, steps):
         counters.count_down(nodes, slots)
         values = [max(value - slots * (node in members), 0) for node, value in enumerate(values)]
     assert [counters.least(1 << node)[0] for node in range(6)] == values
+
+
+@pytest.mark.parametrize("count", [2, 9, 300, 301])
+def test_a_mask_has_a_bit_for_each_chosen_node(count):
+    chosen = np.arange(count) % 3 == 0
+    assert mask_of(chosen) == sum(2**node for node in range(0, count, 3))
 
 
 def test_the_cache_of_airs_stays_within_its_bound():

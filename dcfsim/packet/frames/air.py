@@ -103,6 +103,7 @@ class Powers:
         self.audiences: list[int] = []  # the nodes that lock on to it when nobody else sends
         self._in_range: dict[tuple[int, ErrorCurve], int] = {}
         self._partly_within: dict[int, int] = {}  # by band, the emitters that fill only some of it
+        self._beyond_primary_mw: dict[tuple[int, int], Floats] = {}  # what such an emitter adds over a band
         self._capacity = min(CACHE_BYTES_PER_NODE * count, MAX_CACHE_BYTES) // (8 * count + ENTRY_BYTES)
         self._arrays = 0  # in the cache
         self.silence = Air(0, np.zeros(count), 0)
@@ -167,8 +168,12 @@ class Powers:
         if band not in air.in_band:
             total_mw = air.total_mw
             for emitter in nodes_of(emitters):
-                share = (self.bands[emitter] & band).bit_count() / band.bit_count()
-                total_mw = total_mw + (share * self.per_channel_mw[emitter] - self._rows_mw[emitter])
+                if self.fades or (emitter, band) not in self._beyond_primary_mw:
+                    share = (self.bands[emitter] & band).bit_count() / band.bit_count()
+                    mean_mw = share * self.per_channel_mw[emitter]
+                    self._make_room()
+                    self._beyond_primary_mw[emitter, band] = mean_mw - self._rows_mw[emitter]
+                total_mw = total_mw + self._beyond_primary_mw[emitter, band]
             self._make_room()
             air.in_band[band] = Air(air.senders, total_mw, 0)
         return air.in_band[band]
@@ -252,4 +257,4 @@ class Powers:
         """For one more array. A full cache starts afresh."""
         self._arrays += 1
         if self._arrays > self._capacity:
-            self._arrays, self.airs = 1, {0: self.silence}
+            self._arrays, self.airs, self._beyond_primary_mw = 1, {0: self.silence}, {}

@@ -120,7 +120,7 @@ class Contention:
             ):
                 return False
             most_mhz = min(most_mhz, idle_mhz)
-        is_limited = is_limited or spectrum.is_limited(node)
+        is_limited = is_limited or spectrum.limited & (1 << node) != 0
         edcaf.restrict(most_mhz, self._radios.reception.powers.tuning.limits_dbm[node] if is_limited else inf)
         return True
 

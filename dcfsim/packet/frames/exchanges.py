@@ -26,14 +26,15 @@ class AttemptState:
     """How far an attempt has got."""
 
     __slots__ = (
-        "arrived", "attempt", "edcaf", "got_cts", "holder", "measured_db", "nav_ns", "outcome", "receiver",
-        "signal", "sinr_db", "timeout_ns",
+        "arrived", "attempt", "edcaf", "got_cts", "holder", "is_reduced", "measured_db", "nav_ns", "outcome",
+        "receiver", "signal", "sinr_db", "timeout_ns",
     )  # fmt: skip
     signal: Signal  # its latest frame
     timeout_ns: int
 
     def __init__(self, edcaf: Edcaf, attempt: Attempt, holder: int, receiver: int) -> None:
         self.edcaf, self.attempt, self.holder, self.receiver = edcaf, attempt, holder, receiver
+        self.is_reduced = attempt.tx_vector.tx_power_dbm < attempt.queue.link.tx_power_dbm
         self.nav_ns = 0  # as its latest request announced it
         self.outcome = SUCCESS  # so far
         self.arrived = 0  # the set of its MPDUs that did
@@ -183,13 +184,10 @@ class Exchanges:
 
     def _emitter(self, state: AttemptState, sender: int) -> int:
         """Every frame of an attempt has its width. The holder's have its power too."""
-        spectrum, is_limited = self._radios.spectrum, False
-        if spectrum:
-            is_limited = spectrum.is_limited(sender) or (sender == state.holder and self._is_reduced(state))
+        spectrum, is_limited = self._radios.spectrum, sender == state.holder and state.is_reduced
+        if spectrum and spectrum.limited & (1 << sender):
+            is_limited = True
         return self._reception.powers.first_emitter(state.attempt.tx_vector.width_mhz, is_limited) + sender
-
-    def _is_reduced(self, state: AttemptState) -> bool:
-        return state.attempt.tx_vector.tx_power_dbm < state.attempt.queue.link.tx_power_dbm
 
     def _end(self, state: AttemptState, frame: Frame, awaiting_this: int) -> None:
         signal, holder, now_ns = state.signal, state.holder, state.signal.end_ns
@@ -308,7 +306,7 @@ class Exchanges:
         may_send = not busy & bit
         if may_send and radios.spectrum and not edcaf.has_run_empty():
             looks_ns = None if last.outcome is SUCCESS else now_ns
-            width_mhz, is_limited = last.attempt.tx_vector.width_mhz, self._is_reduced(last)
+            width_mhz, is_limited = last.attempt.tx_vector.width_mhz, last.is_reduced
             may_send = self.contention.fit_to_spectrum(edcaf, last.holder, looks_ns, width_mhz, is_limited)
         if may_send and (attempt := edcaf.proceed()):
             yield from self._play(edcaf, attempt, last.holder)

@@ -12,6 +12,8 @@ from dcfsim.core import Bools, Ints
 
 EVERYBODY = -1  # every bit of -1 is set
 MOST_PENDING_SETS = 512  # bounds the memory of `Sums`
+MOST_NODES_BY_DIGITS = 300  # up to which a call of NumPy costs more than it saves
+_DIGITS = bytes.maketrans(bytes([False, True]), b"01")
 
 
 def first_bits(count: int) -> int:
@@ -20,6 +22,8 @@ def first_bits(count: int) -> int:
 
 
 def mask_of(chosen: Bools) -> int:
+    if len(chosen) <= MOST_NODES_BY_DIGITS:  # as a binary numeral, in which node 0 is the last digit
+        return int(chosen.tobytes().translate(_DIGITS)[::-1], 2)
     return int.from_bytes(np.packbits(chosen, bitorder="little").tobytes(), "little")
 
 

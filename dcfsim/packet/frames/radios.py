@@ -149,10 +149,10 @@ class Radios:
         if listeners & bit:
             arrived = reception.mpdus(addressee, sender, curve, from_ns, to_ns, mpdus)
         # Bystanders need only one, and most of those that can have one have the last.
-        last_ns = to_ns - max((to_ns - from_ns) // mpdus, 1)
+        last_ns = to_ns - ((to_ns - from_ns) // mpdus or 1)
         bystanders = listeners & ~bit & reception.powers.in_range(sender, curve)
         decoded = reception.survivors(bystanders, sender, curve, last_ns, to_ns)
-        if last_ns > from_ns:
+        if decoded != bystanders and last_ns > from_ns:
             for node in nodes_of(bystanders - decoded):
                 if reception.mpdus(node, sender, curve, from_ns, last_ns, mpdus - 1):
                     decoded |= 1 << node

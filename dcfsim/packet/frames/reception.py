@@ -42,7 +42,9 @@ def intact_mpdus(
     edges, hazards = _table(curve)
     lost, at = 0, 0.0  # times are in MPDUs here
     for sinr, until_ns in chunks:
-        hazard, until = hazards[bisect(edges, sinr)], min(until_ns / mpdu_ns, count)
+        hazard, until = hazards[bisect(edges, sinr)], until_ns / mpdu_ns
+        if until > count:
+            until = count
         if hazard >= FATAL_PER_NS and at < until:
             lost |= first_bits(ceil(until)) - first_bits(int(at))  # all that the chunk touches
         elif hazard:
@@ -156,10 +158,9 @@ class Reception:
         """The set of those that the node receives, of `count` MPDUs that share the span equally."""
         airs, bounds_ns = self._chunks(from_ns, to_ns)
         signal_mw, noise_mw = self.powers.received_mw.item(sender, node), curve.noise_mw
-        chunks = [
-            (signal_mw / (air.at_mw[node] - signal_mw + noise_mw), until_ns - from_ns)
-            for air, until_ns in zip(airs, bounds_ns[1:], strict=True)
-        ]
+        chunks = []
+        for number, air in enumerate(airs, 1):
+            chunks.append((signal_mw / (air.at_mw[node] - signal_mw + noise_mw), bounds_ns[number] - from_ns))
         return intact_mpdus(curve, chunks, count, (to_ns - from_ns) / count, self._draws)
 
     def _chunks(self, from_ns: int, to_ns: int) -> tuple[list[Air], list[int]]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dcfsim.core import Floats
 from dcfsim.packet.frames.masks import EVERYBODY
 from dcfsim.phy.error_curves import LOCK_SINR_DB, ErrorCurve, error_curve, header
 from dcfsim.phy.modes import Mode
@@ -68,7 +69,7 @@ class Signal:
     )  # fmt: skip
     # Only a medium with a `Spectrum` sets these.
     band: int
-    per_channel_mw: memoryview
+    per_channel_mw: Floats
     width_mhz: int
     ignored_by: int
 

@@ -19,8 +19,8 @@ OBSS_PD_MARGIN_DB = {20: 0, 40: 3, 80: 6}
 class Spectrum:
     def __init__(self, powers: Powers, timing: Timing) -> None:
         self._sense_ns, self._pifs_ns = timing.sense_ns, timing.sifs_ns + timing.slot_ns
-        self._recent: list[Signal] = []  # on the air, or ended within the last PIFS
-        self._limited = 0  # the nodes whose next frame has less power, as they have ignored one
+        self._recent: list[Signal] = []  # since the first that had not ended a PIFS ago
+        self.limited = 0  # the nodes whose next frame has less power, as they have ignored one
         self._contending = 0  # the nodes that have begun to contend since they last sent
         self.retune(powers)
 
@@ -29,19 +29,15 @@ class Spectrum:
         self._secondaries: dict[int, list[tuple[int, int, float]]] = {}  # by node
 
     def start(self, signal: Signal) -> None:
-        since_ns = signal.start_ns - self._pifs_ns
-        self._recent = [other for other in self._recent if other.end_ns > since_ns]
         self._recent.append(signal)
-        signal.band, signal.per_channel_mw = (
-            self._powers.bands[signal.emitter],
-            self._powers.per_channel_mw[signal.emitter].data,
-        )
+        while self._recent[0].end_ns <= signal.start_ns - self._pifs_ns:
+            del self._recent[0]
+        signal.band = self._powers.bands[signal.emitter]
+        signal.per_channel_mw = self._powers.per_channel_mw[signal.emitter]
         signal.width_mhz, signal.ignored_by = 20 * signal.band.bit_count(), 0
-        self._limited &= ~(1 << signal.sender)
-        self._contending &= ~(1 << signal.sender)
-
-    def is_limited(self, node: int) -> bool:
-        return self._limited & (1 << node) != 0
+        others = ~(1 << signal.sender)
+        self.limited &= others
+        self._contending &= others
 
     def note_contending(self, node: int) -> None:
         self._contending |= 1 << node
@@ -54,12 +50,12 @@ class Spectrum:
         signal.ignored_by = nodes = strangers & mask_of(
             self._powers.received_mw[signal.emitter] < self._tuning.obss_pd_mw
         )
-        self._limited |= nodes
+        self.limited |= nodes
         return nodes
 
     def end(self, signal: Signal) -> None:
         """An unused limit lapses with the frame that was ignored, unless the node means to send."""
-        self._limited &= ~(signal.ignored_by & ~self._contending)
+        self.limited &= ~(signal.ignored_by & ~self._contending)
 
     def idle_width_mhz(self, node: int, now_ns: int) -> int:
         """The node's widest band whose secondaries have all been idle for PIFS."""
@@ -77,7 +73,7 @@ class Spectrum:
     def _is_busy(self, node: int, signals: list[Signal], secondary: int, energy_mw: float) -> bool:
         powers_mw = []
         for signal in signals:
-            powers_mw.append(signal.per_channel_mw[node] * (signal.band & secondary).bit_count())
+            powers_mw.append(signal.per_channel_mw.item(node) * (signal.band & secondary).bit_count())
             if not signal.band & ~secondary and powers_mw[-1] >= self._frame_mw(node, signal.width_mhz):
                 return True
         if sum(powers_mw) < energy_mw:
