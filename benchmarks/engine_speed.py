@@ -147,7 +147,7 @@ def memory():
     (case,) = (case for case in CASES if case["name"] == "h-02")
     peak_memory("h-02", case["scenario"], 50)
     peak_memory("TCP's i-01", tcp_accuracy.CASES["i-01"]["scenario"], 50)
-    peak_memory("c-nine-mixed", spectrum_accuracy.CASES["c-nine-mixed"]["scenario"], 4)
+    peak_memory("c-nine-mixed", spectrum_accuracy.CASES["c-nine-mixed"]["scenario"], 10)
 
 
 def peak_memory(name, source, short_s):
