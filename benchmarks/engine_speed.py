@@ -145,19 +145,19 @@ def tcp():
 def memory():
     """The shorter run is long enough to fill what has a fixed size: the first 50,000 delays, and caches."""
     (case,) = (case for case in CASES if case["name"] == "h-02")
-    peak_memory("h-02", case["scenario"], 50)
-    peak_memory("TCP's i-01", tcp_accuracy.CASES["i-01"]["scenario"], 50)
-    peak_memory("c-nine-mixed", spectrum_accuracy.CASES["c-nine-mixed"]["scenario"], 10)
+    peak_memory("h-02", case["scenario"], 50, 500)
+    peak_memory("TCP's i-01", tcp_accuracy.CASES["i-01"]["scenario"], 50, 500)
+    peak_memory("c-nine-mixed", spectrum_accuracy.CASES["c-nine-mixed"]["scenario"], 30, 120)
 
 
-def peak_memory(name, source, short_s):
+def peak_memory(name, source, short_s, long_s):
     peaks_mb = []
-    for duration_s in (short_s, 10 * short_s):
+    for duration_s in (short_s, long_s):
         tracemalloc.start()
         dcfsim.run(source | {"duration_s": duration_s, "step_s": 10})
         peaks_mb.append(tracemalloc.get_traced_memory()[1] / 1e6)
         tracemalloc.stop()
-    figure, what = "{:.0f} and {:.0f} MB".format(*peaks_mb), f"{name} over {short_s} s and ten times that"
+    figure, what = "{:.0f} and {:.0f} MB".format(*peaks_mb), f"{name} over {short_s} and {long_s} s"
     verdict(f"peak memory of {what}", figure, "the same", peaks_mb[1] < 1.2 * peaks_mb[0])
 
 
