@@ -16,7 +16,7 @@ import dcfsim
 from dcfsim.scenario.schema import Scenario
 from harness import cpu_s, finish, verdict
 
-WINDOWS = (31, 63, 127, 255, 511, 1023)
+WINDOWS = (63, 127, 255, 511, 1023)  # the model refuses narrower ones here, where capture decides
 CROWD = {"duration_s": 20, "phy": {"standard": "802.11ax"}, "mac": {"cw": 255}, "stations": [{"count": 50}]}
 BIANCHI_ROUNDS = 100_000  # a point; leaves a sampling error of about 0.15%
 

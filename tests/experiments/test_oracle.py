@@ -95,6 +95,16 @@ def test_it_waits_for_queues_to_settle():
     assert earned[0] >= earned[1] > 0
 
 
+def test_its_trials_fill_their_queues_for_as_long_as_the_runs_warm_up_does():
+    # The load is above capacity, so the queues take nearly all of the default warm-up to fill.
+    stations = [{"count": 7, "rate_mbps": 11, "load_mbps": 1.2155}]
+    keys = {"settings": {"reward": "satisfied"}, "phy": {"standard": "b"}, "duration_s": 2, "seed": 1}
+    oracle, standard = (
+        play(stations, "analytic-noise", agent, **keys)["reward"].sum() for agent in ("oracle", "standard")
+    )
+    assert oracle >= standard > 0
+
+
 def test_under_tcp_it_climbs_to_the_narrow_window_that_suits_one_sender(monkeypatch):
     # Saturated, 20 stations need 127 or more. A download's only rival is one station with an ACK.
     monkeypatch.setattr(rehearsal, "MOST_REPEATS", 1)

@@ -16,13 +16,14 @@ from dcfsim.experiments.oracle.trials import WINDOW_SEED, TrialRunner, with_only
 from dcfsim.scenario.fields import to_ns
 from dcfsim.scenario.limits import MAX_CW
 from dcfsim.scenario.schema import Scenario
+from dcfsim.scenario.warmup import LONGEST_FILLING_S
 from dcfsim_agents.actions import Setting
 
 ATTEMPTS = 20_000  # in the whole distance, which measures throughput to about 0.3%
 MOST_STEPS, USUAL_STEP_S = 600, 0.1  # in which to gather them; more steps if they are shorter
 LEAST_SHARE = 1 / 8  # of that distance, for a situation that is met only briefly
 FIRST_STEPS, FIRST_SHARE = 4, 1 / 32  # every action runs that many steps, and that share of the distance
-LONGEST_STEP_S, LONGEST_LAP_S, LONGEST_WARMUP_S = 1.0, 20.0, 2.0
+LONGEST_STEP_S, LONGEST_LAP_S = 1.0, 20.0
 SATURATED_WARMUP_S = 0.05  # without queues there is little to settle
 BACKLOG_S = 0.3  # for which nobody sends, before a trial that is to start from long queues
 FILLING, AS_LONG = 1.2, 1.1  # ratios of mean queues: the later to the early, and a rival's to the champion's
@@ -88,7 +89,7 @@ def race(
         topologies = [topologies[at] for at in np.random.default_rng(0).permutation(len(topologies))]
     first, nobody = topologies[0], with_only(topologies[0], False)
     silent = scenario.configs(Window(MAX_CW, MAX_CW))
-    warmup_s = min(scenario.warmup_s, LONGEST_WARMUP_S if loaded else SATURATED_WARMUP_S)
+    warmup_s = min(scenario.warmup_s, LONGEST_FILLING_S if loaded else SATURATED_WARMUP_S)
     warmup_ns = to_ns(BACKLOG_S if backlog else warmup_s)
     skipped_ns = to_ns(course.start_s) + to_ns(scenario.warmup_s) - warmup_ns if course.start_s else 0
 
