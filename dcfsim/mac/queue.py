@@ -197,8 +197,9 @@ class Queue:
     def expire(self, now_ns: int) -> None:
         """Remove the packets that have outlived their lifetime. Those that had arrived count as delivered."""
         expired = bisect(self.arrivals_ns, now_ns - self._lifetime_ns)
-        # An A-MSDU expires with its oldest packet.
-        mpdus = bisect_left(range(self.tried), expired, key=self._packets_in) if self.tried else 0
+        mpdus = min(self.tried, expired)
+        if self.amsdus:  # each expires with its oldest packet
+            mpdus = bisect_left(range(self.tried), expired, key=self._packets_in)
         unsent, received = max(expired - self._packets_in(mpdus), 0), self.received
         if arrived := received & first_mpdus(mpdus):
             self._deliver_unanswered(now_ns, self._lifetime_ns, mpdus)

@@ -1,6 +1,6 @@
 """What happened during a step, noted as cheaply as possible and counted at its end."""
 
-from collections import defaultdict
+from array import array
 from struct import pack
 
 import numpy as np
@@ -39,7 +39,8 @@ class Recorder:
         self._has_queue = ~flows.saturated
         self._usual = np.zeros((len(_EVENTS), len(_IMPLIED), len(flows)))
         self.events: list[int] = []  # cells that grow by one
-        self.sums: defaultdict[int, float] = defaultdict(int)  # by cell, what grows by other amounts
+        self.sums = array("d", [0]) * (len(Tally) * len(flows))  # by cell, what grows by other amounts
+        self._sums = np.frombuffer(self.sums).reshape(self._shape)  # shares its memory
         # For each attempt that delivers:
         self.delivered: list[int] = []  # its flow
         self.access_ns: list[int] = []
@@ -68,10 +69,8 @@ class Recorder:
 
     def count(self) -> tuple[Floats, Delays]:
         """All since the last call, but for the levels."""
-        tallies = np.zeros(self._shape)
-        if self.sums:
-            tallies.put(list(self.sums), list(self.sums.values()))
-            self.sums.clear()
+        tallies = self._sums.copy()
+        self._sums.fill(0)
         if self.events:
             tallies += np.bincount(_drain(self.events), minlength=tallies.size).reshape(self._shape)
         delays = self._count_deliveries(tallies) if self.delivered else NO_DELAYS

@@ -30,11 +30,12 @@ def compact(delays: Delays) -> Delays:
     """
     flow, access_ns, queueing_ns, packets = delays
     has_queue = np.bincount(flow, queueing_ns >= 0) > 0
-    access, access_ranks = total, total_ranks = _distinct(flow, _rounded(access_ns), packets)
+    access, access_ranks = _distinct(flow, _rounded(access_ns), packets)
+    total, ranks = access, access_ranks
     if has_queue.any():
         total, total_ranks = _distinct(flow, _rounded(access_ns + queueing_ns.clip(0)), packets)
-    ranks = np.union1d(access_ranks, total_ranks)
-    access, total = access[access_ranks.searchsorted(ranks)], total[total_ranks.searchsorted(ranks)]
+        ranks = np.union1d(access_ranks, total_ranks)
+        access, total = access[access_ranks.searchsorted(ranks)], total[total_ranks.searchsorted(ranks)]
     flow = access >> _DELAY_BITS
     queueing_ns = np.where(has_queue[flow], total - access, -1)
     return Delays(flow, access & _DELAY_MASK, queueing_ns, np.diff(ranks, prepend=0))
