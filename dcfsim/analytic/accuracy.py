@@ -67,7 +67,7 @@ def doubts(bss: BssTable, rates: Rates, run_ns: Floats, may_jam: Bools) -> dict[
         "it is so near its capacity that it may jam": may_jam,
         "the run is too short for its queues to come near a steady state": transient,
         "Ideal falls back after so many collisions that its slow frames decide": slowed > MOST_SLOWED,
-        "the lifetime is too short, or makes Ideal start over and over": bss.any_flow(fleeting | forgets),
+        "the lifetime is too short, or decides when Ideal starts over": bss.any_flow(fleeting | forgets),
     }
 
 

@@ -93,7 +93,7 @@ class Backlog(Contender):
     def _discard_expired(self, queue: Queue, now_ns: int) -> None:
         if queue.tried and queue.has_block_ack:  # the receiver must move its window past them
             self._owe_request(queue)
-        elif queue.tried:
+        elif queue.tried and self.access.qos:  # under plain DCF, ns-3 does not tell the rate control
             queue.link.tell_drop()
         queue.expire(now_ns)
         queue.failures = 0

@@ -104,7 +104,7 @@ def test_a_delay_that_it_cannot_tell_is_left_empty(groups, tables):
             "run is too short",
         ),
         ([{"count": 10}], AX | {"mac": {"lifetime_ms": 2}}, "lifetime is too short"),
-        ([{"count": 20}], {"area": {"radius_m": 5}, "mac": {"lifetime_ms": 100}}, "Ideal start over"),
+        ([{"count": 20}], {"area": {"radius_m": 5}, "mac": {"lifetime_ms": 100}}, "Ideal starts over"),
     ],
 )
 def test_where_it_is_far_off_it_says_so(groups, tables, cause):

@@ -44,7 +44,7 @@ class RateControl:
         """A CTS, ACK or BlockAck has told the SINR of the frame that it answers. Comes before `on_data`."""
 
     def on_drop(self) -> None:
-        """A packet that had been sent is given up. Never called under a Block Ack agreement."""
+        """A sent packet is given up, or with QoS expires. Never called under a Block Ack agreement."""
 
     def on_link(self, snr_db: float) -> None:
         """The link is new, or a place or a power has changed. `snr_db` is without fading."""
