@@ -40,12 +40,25 @@ class RoundRobin:
 
 
 class OldestFirst(RoundRobin):
-    """The queue whose oldest packet is oldest; of equals, the lowest station's."""
+    """The queue whose oldest packet is oldest. Of equals, the one whose packet came to its head first."""
 
     by_age = True
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._heads_ns: dict[Queue, int] = {}  # when each head arrived, in the order in which they changed
+
+    def remove(self, queue: Queue) -> None:
+        super().remove(queue)
+        self._heads_ns.pop(queue, None)
+
     def pick(self, turn_ns: int) -> Queue:
-        return min(self._ready, key=lambda queue: queue.arrivals_ns[0])
+        heads_ns = self._heads_ns
+        for queue in self._ready:
+            if heads_ns.get(queue) != queue.arrivals_ns[0]:
+                heads_ns.pop(queue, None)
+                heads_ns[queue] = queue.arrivals_ns[0]
+        return min(heads_ns, key=heads_ns.__getitem__)
 
 
 class AirtimeFair(RoundRobin):

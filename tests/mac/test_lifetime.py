@@ -45,3 +45,21 @@ def test_a_request_has_acknowledged_what_arrived_although_its_block_ack_was_lost
 def test_the_defaults_give_what_stock_ns3_gives(count, stock_mbps):
     source = {"phy": {"standard": "ax", "width_mhz": 80}, "stations": [{"count": count}]}
     assert dcfsim.run(source).summary["throughput_mbps"] == pytest.approx(stock_mbps, rel=0.03)
+
+
+def test_under_plain_dcf_ideal_keeps_its_rate_when_a_packet_expires():
+    hidden_pair = [{"positions_m": [[-16, 0], [16, 0]], "load_mbps": 15}]
+
+    def rate_mbps(qos):
+        source = {"duration_s": 2, "mac": {"lifetime_ms": 20, "qos": qos}, "stations": hidden_pair}
+        return dcfsim.run(source).summary["mean_rate_mbps"]
+
+    assert rate_mbps(qos=False) == pytest.approx(52.7, rel=0.02)  # radio_reference.cc's
+    assert rate_mbps(qos=True) < 50
+
+
+def test_queues_whose_packets_expire_together_take_turns_under_oldest_first():
+    down = {"count": 3, "mcs": 7, "queue_packets": 64, "load_mbps": 0, "downlink_mbps": "saturated"}
+    source = AX | {"mac": {"lifetime_ms": 20}, "access_point": {"scheduler": "oldest-first"}}
+    mbps = dcfsim.run(source | {"stations": [down]}).stations["throughput_mbps"]
+    assert mbps.tolist() == pytest.approx([40.2, 20.1, 20.1], rel=0.03)  # radio_reference.cc's
