@@ -70,6 +70,8 @@ def ns3_program(name: str) -> str:
         parts += ["spectrum", "antenna"]
     if name == "tcp_reference":
         parts += ["internet", "virtual-net-device"]
+    if name == "stock_reference":
+        parts += ["internet", "applications"]
     libraries = [f"-l{prefix}-{part}" for part in parts]
     if subprocess.run(["g++", "-O2", *options, source, "-o", program, *libraries]).returncode:
         sys.exit(advice)
