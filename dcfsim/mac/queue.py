@@ -4,7 +4,7 @@ from bisect import bisect, bisect_left
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, compress, islice, repeat
-from typing import TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 from dcfsim.core import Category, Tally
 from dcfsim.mac.exchange import NEVER_NS, Exchange
@@ -17,6 +17,29 @@ from dcfsim.scenario.schema import Scenario
 
 T = TypeVar("T")
 ALL_MPDUS = -1  # as a set of MPDUs, in which bit i is the one at place i: every bit of -1 is set
+
+
+class Framing(NamedTuple):
+    """How one kind of flow's packets go into frames."""
+
+    has_block_ack: bool
+    window: int  # the most MPDUs in a frame
+    most_packets: int  # in a frame
+    has_amsdus: bool
+    is_own: bool  # its frames may differ from those of its link's best effort, at the start of a TXOP
+
+    @classmethod
+    def of(cls, scenario: Scenario, kind: Flow) -> Self:
+        group = scenario.stations[kind.group]
+        agreement = scenario.aggregation_of(group, kind.category)
+        txop_us = scenario.edca_of(kind.category, kind.downlink).txop_us
+        return cls(
+            has_block_ack=agreement is not None,
+            window=agreement.most_packets if agreement else 1,
+            most_packets=scenario.most_frame_packets(kind),
+            has_amsdus=scenario.max_amsdu_bytes_of(group, kind.category) > 0,
+            is_own=kind.category is not Category.BEST_EFFORT or txop_us > 0,
+        )
 
 
 class Queue:
@@ -35,7 +58,7 @@ class Queue:
         self,
         flow: int,
         kind: Flow,
-        scenario: Scenario,
+        framing: Framing,
         link: Link,
         receiver: int,
         recorder: Recorder,
@@ -44,20 +67,10 @@ class Queue:
         self.flow = flow
         self.link = link
         self.receiver = receiver
-        group = scenario.stations[kind.group]
-        agreement = scenario.aggregation_of(group, kind.category)
-        self.has_block_ack = agreement is not None
-        self._window, self._most_packets = (
-            agreement.most_packets if agreement else 1,
-            scenario.most_frame_packets(kind),
-        )
+        self.has_block_ack, self.has_own_framing = framing.has_block_ack, framing.is_own
+        self._window, self._most_packets = framing.window, framing.most_packets
         # With A-MSDUs, how many packets each MPDU at the head holds.
-        self.amsdus: list[int] | None = [] if scenario.max_amsdu_bytes_of(group, kind.category) else None
-        # Whether its frames may differ from those of its link's best effort, at the start of a TXOP.
-        self.has_own_framing = (
-            kind.category is not Category.BEST_EFFORT
-            or scenario.edca_of(kind.category, kind.downlink).txop_us > 0
-        )
+        self.amsdus: list[int] | None = [] if framing.has_amsdus else None
         self.saturated = kind.saturated  # there is always a packet, and none has an arrival time
         self.capacity = kind.queue_packets
         self.losses = losses  # whether each MPDU has an error

@@ -15,7 +15,7 @@ from dcfsim.mac.edcaf import Edcaf, Node
 from dcfsim.mac.exchange import NEVER_NS
 from dcfsim.mac.link import Link, LinkKind
 from dcfsim.mac.packet_queue import PacketQueue
-from dcfsim.mac.queue import Queue
+from dcfsim.mac.queue import Framing, Queue
 from dcfsim.mac.recorder import Recorder
 from dcfsim.mac.scheduler import SCHEDULERS
 from dcfsim.packet.draws import Draws
@@ -166,6 +166,7 @@ class Bss:
         for kind, first in kinds + of_acks:
             queue_class = PacketQueue if kind.trace or (kind.group, kind.category) in under_tcp else Queue
             losses = run.draws.losses(kind.frame_error_rate) if kind.frame_error_rate else None
+            framing = Framing.of(run.scenario, kind)
             for flow, station in enumerate(self.groups[kind.group], first):
                 route = sender, _, receiver = self._route(kind, station)
                 if route in queues:
@@ -173,7 +174,7 @@ class Bss:
                 if (sender, receiver) not in links:
                     links[sender, receiver] = Link(run.links[kind.group], rng)
                 queue = queue_class(
-                    flow, kind, run.scenario, links[sender, receiver], receiver.index, run.recorder, losses
+                    flow, kind, framing, links[sender, receiver], receiver.index, run.recorder, losses
                 )
                 if flow in run.script.frame_errors and kind.downlink == run.flows.downlink[flow]:
                     queue.losses = chain(run.script.frame_errors[flow], losses or repeat(False))
