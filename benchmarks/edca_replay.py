@@ -10,7 +10,7 @@ from subprocess import CalledProcessError
 import numpy as np
 
 import dcfsim
-from harness import finish, ns3, verdict
+from harness import finish, ns3, picker, verdict
 
 DURATION_S = 0.15
 UNTIL_NS = 135_000_000  # later attempts may not have ended
@@ -19,10 +19,7 @@ CATEGORIES = {"BE": "best_effort", "BK": "background", "VI": "video", "VO": "voi
 
 def random_case(rng):
     """ns-3's flags, and the same as a scenario. 802.11ac is left out, as ns-3 omits VHT-SIG-B."""
-
-    def pick(*choices):
-        return choices[rng.integers(len(choices))]
-
+    pick = picker(rng)
     standard = pick("a", "n", "ax")
     rate_key, rates = ("rate_mbps", (12, 24, 54)) if standard == "a" else ("mcs", (1, 4, 7))
     flags = {"standard": standard, "width_mhz": 20 if standard == "a" else pick(20, 40), "rts": pick(0, 0, 1)}

@@ -1,4 +1,4 @@
-"""What the benchmarks share: timing, the verdict line, and ns-3."""
+"""What the benchmarks share: timing, random choices, the verdict line, and ns-3."""
 
 import csv
 import json
@@ -12,6 +12,8 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 ROOT = Path(__file__).resolve().parent.parent
 _missed: list[str] = []
@@ -27,6 +29,11 @@ def medians(measures: Mapping[Any, Callable[[], float]], repeats: int) -> dict[A
     """Taken in turns, so that a slow spell of the machine falls on all of them alike."""
     rounds = [{name: measure() for name, measure in measures.items()} for _ in range(repeats)]
     return {name: statistics.median(each[name] for each in rounds) for name in measures}
+
+
+def picker(rng: np.random.Generator) -> Callable[..., Any]:
+    """A function that returns one of its arguments, as it is. `rng.choice` would turn them into an array."""
+    return lambda *choices: choices[rng.integers(len(choices))]
 
 
 def verdict(what: str, figure: str, target: str, met: bool) -> None:

@@ -8,6 +8,7 @@ from dcfsim.mac.framer import Framer
 from dcfsim.packet.engine import PacketEngine
 from dcfsim.scenario.fields import to_ns
 from dcfsim.world.world import World
+from harness import picker
 
 PHYS = {
     "b": {},
@@ -23,10 +24,7 @@ MOST_PACKETS = 100_000  # offered in a run, which lasts from 2 to 10 s
 def ordinary(number):
     """Up to three groups of any standard, with mixed rates, loads, a downlink, errors and RTS/CTS."""
     rng = np.random.default_rng(number)
-
-    def pick(*values):
-        return values[rng.integers(len(values))]
-
+    pick = picker(rng)
     standard = pick(*PHYS)
     phy = {"standard": standard} | {key: pick(*values) for key, values in PHYS[standard].items()}
     mac = pick({}, {}, {"cw": pick(7, 15, 31, 63, 127, 255, 511, 1023)}) | {"rts": rng.random() < 0.15}

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import dcfsim
-from harness import ns3, ns3_program
+from harness import ns3, ns3_program, picker
 
 SEEDS = 1, 2, 3
 TIMES = {"warmup_s": 1.5, "duration_s": 2}
@@ -20,25 +20,21 @@ FAR_OFF = 0.1
 
 
 def random_network(seed):
-    rng = np.random.default_rng(seed)
-
-    def one_of(*choices):
-        return choices[rng.integers(len(choices))]
-
-    standard = one_of("a", "a", "g", "n", "ac", "ax", "ax")
-    qos = standard not in ("a", "g") or one_of(False, True)
+    pick = picker(np.random.default_rng(seed))
+    standard = pick("a", "a", "g", "n", "ac", "ax", "ax")
+    qos = standard not in ("a", "g") or pick(False, True)
     return {
         "seed": seed,
         "standard": standard,
-        "width_mhz": one_of(20, 20, 40, 80) if standard in ("ac", "ax") else 20,
+        "width_mhz": pick(20, 20, 40, 80) if standard in ("ac", "ax") else 20,
         "qos": qos,
-        "category": one_of("best_effort", "best_effort", *TOS) if qos else "best_effort",
-        "rts": one_of(False, False, False, True),
-        "stations": one_of(1, 2, 4, 8, 12),
-        "radius_m": one_of(5, 15, 25, 35),
-        "direction": one_of("up", "up", "down", "both"),
-        "payload_bytes": one_of(1472, 1472, 500),
-        "overloaded": one_of(False, True, True),
+        "category": pick("best_effort", "best_effort", *TOS) if qos else "best_effort",
+        "rts": pick(False, False, False, True),
+        "stations": pick(1, 2, 4, 8, 12),
+        "radius_m": pick(5, 15, 25, 35),
+        "direction": pick("up", "up", "down", "both"),
+        "payload_bytes": pick(1472, 1472, 500),
+        "overloaded": pick(False, True, True),
     }
 
 
